@@ -1,0 +1,1 @@
+"""Each module prints its figures beside a peer: `python -m benchmarks.NAME`."""

@@ -1,0 +1,10 @@
+"""Choose the best of many models without wearing out or exposing the data that judges them.
+
+The names in `__all__` and the module `peekless.textbook` are public and permanent. Every module, name
+and attribute that starts with an underscore is private and may change.
+"""
+
+import lazy_loader as _lazy_loader
+
+# The names come from `__init__.pyi`. Each is imported on first use.
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,3 @@
+from peekless._cli.main import main
+
+main()

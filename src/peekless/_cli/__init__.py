@@ -1,0 +1,1 @@
+"""The command line. It translates and presents, and holds no statistics."""

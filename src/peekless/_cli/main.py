@@ -1,0 +1,88 @@
+"""The `peekless` command: finds the subcommand, and turns errors into messages and exit statuses."""
+
+import json
+import sys
+import warnings
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from peekless._cli.output import say
+from peekless._errors import BudgetExhausted, PeeklessError, PeeklessWarning, ServerUnreachable
+
+# A command's module is imported only when it is called, which keeps start-up short.
+_MODULE_OF = {
+    "demo": "demo",
+    "plan": "plan",
+    "init": "init",
+    "submit": "ask",
+    "estimate": "ask",
+    "check": "ask",
+    "baseline": "gate",
+    "gate": "gate",
+    "run": "run",
+    "status": "record",
+    "history": "record",
+    "verify": "record",
+    "report": "report",
+    "reveal": "reveal",
+    "correct": "keep",
+    "backup": "keep",
+    "team": "team",
+    "competition": "competition",
+    "serve": "serve",
+    "audit": "audit",
+    "privacy": "privacy",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF:
+            return None
+        command: click.Command = getattr(import_module(f"peekless._cli.{_MODULE_OF[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="peekless")
+def peekless() -> None:
+    """Choose the best of many models without wearing out or exposing the data that judges them.
+
+    Exit status: 0 done, 1 gate failed, 2 bad input, usage or token, 3 budget or quota spent,
+    4 server unreachable.
+    """
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Run one command and exit with its status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", PeeklessWarning)
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", err=True)
+            status = peekless.main(arguments, prog_name="peekless", standalone_mode=False)
+    except click.Abort:
+        sys.exit(130)
+    except click.UsageError as error:
+        if isinstance(error, click.exceptions.NoArgsIsHelpError):
+            say(error.format_message(), err=True)
+            sys.exit(2)
+        path = error.ctx.command_path if error.ctx else "peekless"
+        _fail("UsageError", f"{error.format_message()}\nSee '{path} --help'.", 2, "--json" in own)
+    except PeeklessError as error:
+        status = 3 if isinstance(error, BudgetExhausted) else 4 if isinstance(error, ServerUnreachable) else 2
+        _fail(type(error).__name__, str(error), status, "--json" in own)
+    sys.exit(status or 0)
+
+
+def _fail(kind: str, message: str, status: int, as_json: bool) -> NoReturn:
+    if as_json:
+        click.echo(json.dumps({"error": kind, "message": message}))
+    say(f"Error: {message}", err=True)
+    sys.exit(status)

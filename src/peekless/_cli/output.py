@@ -1,0 +1,25 @@
+"""How every command prints: one JSON object for programs, or text for people."""
+
+import dataclasses
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from peekless._text import printable
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def say(text: str, *, err: bool = False) -> None:
+    """Print lines of text, with terminal codes spelled out."""
+    click.echo("\n".join(map(printable, text.split("\n"))), err=err)
+
+
+def emit(result: Any, as_json: bool, describe: Callable[[], str]) -> None:
+    """Print `result`, a dict or a dataclass, as JSON; or else print what `describe` returns."""
+    if as_json:
+        click.echo(json.dumps(result, default=dataclasses.asdict, allow_nan=False))
+    else:
+        say(describe())

@@ -1,0 +1,37 @@
+"""A column of labels or predictions, in the holdout's row order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Categories:
+    """Row i has the class `texts[codes[i]]`.
+
+    The texts are canonical: two rows have the same class exactly if their texts are equal. A text may
+    be listed twice, or belong to no row.
+    """
+
+    texts: Sequence[str]
+    codes: Integers
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Integers) -> "Categories":
+        return Categories(self.texts, self.codes[rows])
+
+    def positions_in(self, position_of: dict[str, int]) -> Integers:
+        """Each row's class as a number from `position_of`, and -1 for a class that is not in it."""
+        kind = np.min_scalar_type(-len(position_of) - 1)
+        return np.array([position_of.get(text, -1) for text in self.texts], dtype=kind).take(self.codes)
+
+
+Values: TypeAlias = Categories | Floats

@@ -1,0 +1,1 @@
+"""The SQLite file that both halves keep their accounts in."""

@@ -1,0 +1,1 @@
+"""One differentially private mechanism to a file."""

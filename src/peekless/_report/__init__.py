@@ -1,0 +1,1 @@
+"""Terminal text and HTML, from public records only."""
