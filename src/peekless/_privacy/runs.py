@@ -1,0 +1,64 @@
+"""Runs one private candidate so that no failure escapes: an exception's text may quote the data."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, SupportsFloat
+
+from peekless._errors import InputError
+
+
+class Fault(StrEnum):
+    """Why a run has no score. A ledger stores these values."""
+
+    CRASHED = "crashed"
+    NAN = "nan"
+    MALFORMED = "malformed"  # it did not return an output and a number
+    UNDECLARED = "undeclared"  # it spent more privacy than was declared
+    UNSTORABLE = "unstorable"  # a ledger could not keep its output
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one run gave, which is secret until a mechanism releases it. A failed run keeps only its fault."""
+
+    output: Any = field(default=None, repr=False)
+    score: float = field(default=-math.inf, repr=False)
+    fault: Fault | None = field(default=None, repr=False)
+
+    def reaches(self, threshold: float) -> bool:
+        return self.fault is None and self.score >= threshold
+
+
+def run_safely(run: Callable[[], object]) -> Outcome:
+    """Call `run() -> (output, score)`. Only the operator's own interrupt gets out."""
+    try:
+        return _outcome(run())
+    except KeyboardInterrupt:
+        raise
+    except BaseException:  # A trainer may call sys.exit.
+        return Outcome(fault=Fault.CRASHED)
+
+
+def check_callable(name: str, function: object, *arguments: str) -> None:
+    """Refuse, before anything is spent, a function whose every call would fail."""
+    wanted = f"{name} must be a function that can be called as {name}({', '.join(arguments)})"
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        kind = "an async function" if callable(function) else f"a value of type {type(function).__name__}"
+        raise InputError(f"{wanted}; got {kind}.")
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*arguments)
+    except TypeError as error:
+        raise InputError(f"{wanted}: {error}.") from None
+    except ValueError:  # Some built-in functions have no signature to check.
+        return
+
+
+def _outcome(returned: object) -> Outcome:
+    match returned:
+        case (output, SupportsFloat() as score):
+            value = float(score)
+            return Outcome(fault=Fault.NAN) if math.isnan(value) else Outcome(output, value)
+    return Outcome(fault=Fault.MALFORMED)
