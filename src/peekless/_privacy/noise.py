@@ -99,20 +99,20 @@ class RandomSource:
         return trial % 2 == 1
 
 
-class Laplace:
-    """One real number, centre + Lap(scale), whose digits are drawn only as questions about it need them."""
+class LazyReal:
+    """centre + scale·E, for a standard exponential E whose digits are drawn only as questions need them."""
 
     def __init__(self, source: RandomSource, scale: Exact, centre: Exact = 0) -> None:
         self._source = source
         self._centre = Fraction(centre)
-        self._signed_scale = Fraction(scale) if source.bits(1) else -Fraction(scale)
-        # The size of the noise, in scales, lies between cell/cells and (cell + 1)/cells.
+        self._scale = Fraction(scale)
+        # E lies between cell/cells and (cell + 1)/cells.
         self._cells = 1 << _DIGITS
         self._cell = source.discrete_exponential(self._cells)
 
     def bounds(self) -> tuple[Fraction, Fraction]:
         """The number lies between these."""
-        width = self._signed_scale / self._cells
+        width = self._scale / self._cells
         near = self._centre + width * self._cell
         return (near, near + width) if width > 0 else (near + width, near)
 
@@ -121,7 +121,7 @@ class Laplace:
         self._cells <<= _DIGITS
         self._cell = (self._cell << _DIGITS) + self._source.tilted(1 << _DIGITS, self._cells)
 
-    def exceeds(self, other: "Laplace") -> bool:
+    def exceeds(self, other: "LazyReal") -> bool:
         """Is this number the larger? Ties have chance zero."""
         while True:
             (low, high), (other_low, other_high) = self.bounds(), other.bounds()
@@ -135,4 +135,32 @@ class Laplace:
             low, high = (float(max(-_LARGEST, min(end, _LARGEST))) for end in self.bounds())
             if low == high:
                 return low + 0.0  # never −0.0
+            self.refine()
+
+
+class Laplace(LazyReal):
+    """The real number centre + Lap(scale)."""
+
+    def __init__(self, source: RandomSource, scale: Exact, centre: Exact = 0) -> None:
+        super().__init__(source, scale if source.bits(1) else -scale, centre)
+
+
+class Normal(LazyReal):
+    """The real number centre + N(0, deviation²): a Laplace draw, kept with chance exp(−(E − 1)²/2)."""
+
+    def __init__(self, source: RandomSource, deviation: Exact, centre: Exact = 0) -> None:
+        while True:
+            super().__init__(source, deviation if source.bits(1) else -deviation, centre)
+            if self._kept():
+                return
+
+    def _kept(self) -> bool:
+        bar = LazyReal(self._source, 2)
+        while True:
+            # 1 is the edge of a cell, so the square is monotone within each cell.
+            squares = [(Fraction(self._cell + end, self._cells) - 1) ** 2 for end in (0, 1)]
+            low, high = bar.bounds()
+            if low >= max(squares) or high <= min(squares):
+                return low >= max(squares)
+            bar.refine()
             self.refine()
