@@ -1,0 +1,5 @@
+"""Prices guarantees and searches. docs/accountant.md has the proofs."""
+
+from peekless._privacy.accountant.total import Price, charge, price, run_profile
+
+__all__ = ["Price", "charge", "price", "run_profile"]
