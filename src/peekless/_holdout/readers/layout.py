@@ -1,0 +1,22 @@
+"""What a holdout expects of the files and objects that it is given."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Public facts only, so a message may depend on any of them."""
+
+    expects: Literal["class", "number", "probabilities", "ranking", "score"]
+    # As the host declared them. The last is the positive class.
+    classes: tuple[str, ...] | None = None
+    # The declared range of the labels. Predictions may lie outside it.
+    limits: tuple[float, float] | None = None
+    binary: bool = False
+    empty_is_wrong: bool = False
+    absent_is_worst: bool = False
+    id_column: str | None = None
+    target_column: str | None = None
+    # Which metric, filter, prompt or model to take from an evaluation log that holds several.
+    log_choice: tuple[str, ...] = ()
