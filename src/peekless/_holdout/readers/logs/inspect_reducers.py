@@ -1,0 +1,49 @@
+"""Inspect's built-in ways to turn an item's epochs into one score, by the names that logs give them."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import comb
+from statistics import fmean, median, mode
+from typing import TypeAlias
+
+Reducer: TypeAlias = Callable[[Sequence[float]], float]
+
+
+def _majority(scores: Sequence[float]) -> float:
+    commonest = mode(scores)
+    return commonest if 2 * scores.count(commonest) > len(scores) else 0.0
+
+
+def _at_least(k: int, scores: Sequence[float]) -> float:
+    return float(scores.count(1.0) >= k)
+
+
+def _pass_at(k: int, scores: Sequence[float]) -> float:
+    """The chance that k of the epochs, drawn without replacement, include a correct one."""
+    draws = comb(len(scores), k)
+    return 1 - comb(len(scores) - scores.count(1.0), k) / draws if draws else 0.0
+
+
+def _pass_k(k: int, scores: Sequence[float]) -> float:
+    """The chance that k of the epochs, drawn without replacement, are all correct."""
+    draws = comb(len(scores), k)
+    return comb(scores.count(1.0), k) / draws if draws else 0.0
+
+
+_PLAIN: dict[str, Reducer] = {
+    "mean": fmean,
+    "median": median,
+    "mode": mode,
+    "majority": _majority,
+    "max": max,
+    "min": min,
+}
+_WITH_K = {"at_least": _at_least, "pass_at": _pass_at, "pass_k": _pass_k}
+
+
+def built_in(name: str) -> Reducer | None:
+    """The reducer with this name, or None for a task's own."""
+    if found := re.fullmatch(r"(at_least|pass_at|pass_k)_(\d{1,4})", name):
+        return partial(_WITH_K[found[1]], int(found[2]))
+    return _PLAIN.get(name)
