@@ -1,0 +1,52 @@
+"""Gather a table's column, part by part, into the compact form that its role needs."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from peekless._holdout.readers.cells import Cells, distinct, joined
+from peekless._holdout.readers.faults import SHOWN, examples
+from peekless._holdout.readers.ids import Ids
+from peekless._holdout.values import Categories, Integers
+from peekless._text import quoted
+
+AMBIGUOUS_NUMBERS = (
+    "Its numbers hold commas that may stand between thousands, or both commas and points. Write them with a "
+    "decimal point and no other mark."
+)
+
+
+@dataclass(repr=False)
+class IdColumn:
+    _parts: list[Ids] = field(default_factory=list)
+
+    def add(self, cells: Cells) -> None:
+        self._parts.append(Ids.read(cells))
+
+    def finish(self) -> Ids:
+        parts, self._parts = self._parts, []
+        return Ids.joined([part for part in parts if len(part)] or parts)
+
+
+@dataclass(repr=False)
+class TextColumn:
+    _parts: list[Categories] = field(default_factory=list)
+
+    def add(self, cells: Cells) -> None:
+        self._parts.append(distinct(cells))
+
+    def finish(self) -> Categories:
+        parts, self._parts = self._parts, []
+        return joined(parts)
+
+
+def rows_with(column: Categories, unfit: list[bool]) -> Integers:
+    """The rows whose text is marked in `unfit`."""
+    return np.flatnonzero(np.array(unfit)[column.codes]) if any(unfit) else np.zeros(0, dtype=np.intp)
+
+
+def place(rows: Integers, ids: Ids) -> str:
+    """Where a few of `rows` are, for a message."""
+    shown = ids.texts(rows[: SHOWN + 1])
+    word = "position" if ids.are_positions else "id"
+    return f"{word}{'s' if len(rows) > 1 else ''} {examples(shown, str if ids.are_positions else quoted)}"

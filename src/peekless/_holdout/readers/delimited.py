@@ -1,0 +1,195 @@
+"""Reads text whose cells are separated by commas, semicolons, tabs or bars."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from peekless._errors import InputError
+from peekless._holdout.readers.files import MAX_COLUMNS, File
+from peekless._holdout.readers.header import (
+    MAX_TITLE_ROWS,
+    NO_HEADER,
+    SAMPLE_ROWS,
+    find_header,
+    headless_names,
+    named_row,
+    trimmed,
+    usual,
+)
+from peekless._holdout.readers.layout import Layout
+from peekless._holdout.readers.table import Table, without_blank_rows
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_ROW_BYTES = 2**22
+
+# Where two fit equally the earlier wins, since `1;0,5` holds a decimal comma.
+_SEPARATORS = "\t;|,"
+# For a file of one column, whose cells may hold any of those.
+_NO_SEPARATOR = "\x1f"
+_PART_BYTES = 2**22
+_SAMPLE_LINES = 2_000
+
+
+@dataclass(frozen=True, repr=False)
+class _Sample:
+    """The first rows that are not blank, as one separator splits them."""
+
+    separator: str
+    rows: list[list[str]]
+    widths: list[int]
+    # The count of lines up to each row's end.
+    ends: list[int]
+
+    @property
+    def fit(self) -> int:
+        """How many rows have the usual count of cells, if that is several."""
+        width = usual(self.widths)
+        return self.widths.count(width) if width > 1 else 0
+
+
+def read_delimited(file: File, layout: Layout) -> Table:
+    data = file.utf8
+    lines = list(islice(io.BytesIO(data[:MAX_ROW_BYTES]), _SAMPLE_LINES))
+    sample = _choose([line.decode(errors="replace") for line in lines], layout)
+    if not sample.rows:
+        raise file.refusal(
+            "is empty, or starts with thousands of blank lines. Give a header and a row for each item."
+        )
+    at = find_header(file, sample.rows, layout)
+    if at == NO_HEADER:
+        names, skipped = headless_names(file, sample.rows, layout), 0
+    else:
+        names, skipped = sample.rows[at], sample.ends[at]
+    width = max(len(names), sample.widths[at], usual(sample.widths[at + 1 :]))
+    if width > MAX_COLUMNS:
+        raise file.too_large(f"{MAX_COLUMNS:,} columns")
+    if (data.count(b"\n") - 1) * max(width, 2) > file.max_cells:
+        raise file.too_large(f"{file.max_cells:,} cells")
+    body = _Body(file, sum(map(len, lines[:skipped])), sample.separator, len(names), width)
+    return Table(names, body.parts, decimal_comma=sample.separator == ";", encoding=file.encoding)
+
+
+def _choose(lines: list[str], layout: Layout) -> _Sample:
+    split = partial(_sample, lines)
+    # Excel's own way to say which separator a file has.
+    if lines and (said := re.fullmatch(r'"?sep=([\t;|,])"?\s*', lines[0])):
+        return _sample(["\n", *lines[1:]], said[1])
+    samples = [split(separator) for separator in _SEPARATORS]
+    named = [sample for sample in samples if named_row(sample.rows, layout) is not None]
+    best = max(named or samples, key=lambda sample: sample.fit)
+    if named or (best.fit and _has_wide_header(best)):
+        return best
+    return split(_NO_SEPARATOR)
+
+
+def _has_wide_header(sample: _Sample) -> bool:
+    """False for one column of numbers with decimal commas below a name."""
+    top = sample.rows[: MAX_TITLE_ROWS + 1]
+    is_split_number = all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", ",".join(row)) for row in top[1:])
+    return not (sample.separator == "," and len(top[0]) == 1 and is_split_number)
+
+
+def _sample(lines: list[str], separator: str) -> _Sample:
+    sample = _Sample(separator, [], [], [])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):
+        for row in reader:
+            if cells := trimmed(row):
+                sample.rows.append(cells)
+                sample.widths.append(len(row))
+                sample.ends.append(reader.line_num)
+            if len(sample.rows) == SAMPLE_ROWS:
+                break
+    return sample
+
+
+@dataclass(frozen=True, repr=False)
+class _Body:
+    """The rows below the header. Cells past the named columns, up to `width`, must be empty."""
+
+    file: File
+    start: int
+    separator: str
+    named: int
+    width: int
+
+    def parts(self, columns: Sequence[int]) -> Iterator[list["pl.Series"]]:
+        data, start = self.file.utf8, self.start
+        while True:
+            end = self._end_of_part(start)
+            frame = self._parse(start, end)
+            yield [frame.to_series(column) for column in columns]
+            start = end
+            if start == len(data):
+                return
+
+    def _end_of_part(self, start: int) -> int:
+        """The end of a line that is outside quotes, about `_PART_BYTES` on."""
+        data = self.file.utf8
+        counted, end, quotes = start, start + _PART_BYTES, 0
+        while True:
+            end = data.find(b"\n", end) + 1 or len(data)
+            if end - start > _PART_BYTES + MAX_ROW_BYTES:
+                raise (
+                    self._fault(start, end)
+                    if quotes
+                    else self.file.too_large(f"{MAX_ROW_BYTES:,} bytes in a row")
+                )
+            if data.find(b'"', counted, end) >= 0:
+                quotes += data.count(b'"', counted, end)
+            if quotes % 2 == 0 or end == len(data):
+                return end
+            counted = end
+
+    def _parse(self, start: int, end: int) -> "pl.DataFrame":
+        import polars as pl
+
+        # polars takes the count of columns from the first row, so it is given one that is right.
+        header = self.separator.join(f"c{column}" for column in range(self.width)).encode()
+        part = b"".join([header, b"\n", memoryview(self.file.utf8)[start:end]])
+        if b' "' in part or b'" ' in part:
+            part = _without_spaces_around_quotes(part, self.separator.encode())
+        with suppress(Exception, pl.exceptions.PanicException):
+            frame = pl.read_csv(part, separator=self.separator, infer_schema=False)
+            unnamed = frame.get_columns()[self.named :]
+            if not any((column.str.strip_chars() != "").any() for column in unnamed):
+                return without_blank_rows(frame)
+        raise self._fault(start, end)
+
+    def _fault(self, start: int, end: int) -> InputError:
+        """The refusal of a part that cannot be parsed, with the line at fault."""
+        data = self.file.utf8
+        above = data.count(b"\n", 0, start)
+        text = data[start : min(end, start + _PART_BYTES + MAX_ROW_BYTES)].decode(errors="replace")
+        reader = csv.reader(io.StringIO(text), delimiter=self.separator, strict=True)
+        line = above + 1
+        with suppress(csv.Error):
+            for row in reader:
+                if len(row) > self.width or len(trimmed(row)) > self.named:
+                    return self.file.refusal(
+                        f"has more cells in line {line:,} than its header has names ({self.named:,}). Name "
+                        "every column, and put quotes around a cell that holds the separator, as a number "
+                        "with a decimal comma may."
+                    )
+                line = above + reader.line_num + 1
+            odd = (at for at, row in enumerate(text.split("\n"), above + 1) if row.count('"') % 2)
+            line = next(odd, above + 1)
+        return self.file.refusal(
+            f"has a stray or unclosed quotation mark in line {line:,} or below. Put quotes around the whole "
+            "cell, and double each one inside it."
+        )
+
+
+def _without_spaces_around_quotes(part: bytes, separator: bytes) -> bytes:
+    """`1, "cat"` as `1,"cat"`, which polars would otherwise read with the quotes as part of the class."""
+    edge = re.escape(separator)
+    cell = rb'(?<![^%s\n]) *+("(?:[^"]++|"")*+") *+(?![^%s\n])' % (edge, edge)
+    return re.sub(cell, rb"\1", part)

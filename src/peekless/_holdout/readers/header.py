@@ -1,0 +1,137 @@
+"""Finds the row that names the columns, below any title.
+
+Below the top row, only first cells and the names that the layout gives are looked at, so that which row is
+taken does not turn on which labels a solution holds.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from peekless._holdout.readers import names
+from peekless._holdout.readers.files import File
+from peekless._holdout.readers.layout import Layout
+from peekless._text import quoted
+
+Row = Sequence[str]
+
+MAX_TITLE_ROWS = 20
+SAMPLE_ROWS = 60
+# In place of a row's number: the first row is data.
+NO_HEADER = -1
+
+_NUMBER = re.compile(r"[+-]?[0-9.,]*[0-9]([eE][+-]?[0-9]+)?")
+
+
+def trimmed(row: Row) -> list[str]:
+    """A row's cells, without spaces around them and without the empty cells at its end."""
+    cells = [cell.strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def usual(counts: Sequence[int]) -> int:
+    """The commonest count, and the greatest of those that tie."""
+    return max(Counter(counts).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
+
+
+def named_row(rows: Sequence[Row], layout: Layout) -> int | None:
+    """The row that holds the layout's names among several cells."""
+    top = [(at, row) for at, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if len(row) > 1]
+    given = [name for name in (layout.id_column, layout.target_column) if name]
+    for wanted in (given, given[:1]):
+        for at, row in top:
+            if wanted and all(names.is_among(name, row) for name in wanted):
+                return at
+            if at + 1 < len(rows) and _starts_data(rows, at) and len(row) == len(rows[at + 1]):
+                break
+    return None
+
+
+def find_header(file: File, rows: Sequence[Row], layout: Layout) -> int:
+    """The header's place among the first `rows`, which are trimmed and not blank, or `NO_HEADER`."""
+    named = named_row(rows, layout)
+    if named is not None:
+        return named
+    width = usual([len(row) for row in rows])
+    top = list(enumerate(rows[: MAX_TITLE_ROWS + 1]))
+    if all(len(row) == 1 for row in rows) or (width == 1 and not any(_names_id(row) for _, row in top)):
+        return _single_column(file, rows, layout)
+    full = [at for at, row in top if len(row) >= max(width, 2) or _names_id(row)]
+    data = next((at for at in full if _starts_data(rows, at)), None)
+    above = [at for at in full if data is None or at < data]
+    if not above:
+        return NO_HEADER
+    with_id = [at for at in above if _names_id(rows[at])]
+    if data is None:
+        return _above_words(file, rows, above, with_id)
+    if len(above) == 1 or above[-1] in with_id or names.may_be_id(rows[above[-1]][0]):
+        return above[-1]
+    if with_id:
+        return with_id[0]
+    raise file.refusal(_UNCLEAR)
+
+
+_UNCLEAR = (
+    "has several rows that could be its header. Make the header its first row and call the id column 'id', "
+    "or name that column with --id."
+)
+
+
+def _names_id(row: Row) -> bool:
+    return len(row) > 1 and names.is_id(row[0] or row[1])
+
+
+def _above_words(file: File, rows: Sequence[Row], above: list[int], with_id: list[int]) -> int:
+    """The header of a table whose ids do not stand out from names, since they hold no digits."""
+    first = above[0]
+    if first in with_id or names.may_be_id(rows[first][0]):
+        return first
+    if with_id and any(names.may_be_value(cell) for cell in rows[with_id[0]]):
+        return with_id[0]
+    if with_id or any(names.may_be_id(rows[at][0]) and names.may_be_value(rows[at][-1]) for at in above):
+        raise file.refusal(_UNCLEAR)
+    return first
+
+
+def _has_digit(text: str) -> bool:
+    return re.search("[0-9]", text) is not None
+
+
+def _starts_data(rows: Sequence[Row], at: int) -> bool:
+    """Whether a row's first cell is of a kind with those just below it: all numbers, or all with digits."""
+    cell, below = rows[at][0], [row[0] for row in rows[at + 1 : at + 4]]
+    if names.is_unnamed(cell) or not all(map(_has_digit, [cell, *below])):
+        return False
+    return bool(_NUMBER.fullmatch(cell)) or not below or not all(map(_NUMBER.fullmatch, below))
+
+
+def _single_column(file: File, rows: Sequence[Row], layout: Layout) -> int:
+    cells = [row[0] for row in rows]
+    for at, cell in enumerate(cells[: MAX_TITLE_ROWS + 1]):
+        if names.is_declared(cell, layout) or (names.is_id(cell) and not _has_digit(cell)):
+            return at
+        if at == 0 and (names.may_be_id(cell) or names.may_be_value(cell)):
+            return at
+        if _starts_data(rows, at):
+            if at > 0 and (names.may_be_id(cells[at - 1]) or names.may_be_value(cells[at - 1])):
+                return at - 1
+            if at > 0 and all(map(_has_digit, cells[at:])):
+                raise file.refusal(
+                    "has one column, and its first row could be a header or a value. Start the file with "
+                    "the header 'id' for ids, 'label' for labels or 'prediction' for predictions."
+                )
+            break
+    return NO_HEADER
+
+
+def headless_names(file: File, rows: Sequence[Row], layout: Layout) -> list[str]:
+    """The names of a table with no header, which can be read only if it has one column."""
+    if any(len(row) > 1 for row in rows):
+        example = f"{layout.id_column or 'id'},{layout.target_column or 'label'}"
+        raise file.refusal(
+            f"has no header: its first row looks like the others. Add a first row that names the columns, "
+            f"such as {quoted(example)}."
+        )
+    return [names.UNNAMED]

@@ -1,0 +1,142 @@
+"""Joins a submission's ids to the holdout's."""
+
+import re
+
+import numpy as np
+
+from peekless._holdout.readers.classes import canonical
+from peekless._holdout.readers.faults import SHOWN, Faults, examples
+from peekless._holdout.readers.ids import Ids
+from peekless._holdout.values import Integers
+from peekless._text import counted, quoted
+
+ABSENT = -1
+
+_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
+
+
+def match(
+    given: Ids, ids: Ids, faults: Faults, *, rows: Integers | None, absent_is_fine: bool, encoding: str | None
+) -> Integers:
+    """For each of the holdout's `rows`, or all of them, the submission's row with that id, or `ABSENT`."""
+    places = _exact(given, ids)
+    sources = _inverse(places, len(ids))
+    if len(given) == len(ids) and sources.min() >= 0:
+        return sources if rows is None else sources[rows]
+    if places.min(initial=0) < 0:
+        _match_respelled(given, ids, places, faults)
+        sources = _inverse(places, len(ids))
+    rows = np.arange(len(ids)) if rows is None else rows
+    repeated = rows[np.bincount(places[places >= 0], minlength=len(ids))[rows] > 1]
+    missing = rows[sources[rows] < 0]
+    unknown = np.flatnonzero(places < 0)
+    if len(missing) and not absent_is_fine:
+        faults.add(
+            f"{len(missing):,} of {counted(len(rows), 'id')} {'is' if len(missing) == 1 else 'are'} missing "
+            f"({examples(ids.texts(missing[: SHOWN + 1]))}). Give a row for every id."
+        )
+    if len(unknown):
+        shown = given.texts(unknown[: SHOWN + 1])
+        faults.add(
+            f"{counted(len(unknown), 'id is', 'ids are')} unknown ({examples(shown)}). "
+            + _mend(shown, ids, encoding)
+        )
+    if len(repeated):
+        shown = ids.texts(repeated[: SHOWN + 1])
+        faults.repeated(len(repeated), shown)
+        _explain_merged(shown, ids.texts(missing[:10_000]), faults)
+    return sources[rows]
+
+
+def _inverse(places: Integers, count: int) -> Integers:
+    # Unknown ids, at -1, land in a spare slot at the end.
+    sources = np.full(count + 1, ABSENT, dtype=np.int32)
+    sources[places] = np.arange(len(places), dtype=np.int32)
+    return sources[:count]
+
+
+def _exact(given: Ids, ids: Ids) -> Integers:
+    """The holdout's row for each given id, or `ABSENT`."""
+    if not len(given):
+        return np.zeros(0, dtype=np.int32)
+    if given.numbers is not None and ids.numbers is not None:
+        return _find_numbers(given.numbers, ids.numbers)
+    # Sorted hashes find the candidates in a fraction of a hash join's memory. The texts have the last word.
+    places = _find_sorted(given.column.hash().to_numpy(), ids.column.hash().to_numpy())
+    found = places >= 0
+    if (((ids.column.gather(np.maximum(places, 0)) == given.column).to_numpy()) == found).all():
+        return places
+    row_of = {text: row for row, text in enumerate(ids.texts())}
+    return np.array([row_of.get(text, ABSENT) for text in given.texts()], dtype=np.int32)
+
+
+def _find_numbers(given: Integers, known: Integers) -> Integers:
+    low, high = int(known.min()), int(known.max())
+    if high - low > 4 * len(known) or given.min() < low or given.max() > high:
+        return _find_sorted(given, known)
+    row_of = np.full(high - low + 1, ABSENT, dtype=np.int32)
+    row_of[known - low if low else known] = np.arange(len(known), dtype=np.int32)
+    return row_of[given - np.int64(low) if low else given]
+
+
+def _find_sorted(given: Integers, known: Integers) -> Integers:
+    given_order, known_order = np.argsort(given).astype(np.int32), np.argsort(known).astype(np.int32)
+    given, known = given[given_order], known[known_order]
+    if not np.array_equal(given, known):
+        nearest = np.minimum(np.searchsorted(known, given), len(known) - 1)
+        known_order = np.where(known[nearest] == given, known_order[nearest], ABSENT)
+    places = np.empty(len(given), dtype=np.int32)
+    places[given_order] = known_order
+    return places
+
+
+def _loosely(id: str) -> str:
+    return canonical(re.sub(r",0+$", "", id) if id.endswith((",0", ",00")) else id)
+
+
+def _match_respelled(given: Ids, ids: Ids, places: Integers, faults: Faults) -> None:
+    """Fill in `places` where a spreadsheet made `7` of `007`, or `7.0` of `7`, and only one id can be meant."""
+    unknown = np.flatnonzero(places < 0)
+    row_of: dict[str, int] = {}
+    rivals: dict[str, tuple[int, int]] = {}
+    for row, text in enumerate(ids.texts()):
+        loose = _loosely(text)
+        if row_of.setdefault(loose, row) != row:
+            rivals[loose] = (row_of[loose], row)
+    ambiguous = None
+    for row, text in zip(unknown.tolist(), given.texts(unknown), strict=True):
+        loose = _loosely(text)
+        if loose in rivals:
+            ambiguous = ambiguous or (text, *ids.texts(rivals[loose]))
+        else:
+            places[row] = row_of.get(loose, ABSENT)
+    if ambiguous:
+        text, one, other = map(quoted, ambiguous)
+        faults.add(f"The id {text} could be {one} or {other}. {_KEEP_AS_TEXT}")
+
+
+_KEEP_AS_TEXT = "A spreadsheet or pandas may have read the ids as numbers: have it read that column as text."
+
+
+def _explain_merged(repeated: list[str], missing: list[str], faults: Faults) -> None:
+    spelling_of = {_loosely(text): text for text in repeated}
+    for text in missing:
+        if _loosely(text) in spelling_of:
+            faults.add(
+                f"{quoted(text)} and {quoted(spelling_of[_loosely(text)])} are two ids. {_KEEP_AS_TEXT}"
+            )
+            return
+
+
+def _mend(unknown: list[str], ids: Ids, encoding: str | None) -> str:
+    if any(_ROUNDED.fullmatch(text) for text in unknown):
+        return f"They look rounded. {_KEEP_AS_TEXT}"
+    if encoding is None:
+        return (
+            "A pandas index and a dict's keys are matched to the ids. For values that are already in the "
+            "holdout's order, pass a list or .to_numpy()."
+        )
+    mend = f"The holdout's ids look like {quoted(ids.texts([0])[0])}."
+    if encoding == "ascii" and not any("?" in text for text in unknown):
+        return mend
+    return f"{mend} The file was read as {encoding}: if that is wrong, save it as UTF-8."

@@ -1,0 +1,57 @@
+"""What a column's name says about its role."""
+
+import re
+from collections.abc import Iterable
+
+from peekless._holdout.readers.classes import folded
+from peekless._holdout.readers.layout import Layout
+
+UNNAMED = ""
+
+_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|ids|uid|uuid)|(row|item|image|img|task|doc|test|sample|user)id)|.*[a-z]I[dD]"
+)
+_USUAL_ID = re.compile(
+    r"(idx|index|key|row|item|name|file|path|image|img|task|question|instance|sample|example|problem|case)s?"
+    r"([ _]?(name|path|number))?"
+)
+_PREDICTION = re.compile(
+    r"(y[ _]?)?(pred|preds|predicted|prediction|predictions|hat)([ _](label|class|value))?"
+)
+_USUAL_VALUE = re.compile(
+    r"(label|target|category|answer|value|score|output|expected|truth|prob|proba|result)s?"
+    r"|y|y_true|y_test|class|correct|probability|probabilities"
+)
+
+
+def is_unnamed(name: str) -> bool:
+    """pandas writes its index with no name, and reads that back as 'Unnamed: 0'."""
+    return re.fullmatch(r"(unnamed: \d+(\.\d+)?|__index_level_0__)?", folded(name)) is not None
+
+
+def is_id(name: str) -> bool:
+    return len(name) < 100 and _ID.fullmatch(name.strip()) is not None
+
+
+def may_be_id(name: str) -> bool:
+    return is_id(name) or _USUAL_ID.fullmatch(folded(name)) is not None
+
+
+def is_prediction(name: str) -> bool:
+    return _PREDICTION.fullmatch(folded(name)) is not None
+
+
+def may_be_value(name: str) -> bool:
+    return is_prediction(name) or _USUAL_VALUE.fullmatch(folded(name)) is not None
+
+
+def is_usage(name: str) -> bool:
+    return folded(name) in ("usage", "split")
+
+
+def is_among(name: str | None, names: Iterable[str]) -> bool:
+    return bool(name) and folded(name or "") in map(folded, names)
+
+
+def is_declared(name: str, layout: Layout) -> bool:
+    return is_among(name, (layout.id_column or "", layout.target_column or ""))

@@ -1,0 +1,111 @@
+"""Reads predictions or per-item scores, and puts them in the holdout's row order.
+
+Nothing here sees a label or knows which rows are scored, so no message can depend on either.
+"""
+
+import numpy as np
+
+from peekless._holdout.readers.cells import distinct
+from peekless._holdout.readers.collectors import AMBIGUOUS_NUMBERS, IdColumn, TextColumn
+from peekless._holdout.readers.faults import Faults
+from peekless._holdout.readers.ids import Ids
+from peekless._holdout.readers.layout import Layout
+from peekless._holdout.readers.matching import ABSENT, match
+from peekless._holdout.readers.numbers import NumberColumn
+from peekless._holdout.readers.predictions import checked_classes, checked_numbers
+from peekless._holdout.readers.roles import submission_roles
+from peekless._holdout.readers.sources import read_table, subject
+from peekless._holdout.readers.table import Collector, Table
+from peekless._holdout.values import Categories, Integers, Values
+from peekless._text import counted, quoted
+
+
+def read_submission(source: object, ids: Ids, layout: Layout) -> Values:
+    """A value for each of `ids`. A plain list or array is taken in order; anything else is joined on id."""
+    if layout.expects == "class" and type(source) is np.ndarray and source.shape == (len(ids),):
+        # A search submits such arrays thousands of times, and there is no table to make sense of.
+        faults = Faults("The submission")
+        classes = checked_classes(distinct(source), ids, layout, faults)
+        faults.refuse_if_any()
+        return classes
+    return _read(source, ids, layout, None)
+
+
+def read_partial(source: object, ids: Ids, layout: Layout, rows: Integers) -> Values:
+    """A value for each of `rows`, in that order. The holdout's other ids may be there or not."""
+    return _read(source, ids, layout, np.asarray(rows))
+
+
+def _read(source: object, ids: Ids, layout: Layout, rows: Integers | None) -> Values:
+    faults = Faults(subject(source, "The submission"))
+    table = read_table(source, layout)
+    given, values = _columns(table, layout, faults)
+    decimal_comma, encoding, is_ordered = table.decimal_comma, table.encoding, table.is_ordered
+    # A long file's text is let go before the join takes its memory.
+    del table
+    wanted = ids if rows is None else ids.take(rows)
+    if not len(values):
+        raise faults.refusal(f"It has no rows. Give one for each of the {counted(len(wanted), 'item')}.")
+    sources = None
+    if given is None:
+        _check_order(len(values), ids, wanted, layout, faults, is_ordered=is_ordered)
+    else:
+        absent_is_fine = layout.absent_is_worst and layout.expects == "score"
+        sources = match(given, ids, faults, rows=rows, absent_is_fine=absent_is_fine, encoding=encoding)
+        is_present = sources != ABSENT
+        if not is_present.all():
+            sources, wanted = sources[is_present], wanted.take(np.flatnonzero(is_present))
+        values = values[sources]
+    if isinstance(values, Categories):
+        values = checked_classes(
+            values, wanted, layout, faults, decimal_comma=decimal_comma, encoding=encoding
+        )
+    else:
+        values = checked_numbers(values, wanted, layout, faults)
+    faults.refuse_if_any()
+    if sources is None or is_present.all():
+        return values
+    if not len(sources):
+        raise faults.refusal("It has none of the items that were asked for.")
+    scores = np.zeros(len(is_present))
+    scores[is_present] = values
+    return scores
+
+
+def _columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, Values]:
+    """The table's ids, if it has any, and its values, in its own order."""
+    roles = submission_roles(table, layout, faults)
+    ids = IdColumn()
+    with_ids: list[tuple[int, Collector]] = [] if roles.id is None else [(roles.id, ids)]
+    values: Values
+    if layout.expects == "class":
+        texts = TextColumn()
+        table.pour([*with_ids, (roles.values[0], texts)])
+        values = texts.finish()
+    else:
+        takes_rows = layout.expects in ("probabilities", "ranking") and len(roles.values) == 1
+        columns = [NumberColumn(table.decimal_comma, takes_rows) for _ in roles.values]
+        table.pour([*with_ids, *zip(roles.values, columns, strict=True)])
+        if any(column.is_ambiguous for column in columns):
+            faults.add(AMBIGUOUS_NUMBERS)
+        numbers = [column.finish() for column in columns]
+        values = numbers[0] if len(numbers) == 1 else np.column_stack(numbers)
+    return None if roles.id is None else ids.finish(), values
+
+
+def _check_order(
+    count: int, ids: Ids, wanted: Ids, layout: Layout, faults: Faults, *, is_ordered: bool
+) -> None:
+    """Refuse values with no ids, unless they can be taken in order."""
+    if not (is_ordered or ids.are_positions):
+        header = f"{layout.id_column or 'id'},{layout.target_column or 'prediction'}"
+        raise faults.refusal(
+            f"It has no column of ids, and a file's rows are joined on id, never on position. Start it with "
+            f"a header such as {quoted(header)}, "
+            "with commas, semicolons or tabs between the cells."
+        )
+    if count != len(wanted):
+        raise faults.refusal(
+            f"It has {counted(count, 'value')}, and the holdout has {counted(len(wanted), 'item')}. Give one "
+            "value for each item, in order."
+        )
