@@ -47,7 +47,8 @@ def read(lines: Iterable[Record], name: str, choice: Choice) -> Log:
     metric = choice.pick("metric", _candidates([values for _, values in rows], choice))
     choice.settle()
     scores = _scores(rows, metric) if choice.scored else {}
-    return Log(TOOL, tuple(marks), scores, {item: mark for item, mark in marks.items() if mark})
+    fingerprints = {item: mark for item, mark in marks.items() if mark}
+    return Log(TOOL, tuple(marks), scores, fingerprints, numbered_by_task=True)
 
 
 def _prefix(name: str, choice: Choice) -> str:

@@ -6,7 +6,7 @@ never a value.
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import TypeAlias
 
@@ -27,6 +27,23 @@ class Log:
     items: tuple[str, ...]
     scores: dict[str, float] = field(default_factory=dict)
     fingerprints: dict[str, str] = field(default_factory=dict)
+    # Whether an id is `task/number`, or just the number where the task is not known.
+    numbered_by_task: bool = False
+
+    def named_like(self, ids: Iterable[str]) -> "Log":
+        """This log with the holdout's ids, where there is one task and only one side names it."""
+        if not self.numbered_by_task:
+            return self
+        mine, theirs = ({item[: item.rfind("/") + 1] for item in side} for side in (self.items, ids))
+        if len(mine) > 1 or len(theirs) != 1 or "" not in mine | theirs:
+            return self
+        name = {item: min(theirs) + item.rpartition("/")[2] for item in self.items}
+        return replace(
+            self,
+            items=tuple(name.values()),
+            scores={name[item]: score for item, score in self.scores.items()},
+            fingerprints={name[item]: mark for item, mark in self.fingerprints.items()},
+        )
 
     def check_unchanged(self, fingerprints: Mapping[str, str]) -> None:
         """Refuse a log whose items are not the ones that these fingerprints were taken from."""
@@ -99,4 +116,5 @@ def merged(logs: Sequence[Log]) -> Log:
         tuple(items),
         {item: score for log in logs for item, score in log.scores.items()},
         {item: mark for log in logs for item, mark in log.fingerprints.items()},
+        logs[0].numbered_by_task,
     )
