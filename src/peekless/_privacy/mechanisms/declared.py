@@ -1,0 +1,92 @@
+"""The kind of run that an online mechanism was told to expect, and what it releases of one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from peekless._errors import InputError
+from peekless._privacy.candidates import Candidates
+from peekless._privacy.guarantees import Guarantee, PureDp, checked_guarantee
+from peekless._privacy.noise import RandomSource
+from peekless._privacy.plan import Plan
+from peekless._privacy.runs import Fault, Outcome
+from peekless._privacy.search import Search
+from peekless._privacy.stopping import Fixed, Law
+from peekless._privacy.task import Task, perform
+from peekless._privacy.tuning import tune
+
+Validation = Guarantee | Literal["public"] | None
+
+# Faults of the program, where a crash or a NaN may be a fault of the candidate.
+MISTAKES = {
+    Fault.MALFORMED: "run must return a pair (output, score), whose score is a number",
+    Fault.UNDECLARED: "the run's training or scoring was not within the declared `privacy` and `validation`",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Winner:
+    """A released run. It may be published. `private` is False if its mechanism had a seed."""
+
+    candidate: Any
+    output: Any
+    score: float
+    private: bool
+
+
+@dataclass(frozen=True)
+class Declared:
+    """Every run's guarantee. `validation` means what it does to `tune`."""
+
+    privacy: Guarantee
+    validation: Validation
+
+    def __post_init__(self) -> None:
+        # Whatever `tune` would refuse of one such run is refused here.
+        Plan(Search(checked_guarantee("privacy", self.privacy), Fixed(1), self.validation), None, "", True)
+
+    @property
+    def parts(self) -> tuple[Guarantee, ...]:
+        """One guarantee for each part of the data. A person is in one part, so the dearest sets the price."""
+        return (self.privacy, self.validation) if isinstance(self.validation, Guarantee) else (self.privacy,)
+
+    def pure_epsilon(self, mechanism: str, instead: str) -> float:
+        epsilons = [part.epsilon for part in self.parts if isinstance(part, PureDp)]
+        if len(epsilons) < len(self.parts):
+            raise InputError(f"{mechanism} is private only for PureDp runs. For other runs, use {instead}.")
+        return max(epsilons)
+
+    def attempt(self, run: Callable[[Any], object], candidate: Any, source: RandomSource) -> Outcome:
+        """Make one run. One that fails, or is seen to spend more than was declared, has no score."""
+        return perform(Task(run, candidate, self.privacy, self.validation, None, source, nonce="")).outcome
+
+
+def refusal(fault: Fault) -> InputError:
+    return InputError(
+        f"The mechanism has closed, because {MISTAKES[fault]}. Try run on public data before making another."
+    )
+
+
+def tuned(
+    run: Callable[[Any], tuple[Any, Any]],
+    space: Candidates,
+    declared: Declared,
+    stopping: Law,
+    source: RandomSource,
+    threshold: float | None = None,
+) -> Winner | None:
+    """The winner of a search that is already paid for. Its own result would state only a part of the cost."""
+    result = tune(
+        run,
+        lambda _: space.candidate(space.draw(source)),
+        privacy=declared.privacy,
+        validation=declared.validation,
+        stopping=stopping,
+        threshold=threshold,
+        seed=None if source.private else source.bits(62),
+    )
+    return (
+        None
+        if result.score is None
+        else Winner(result.candidate, result.output, result.score, source.private)
+    )

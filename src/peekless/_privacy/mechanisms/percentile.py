@@ -1,0 +1,150 @@
+"""Finds the first private candidate whose median score, or another quantile, reaches a threshold."""
+
+import math
+import warnings
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from peekless._checks import count, number
+from peekless._errors import InputError, PeeklessWarning
+from peekless._privacy.generators import reseed
+from peekless._privacy.guarantees import Guarantee
+from peekless._privacy.ledger import PrivacyLedger
+from peekless._privacy.mechanisms.declared import MISTAKES, Declared, Validation, refusal
+from peekless._privacy.mechanisms.session import Session, checked_flag, spend
+from peekless._privacy.mechanisms.sparse_vector import MOST_QUERIES
+from peekless._privacy.mechanisms.utility import risk_of
+from peekless._privacy.mechanisms.walk_plan import Plan, plan_walk
+from peekless._privacy.noise import RandomSource
+from peekless._privacy.runs import Fault, check_callable
+
+
+class PercentileTest(Session):
+    """Pure `epsilon`-DP for any number of adaptively chosen candidates. It closes at the first that is above.
+
+    A candidate is above if its `quantile` of scores reaches `threshold`: that is, if p, the chance that one
+    run does, is at least 1 − `quantile`. Read `margin` and `expected_runs()` first. The number of runs and
+    the time taken are secret, and every call of a run must be independent of the others.
+
+    Args:
+        privacy, validation: One run's guarantee, as for `tune`.
+        queries, confidence: What `margin` is stated for. More queries cost no more privacy.
+        one_sided: Put the whole margin below the target, so that a candidate at the target is reported.
+        max_expected_runs: The margin is the narrowest at which no candidate's mean runs exceed this.
+    """
+
+    def __init__(
+        self,
+        threshold: float,
+        privacy: Guarantee,
+        epsilon: float,
+        *,
+        quantile: float = 0.5,
+        validation: Validation = None,
+        queries: int = 100,
+        confidence: float = 0.95,
+        one_sided: bool = False,
+        max_expected_runs: int = 10_000,
+        ledger: PrivacyLedger | None = None,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(number("epsilon", epsilon, above=0), 1, "one verdict of above", seed)
+        self._threshold = number("threshold", threshold)
+        self._declared = Declared(privacy, validation)
+        plan = checked_plan(
+            self._declared,
+            Fraction(self.epsilon),
+            quantile,
+            queries,
+            confidence,
+            one_sided,
+            max_expected_runs,
+        )
+        if plan is None:
+            raise InputError(
+                f"This test is hopeless: with epsilon {self.epsilon:g} and at most {max_expected_runs:,} runs a "
+                "query, it could not reliably tell a candidate that always passes from one that never does. "
+                "Allow more epsilon or runs, or add noise to each run. To pick the best of a list, use tune."
+            )
+        self._plan = plan
+        if plan.low == 0 or plan.high == 1:
+            warnings.warn(
+                f"This test is private but nearly blind: over {queries:,} queries it promises nothing for p from "
+                f"{plan.low:.3g} to {plan.high:.3g}. Allow more epsilon, or add noise to each run.",
+                PeeklessWarning,
+                stacklevel=2,
+            )
+        self._bar = plan.walk.draw_bar(self._source)
+        spend(ledger, "PercentileTest", self.epsilon)
+
+    @property
+    def margin(self) -> tuple[float, float]:
+        """(low, high). With chance `confidence`, no p under low is reported and no p over high is missed."""
+        return self._plan.low, self._plan.high
+
+    def expected_runs(self, p: float | None = None) -> float:
+        """The mean runs of one query, for a candidate that passes with chance `p`; by default, the slowest."""
+        if p is None:
+            return self._plan.walk.most_expected_runs()
+        return float(self._plan.walk.expected_runs(np.array([number("p", p, at_least=0, at_most=1)]))[0])
+
+    def above(self, run: Callable[[], tuple[Any, Any]]) -> bool:
+        """Call `run() -> (output, score)` as often as it takes. A run that raises or scores NaN does not pass."""
+        check_callable("run", run)
+        with self._turn():
+            verdict = judge(self._plan, self._bar, self._declared, self._source, run, self._threshold)
+            self._left -= verdict
+        return verdict
+
+    def _terms(self) -> str:
+        return f"{super()._terms()}, {accuracy_in_words(self.margin, self.expected_runs())} a query"
+
+
+def checked_plan(
+    declared: Declared,
+    epsilon: Fraction,
+    quantile: float,
+    queries: int,
+    confidence: float,
+    one_sided: bool,
+    max_expected_runs: int,
+) -> Plan | None:
+    return plan_walk(
+        declared.parts,
+        epsilon,
+        1 - number("quantile", quantile, at_least=1e-9, at_most=1 - 1e-9),
+        count("queries", queries, at_most=MOST_QUERIES),
+        risk_of(confidence),
+        checked_flag("one_sided", one_sided),
+        count("max_expected_runs", max_expected_runs, at_most=10**12),
+    )
+
+
+def judge(
+    plan: Plan,
+    bar: Fraction,
+    declared: Declared,
+    source: RandomSource,
+    run: Callable[[], object],
+    threshold: float,
+) -> bool:
+    """One whole walk. It is refused, after its end, only if every run showed a mistake in the program."""
+    faults: set[Fault | None] = set()
+
+    def passes() -> bool:
+        outcome = declared.attempt(lambda _: run(), None, source)
+        faults.add(outcome.fault)
+        return outcome.reaches(threshold)
+
+    reseed(run, source)
+    verdict = plan.walk.ends_above(source, bar, passes)
+    if faults <= MISTAKES.keys():
+        raise refusal(next(fault for fault in MISTAKES if fault in faults))
+    return verdict
+
+
+def accuracy_in_words(margin: tuple[float, float], runs: float) -> str:
+    return f"unsure for p from {margin[0]:.3g} to {margin[1]:.3g}, at most {math.ceil(runs):,} expected runs"
