@@ -7,10 +7,11 @@ import pytest
 
 from peekless._errors import InputError, PeeklessWarning
 from peekless._holdout.readers.files import open_file
-from peekless._holdout.readers.logs import merged, read_log
+from peekless._holdout.readers.logs import read_folder, read_log
 from tests.readers.log_samples import (
     LM_EVAL_NAME,
     SECRET,
+    as_text,
     inspect_log,
     inspect_members,
     inspect_sample,
@@ -95,12 +96,22 @@ class TestLmEval:
     def test_two_tasks_in_one_file_are_not_taken_for_repeats(self):
         assert "mixes tasks" in refusal([lm_eval_line(0, acc=1), lm_eval_line(0, doc_hash="other", acc=0)])
 
-    def test_tasks_merge_and_runs_do_not(self):
-        easy = read([lm_eval_line(0, acc=1)], name=LM_EVAL_NAME)
-        hard = read([lm_eval_line(0, acc=0)], "task=hard")
-        assert merged([easy, hard]).named_like(["0"]).scores == {"arc_easy/0": 1, "hard/0": 0}
+    def test_a_folder_or_a_zip_of_tasks_is_one_log_but_two_runs_are_not(self, tmp_path):
+        files = {
+            LM_EVAL_NAME: [lm_eval_line(0, acc=1)],
+            LM_EVAL_NAME.replace("easy", "hard"): [lm_eval_line(0, acc=0)],
+            "results_2026-01-21T03-44-18.json": {"results": {}, "configs": {}, "versions": {}},
+        }
+        files = {f"model/{name}": as_text(content).encode() for name, content in files.items()}
+        (tmp_path / "model").mkdir()
+        for name, data in files.items():
+            (tmp_path / name).write_bytes(data)
+        assert (
+            read_folder(tmp_path).scores == read(zipped(files)).scores == {"arc_easy/0": 1, "arc_hard/0": 0}
+        )
+        (tmp_path / LM_EVAL_NAME).write_text(as_text([lm_eval_line(0, acc=0)]))
         with pytest.raises(InputError, match="ids in common"):
-            merged([easy, easy])
+            read_folder(tmp_path)
 
     def test_the_task_may_be_named_on_one_side_only(self):
         named, renamed = read([lm_eval_line(0, acc=1)], name=LM_EVAL_NAME), read([lm_eval_line(0, acc=1)])

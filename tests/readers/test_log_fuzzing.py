@@ -5,14 +5,14 @@ import gzip
 import math
 import os
 import random
-import tracemalloc
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from peekless._errors import InputError
-from peekless._holdout.readers.logs.documents import MOST_PARTS
+from peekless._holdout.readers.files import MAX_NESTING, Upload, open_file
+from peekless._holdout.readers.logs import read_log
 from tests.readers.log_samples import (
     SECRET,
     as_text,
@@ -127,21 +127,26 @@ def test_a_log_that_was_cut_short_or_doubled_is_not_read_in_part():
         read(as_text(INSPECT) * 2)
 
 
-def test_nesting_is_read_to_its_limit_and_refused_far_past_it():
+def test_nesting_is_read_to_its_limit_and_refused_past_it():
     def nested(levels):
         return '{"resolved_ids": ["a"], "x": ' + "[" * levels + "]" * levels + "}"
 
-    assert read(nested(499)).scores == {"a": 1}
-    with pytest.raises(InputError, match="nested too deeply"):
-        read(nested(10**6))
+    assert read(nested(MAX_NESTING - 1)).scores == {"a": 1}
+    with pytest.raises(InputError, match="levels of nesting"):
+        read(nested(MAX_NESTING))
 
 
-def test_too_many_values_are_refused_before_they_are_built():
-    data = b'{"resolved_ids": [' + b"[]," * (MOST_PARTS // 2) + b"[]]}"
-    tracemalloc.start()
-    try:
-        with pytest.raises(InputError, match="past the limit"):
-            read(data)
-        assert tracemalloc.get_traced_memory()[1] < 2 * len(data)
-    finally:
-        tracemalloc.stop()
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"summaries.json": b" " * 2_000_000},
+        {"summaries.json": b"[" + b"[]," * 200_000 + b"[]]"},
+        {"summaries.json": b"[" * 1000},
+        {f"samples/{item}_epoch_1.json": {"id": item, "output": " " * 100_000} for item in range(20)},
+    ],
+    ids=["bytes", "values", "nesting", "bytes in all"],
+)
+def test_an_archive_that_unpacks_past_a_limit_is_refused(members):
+    upload = Upload("a.eval", zipped({"header.json": {"eval": {}}, **members}), max_bytes=1_000_000)
+    with pytest.raises(InputError, match="past the limit"):
+        read_log(open_file(upload))

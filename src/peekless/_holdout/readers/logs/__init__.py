@@ -6,18 +6,21 @@ prompt or model is meant. With `scored=False`, only the log's ids are read.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
+from pathlib import Path, PurePath
 from typing import Any
 
 from peekless._errors import InputError
-from peekless._holdout.readers.files import File
+from peekless._holdout.readers.files import File, open_file
 from peekless._holdout.readers.logs import inspect_archive, inspect_log, lm_eval, promptfoo, swebench
 from peekless._holdout.readers.logs.choice import Choice, parse_choices
-from peekless._holdout.readers.logs.documents import Record, documents, records, take
+from peekless._holdout.readers.logs.documents import Record, documents, members_of, records, take
 from peekless._holdout.readers.logs.log import Log, merged
 from peekless._text import quoted
 
-__all__ = ["Log", "merged", "parse_choices", "read_log"]
+__all__ = ["Log", "files_in", "parse_choices", "read_folder", "read_log"]
+
+MOST_FILES = 10_000
 
 # Every log has one of these keys, so a table without them is never parsed here.
 _TELLING_KEYS = (b'"doc_id"', b'"eval"', b'"results"', b'"testIdx"', b'"resolved_ids"')
@@ -28,18 +31,51 @@ def read_log(file: File, choose: Sequence[str] = (), *, scored: bool = True) -> 
     """Read the log in `file`, or return None if it holds something else, such as a table."""
     try:
         if file.is_zip:
-            log = inspect_archive.unpack(file)
-            return None if log is None else inspect_log.read(log, Choice(choose, scored))
+            if log := inspect_archive.unpack(file):
+                return inspect_log.read(log, Choice(choose, scored))
+            members = members_of(file, lambda name: _may_be_log(PurePath(name).name))
+            # Archives inside this one stay closed, which bounds what is unpacked.
+            return _together((member for member in members if not member.is_zip), choose, scored)
         if _STARTS_AN_OBJECT.match(file.utf8) and any(key in file.utf8 for key in _TELLING_KEYS):
             return _read_json(file, Choice(choose, scored))
     except InputError as error:
         place = quoted(file.name, 200)
-        raise InputError(str(error) if place in str(error) else f"In {place}: {error}") from None
+        raise InputError(str(error) if place[:-1] in str(error) else f"In {place}: {error}") from None
     return None
 
 
+def read_folder(folder: Path, choose: Sequence[str] = (), *, scored: bool = True) -> Log:
+    """Read the logs of one evaluation's tasks, at any depth in `folder`, as one."""
+    paths = sorted(path for path in files_in(folder) if _may_be_log(path.name))
+    log = _together(map(open_file, paths), choose, scored)
+    if log is None:
+        raise InputError(f"The folder {quoted(str(folder), 200)} holds no evaluation log. Name a file.")
+    return log
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The ordinary files at any depth in a folder that should hold one evaluation's logs."""
+    paths = list(islice(folder.rglob("*"), MOST_FILES + 1))
+    if len(paths) > MOST_FILES:
+        raise InputError(
+            f"The folder {quoted(str(folder), 200)} is past the limit of {MOST_FILES:,} files. "
+            "Keep one run's logs in a folder."
+        )
+    return [path for path in paths if path.is_file()]
+
+
+def _may_be_log(name: str) -> bool:
+    # lm-evaluation-harness puts a summary, `results_<time>.json`, beside its samples.
+    return not re.match(r"\.|results_\d{4}-", name) and bool(re.search(r"\.(jsonl?|eval)(\.\w+)?$", name))
+
+
+def _together(files: Iterator[File], choose: Sequence[str], scored: bool) -> Log | None:
+    logs = [log for file in files if (log := read_log(file, choose, scored=scored))]
+    return merged(logs) if logs else None
+
+
 def _read_json(file: File, choice: Choice) -> Log | None:
-    rest = documents(file.text())
+    rest = documents(file)
     first: Record = next(rest)
     if "doc_id" in first and first.keys() & {"metrics", "filtered_resps", "doc_hash"}:
         return lm_eval.read(chain([first], rest), file.name, choice)

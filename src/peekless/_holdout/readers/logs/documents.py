@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 from peekless._errors import InputError
-
-# Each of `[`, `{` and `,` can cost a Python object, so their count bounds the memory that parsing takes.
-MOST_PARTS = 20_000_000
+from peekless._holdout.readers.files import File
+from peekless._holdout.readers.json_text import check_json_size
 
 Record: TypeAlias = dict[str, Any]
 Kind = TypeVar("Kind", list[Any], Record, str, int)
@@ -17,13 +17,10 @@ _KIND_NAMES = {list: "a list", dict: "an object", str: "text", int: "a whole num
 _VISIBLE = re.compile(r"[^ \t\r\n]")
 
 
-def documents(text: str) -> Iterator[Any]:
-    """The JSON values in `text`, one after another: one for a JSON file, many for JSON Lines."""
-    if sum(map(text.count, "[{,")) > MOST_PARTS:
-        raise InputError(
-            f"The log is past the limit of {MOST_PARTS:,} commas and opening brackets. "
-            "Leave out the transcripts, or give a table of ids and scores."
-        )
+def documents(file: File) -> Iterator[Any]:
+    """The JSON values in a file, one after another: one for JSON, many for JSON Lines."""
+    check_json_size(file)
+    text = file.text()
     decoder, position = json.JSONDecoder(), 0
     while start := _VISIBLE.search(text, position):
         try:
@@ -34,12 +31,18 @@ def documents(text: str) -> Iterator[Any]:
                 f"The log is not valid JSON at line {line:,}. It may have been cut short or edited; "
                 "use the file as the tool wrote it."
             ) from None
-        except RecursionError:
-            raise InputError(
-                "The log's JSON is nested too deeply to read. Keep it to 500 levels, or give a table of ids "
-                "and scores."
-            ) from None
         yield value
+
+
+def members_of(archive: File, wanted: Callable[[str], object]) -> Iterator[File]:
+    """The members with wanted names, which together must be within the archive's size limit."""
+    unpacked = 0
+    for name in filter(wanted, archive.members()):
+        member = archive.member(name)
+        unpacked += len(member.data)
+        if unpacked > archive.max_bytes:
+            raise archive.too_large()
+        yield replace(member, name=f"{archive.name}/{name}")
 
 
 def take(record: object, key: str, kind: type[Kind], default: Kind | None = None) -> Kind:

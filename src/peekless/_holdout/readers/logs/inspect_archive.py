@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from peekless._holdout.readers.files import File
-from peekless._holdout.readers.logs.documents import Record, documents, records
+from peekless._holdout.readers.logs.documents import Record, documents, members_of, records
 
 _HEADERS = ("header.json", "_journal/start.json")  # The first is written when the run ends.
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
@@ -28,15 +28,10 @@ def unpack(archive: File) -> Record | None:
 
 
 def _parsed(member: File) -> Any:
-    return next(documents(member.text()), None)
+    return next(documents(member), None)
 
 
 def _samples(archive: File) -> Iterator[Record]:
-    unpacked = 0
-    for name in filter(_SAMPLE.fullmatch, archive.members()):
-        member = archive.member(name)
-        unpacked += len(member.data)
-        if unpacked > archive.max_bytes:
-            raise archive.too_large()
+    for member in members_of(archive, _SAMPLE.fullmatch):
         [sample] = records([_parsed(member)], "samples")
         yield {key: sample.get(key) for key in ("id", "epoch", "scores", "error")}
