@@ -1,6 +1,5 @@
 """The public description of a whole search. What runs and what is priced both come from it."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -8,6 +7,7 @@ from typing import ClassVar, Literal
 from peekless._checks import count, number
 from peekless._errors import InputError
 from peekless._privacy.guarantees import Guarantee, checked_guarantee, settle
+from peekless._privacy.noise import RandomSource
 from peekless._privacy.stopping import EachOnce, Fixed, Law, Stopping
 
 Declared = Guarantee | Sequence[Guarantee]
@@ -64,7 +64,7 @@ class Search:
         """The law of the number of runs."""
         return self.stopping if isinstance(self.stopping, Law) else Fixed(self.candidates or 1)
 
-    def draw_runs(self, source: random.Random) -> int:
+    def draw_runs(self, source: RandomSource) -> int:
         """One exact draw of the number of runs, which is secret."""
         return self.law._draw(source)
 

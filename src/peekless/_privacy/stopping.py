@@ -7,7 +7,6 @@ A `cap` turns K into min(K, cap). `mean` is the mean before the cap.
 import bisect
 import itertools
 import math
-import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -21,6 +20,7 @@ from peekless._errors import InputError
 from peekless._privacy.families import Floats, NegativeBinomialFamily, PoissonFamily, log_power
 from peekless._privacy.guarantees import settle
 from peekless._privacy.inversion import draw_by_inversion
+from peekless._privacy.noise import RandomSource
 
 MOST_RUNS = 10**12
 _MOST_CUSTOM_VALUES = 10_000
@@ -50,7 +50,7 @@ class Law(ABC):
         """The largest K, if there is one."""
 
     @abstractmethod
-    def _draw(self, source: random.Random) -> int:
+    def _draw(self, source: RandomSource) -> int:
         """One exact draw of K."""
 
     @abstractmethod
@@ -67,7 +67,7 @@ class Law(ABC):
 
 
 @dataclass(frozen=True, repr=False)
-class _Cappable(Law):
+class Cappable(Law):
     mean: float
     cap: int | None = field(default=None, kw_only=True)
 
@@ -92,7 +92,7 @@ class _Cappable(Law):
     def _most_runs(self) -> int | None:
         return self.cap
 
-    def _draw(self, source: random.Random) -> int:
+    def _draw(self, source: RandomSource) -> int:
         return draw_by_inversion(self._family.masses, self.cap, source)
 
     def _at_least(self, runs: int) -> float:
@@ -118,7 +118,7 @@ class _Cappable(Law):
 
 
 @dataclass(frozen=True, repr=False)
-class Poisson(_Cappable):
+class Poisson(Cappable):
     """K is Poisson: near its mean, so it seldom misses the best candidate. K = 0 gives an empty result."""
 
     _tag: ClassVar[str] = "poisson/1"
@@ -132,7 +132,7 @@ class Poisson(_Cappable):
 
 
 @dataclass(frozen=True, repr=False)
-class _Truncated(_Cappable):
+class _Truncated(Cappable):
     """A negative binomial law, given that K ≥ 1."""
 
     def __post_init__(self) -> None:
@@ -207,10 +207,10 @@ class _Tabled(Law):
     def _most_runs(self) -> int:
         return self._weights[-1][0]
 
-    def _draw(self, source: random.Random) -> int:
+    def _draw(self, source: RandomSource) -> int:
         sums = list(itertools.accumulate(Fraction(weight) for _, weight in self._weights))
         scale = math.lcm(*(total.denominator for total in sums))
-        point = Fraction(source.randrange(int(sums[-1] * scale)), scale)
+        point = Fraction(source.uniform(int(sums[-1] * scale)), scale)
         return self._weights[bisect.bisect_right(sums, point)][0]
 
     def _at_least(self, runs: int) -> float:

@@ -1,15 +1,24 @@
 """The price of releases, by the least bound that applies."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from peekless._privacy.accountant.bounds import COMPOSITION, RENYI, bounds, parts
+from peekless._privacy.accountant.composition import composed
+from peekless._privacy.accountant.profile import ADD, REMOVE, Profile, greatest, least, tabulated
+from peekless._privacy.accountant.renyi import renyi_epsilon
+from peekless._privacy.accountant.runs import repeated
 from peekless._privacy.families import Floats
-from peekless._privacy.guarantees import ApproxDp, DpSgd, Gaussian, Guarantee, PureDp, checked_delta
-from peekless._privacy.search import Release
-from peekless._privacy.stopping import Poisson
+from peekless._privacy.guarantees import Guarantee, checked_delta
+from peekless._privacy.search import Release, Search
+
+_USUAL_TAIL = 1e-30
 
 
 @dataclass(frozen=True)
@@ -22,70 +31,72 @@ class Price:
 
 
 def price(releases: Sequence[Release], delta: float) -> Price:
-    """What all the releases cost together, if their descriptions were fixed before the first was made."""
+    """What all the releases cost together.
+
+    Their descriptions must be fixed before the first is made. What each one computes, such as its
+    candidates, may depend on the results before it.
+    """
     delta = checked_delta(delta)
-    return Price(sum(_one(release, delta / len(releases)) for release in releases), delta, "Rényi")
+    if len(releases) == 1:
+        return max((_of_part(part, delta) for part in parts(releases[0])), key=_epsilon)
+    if not releases:
+        return Price(0.0, delta, COMPOSITION)
+    counted = tuple(Counter(releases).items())
+    by_profile = Price(_together(counted, _tail(delta)).epsilon(delta), delta, COMPOSITION)
+    by_renyi = Price(renyi_epsilon([(parts(each), count) for each, count in counted], delta), delta, RENYI)
+    return min(by_profile, by_renyi, key=_epsilon)
 
 
-def charge(release: Release, epsilon: float, delta: float) -> Price:
-    """What to take from a budget of (`epsilon`, `delta`). Charges add up, however they were chosen."""
-    share = min(1.0, 2 * price([release], delta).epsilon / epsilon)
-    return price([release], delta * share)
+def charge(releases: Release | Sequence[Release], epsilon: float, delta: float) -> Price:
+    """What to take from a budget of (`epsilon`, `delta`): about the same share of each.
+
+    Charges add up, even if each was chosen after seeing the results before it, which `price` does not
+    allow. A release too dear for the whole budget is priced at the whole `delta`.
+    """
+    releases = [releases] if isinstance(releases, Release) else releases
+    best = price(releases, delta)
+    if delta == 0 or best.epsilon > epsilon:
+        return best
+    low, high = best.epsilon / epsilon if epsilon else 0.0, 1.0
+    for _ in range(12):
+        share = (low + high) / 2
+        offer = price(releases, share * delta)
+        low, high, best = (low, share, offer) if offer.epsilon <= share * epsilon else (share, high, best)
+    # Round figures, as declared, are worth a thousandth more.
+    corner = _together(tuple(Counter(releases).items()), _tail(delta)).corner
+    if corner.epsilon <= min(epsilon, 1.001 * best.epsilon) and corner.delta <= best.delta:
+        return Price(*corner, price(releases, corner.delta).bound)
+    return best
 
 
-def run_profile(guarantee: Guarantee, x: Floats) -> Floats:
+def run_profile(guarantee: Guarantee, x: ArrayLike) -> Floats:
     """An upper bound on one run's δ at each real ε in `x`, for adding and for removing a row."""
-    if isinstance(guarantee, PureDp | ApproxDp):
-        delta = guarantee.delta if isinstance(guarantee, ApproxDp) else 0.0
-        top = math.exp(guarantee.epsilon)
-        upper = delta + (1 - delta) * np.maximum(top - np.exp(np.abs(x)), 0) / (1 + top)
-    else:
-        import dp_accounting
-
-        accountant = dp_accounting.pld.PLDAccountant(value_discretization_interval=1e-3)
-        accountant.compose(_event(guarantee))
-        levels = np.linspace(0, 20, 401)
-        upper = np.array([accountant.get_delta(level) for level in levels])
-        upper = upper[np.searchsorted(levels, np.abs(x), side="right") - 1]
-    below = np.minimum(x, 0)
-    return np.asarray(-np.expm1(below) + np.exp(below) * upper)
+    profile, levels = repeated(guarantee, 1, _USUAL_TAIL), np.asarray(x, dtype=float)
+    return np.maximum(profile.delta(REMOVE, levels), profile.delta(ADD, levels))
 
 
-def _event(guarantee):  # type: ignore[no-untyped-def]
-    import dp_accounting as dp
-
-    noise = dp.GaussianDpEvent(guarantee.noise_multiplier)
-    if isinstance(guarantee, Gaussian):
-        return noise
-    return dp.SelfComposedDpEvent(dp.PoissonSampledDpEvent(guarantee.sample_rate, noise), guarantee.steps)
+def _epsilon(offer: Price) -> float:
+    return offer.epsilon
 
 
-def _one(release, delta):  # type: ignore[no-untyped-def]
-    from peekless._privacy.search import Search
-    from peekless._privacy.stopping import Fixed
+def _tail(delta: float) -> float:
+    """A chance small enough to give away at this δ, even when multiplied by the largest mean."""
+    if delta == 0 or delta >= 1e-12:
+        return _USUAL_TAIL
+    return 10.0 ** max(-270, 10 * math.floor(math.log10(delta) / 10) - 20)
 
-    search = release if isinstance(release, Search) else Search(release, Fixed(1))
-    parts = [*search.guarantees, *([search.validation] if isinstance(search.validation, Guarantee) else [])]
-    law = search.law
-    if all(isinstance(part, PureDp) for part in parts):
-        epsilon = max(part.epsilon for part in parts)
-        if law._most_runs:
-            return law._most_runs * epsilon
-        return (
-            epsilon + law.mean * math.tanh(epsilon / 2)
-            if isinstance(law, Poisson)
-            else (2 + law._shape) * epsilon
-        )
-    if len(search.guarantees) > 1 or not all(isinstance(part, Gaussian | DpSgd) for part in parts):
-        return math.inf
-    import dp_accounting as dp
 
-    def repeated(event):  # type: ignore[no-untyped-def]
-        if law._most_runs:
-            return dp.SelfComposedDpEvent(event, law._most_runs)
-        shape = math.inf if isinstance(law, Poisson) else law._shape
-        return dp.dp_event.RepeatAndSelectDpEvent(event, max(1, law.mean), shape)
+def _of_part(part: Search, delta: float) -> Price:
+    offers = [Price(each.epsilon(delta), delta, name) for name, each in bounds(part, _tail(delta)).items()]
+    return min(*offers, Price(renyi_epsilon([([part], 1)], delta), delta, RENYI), key=_epsilon)
 
-    return max(
-        float(dp.rdp.RdpAccountant().compose(repeated(_event(part))).get_epsilon(delta)) for part in parts
-    )
+
+@lru_cache(maxsize=4)
+def _together(counted: tuple[tuple[Release, int], ...], tail: float) -> Profile:
+    return composed([(_of_release(release, tail), count) for release, count in counted], tail)
+
+
+def _of_release(release: Release, tail: float) -> Profile:
+    """Releases may split people differently, so each is taken at its worst part before they are composed."""
+    profile = greatest([least(list(bounds(part, tail).values())) for part in parts(release)])
+    return tabulated(profile, tail) if isinstance(release, Search) else profile

@@ -1,0 +1,123 @@
+"""What a search costs, and the noise that makes it cost a given total. Neither reads any data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, overload
+
+from peekless._checks import count, number
+from peekless._errors import InputError
+from peekless._privacy.accountant import price
+from peekless._privacy.accountant.calibration import nearest_that_fits
+from peekless._privacy.guarantees import DpSgd, Gaussian, Guarantee, PureDp, checked_delta, checked_guarantee
+from peekless._privacy.search import Declared, Release, Search
+from peekless._privacy.stopping import Stopping
+
+Validation = Guarantee | Literal["public"] | None
+_MOST_ROUNDS = 100_000
+
+
+def tuning_epsilon(
+    privacy: Declared,
+    stopping: Stopping,
+    delta: float = 0.0,
+    *,
+    validation: Validation = None,
+    candidates: int | None = None,
+    subsample: float = 1.0,
+    rounds: int = 1,
+    also: Declared = (),
+) -> float:
+    """The ε at `delta` of releasing the best run of a search, when one row is added or removed.
+
+    It is never too low. It is infinite if no bound holds at `delta`, as for Gaussian noise at δ = 0.
+
+    Args:
+        privacy: Every run's guarantee, or a list with one for each candidate.
+        stopping: The law of the number of runs.
+        validation: The guarantee of each run's score, if that comes from separate private rows.
+        candidates: How many there are. Only `EachOnce()` needs it.
+        subsample: The search trains on one secret sample, which takes each row at this rate.
+        rounds: How many such searches are made. Each may pick its candidates after seeing earlier winners.
+        also: The guarantees of other releases from the same people, such as a final run on all the rows.
+    """
+    search = Search(privacy, stopping, validation, candidates, subsample)
+    return price(_releases(search, rounds, also), delta).epsilon
+
+
+@overload
+def calibrate(
+    epsilon: float,
+    delta: float,
+    *,
+    stopping: Stopping,
+    sample_rate: float,
+    steps: int,
+    validation: Validation = None,
+    candidates: int | None = None,
+    subsample: float = 1.0,
+    rounds: int = 1,
+    also: Declared = (),
+) -> DpSgd: ...
+
+
+@overload
+def calibrate(
+    epsilon: float,
+    delta: float,
+    *,
+    stopping: Stopping,
+    validation: Validation = None,
+    candidates: int | None = None,
+    subsample: float = 1.0,
+    rounds: int = 1,
+    also: Declared = (),
+) -> Gaussian | PureDp: ...
+
+
+def calibrate(
+    epsilon: float,
+    delta: float,
+    *,
+    stopping: Stopping,
+    sample_rate: float | None = None,
+    steps: int | None = None,
+    validation: Validation = None,
+    candidates: int | None = None,
+    subsample: float = 1.0,
+    rounds: int = 1,
+    also: Declared = (),
+) -> Guarantee:
+    """The least noisy run, to four digits, whose `tuning_epsilon` at `delta` is at most `epsilon`.
+
+    With `sample_rate` and `steps` the result is a `DpSgd`. Without them it is a `Gaussian`, such as a score
+    on validation rows needs, or a `PureDp` if `delta` is 0. The other arguments are `tuning_epsilon`'s.
+    """
+    epsilon, delta = number("epsilon", epsilon, above=0), checked_delta(delta)
+    if (sample_rate is None) != (steps is None):
+        raise InputError("Give both sample_rate and steps for DP-SGD, or neither for one noisy release.")
+    if steps is not None and delta == 0:
+        raise InputError("DP-SGD has no finite epsilon at delta = 0. Give a delta above 0, such as 1e-6.")
+    search = Search(PureDp(0), stopping, validation, candidates, subsample)
+
+    def cost(run: Guarantee) -> float:
+        return price(_releases(replace(search, privacy=run), rounds, also), delta).epsilon
+
+    if (validation not in (None, "public") or also) and (fixed := cost(PureDp(0))) > epsilon:
+        raise InputError(
+            f"The validation scores and the other releases cost epsilon = {fixed:.4g} on their own, which is "
+            f"above {epsilon:g}. Give them more noise, or raise epsilon."
+        )
+    if sample_rate is not None and steps is not None:
+        run = DpSgd(1.0, sample_rate, steps)
+        guess = 1 + 8 * run.sample_rate * math.sqrt(run.steps) / epsilon
+        return nearest_that_fits(lambda noise: replace(run, noise_multiplier=noise), cost, epsilon, guess)
+    if delta > 0:
+        return nearest_that_fits(Gaussian, cost, epsilon, 8 / epsilon)
+    return nearest_that_fits(PureDp, cost, epsilon, epsilon / 3, cost_rises=True)
+
+
+def _releases(search: Search, rounds: int, also: Declared) -> list[Release]:
+    others = also if isinstance(also, Sequence) and not isinstance(also, str) else [also]
+    searches: list[Release] = [search] * count("rounds", rounds, at_most=_MOST_ROUNDS)
+    return searches + [checked_guarantee("Each entry of also", other) for other in others]
