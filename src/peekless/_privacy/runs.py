@@ -58,6 +58,8 @@ def check_callable(name: str, function: object, *arguments: str) -> None:
 
 def _outcome(returned: object) -> Outcome:
     match returned:
+        case (_, None):
+            return Outcome(fault=Fault.NAN)
         case (output, SupportsFloat() as score):
             value = float(score)
             return Outcome(fault=Fault.NAN) if math.isnan(value) else Outcome(output, value)

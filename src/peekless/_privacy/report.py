@@ -1,0 +1,134 @@
+"""The report of a search, for a reviewer. It is made from the public plan and the winner alone."""
+
+import math
+import textwrap
+from collections import Counter
+from decimal import ROUND_CEILING, Context, Decimal
+
+from peekless._privacy.accountant import Price
+from peekless._privacy.guarantees import NEIGHBOURS, DpSgd, Guarantee
+from peekless._privacy.plan import Plan
+from peekless._privacy.stopping import EachOnce, Fixed
+from peekless._text import counted, printable, quoted
+
+_LABEL_WIDTH = 14
+_WIDTH = 100
+_MOST_GUARANTEES_SHOWN = 20
+_CHECKS = {
+    "training": "Opacus's noise multiplier, sampling rate and steps were within the declaration.",
+    "scoring": "private_score added the declared noise, or more.",
+    "sample": "It asked for the secret sample.",
+}
+
+
+def write_report(
+    plan: Plan,
+    cost: Price,
+    candidate: object,
+    score: float | None,
+    checked: tuple[str, ...],
+    name: str | None,
+) -> str:
+    sections = {
+        "Guarantee": _guarantee(plan, cost),
+        "Bound": [cost.bound],
+        "Neighbours": [f"Data sets are neighbours if you {NEIGHBOURS}."],
+        "Law": _law(plan),
+        "Candidates": [f"From {plan.candidates}."],
+        "Ledger": ["None." if name is None else f"Charged as {quoted(name, 200)} before the first run."],
+        "Released": _released(candidate, score),
+        "Declared": _declared(plan),
+        "Checked": _checked(checked),
+        "Trusted": _trusted(plan, checked),
+        "Kept secret": ["How many runs were made, the losing runs, their logs, and the time taken."],
+    }
+    lines = ["Private tuning report", ""]
+    for label, paragraphs in sections.items():
+        for position, paragraph in enumerate(paragraphs):
+            lead = ("" if position else label).ljust(_LABEL_WIDTH)
+            hanging = " " * (_LABEL_WIDTH + 2)
+            lines += textwrap.wrap(paragraph, _WIDTH, initial_indent=lead, subsequent_indent=hanging)
+    return "\n".join(lines)
+
+
+def rounded_up(epsilon: float) -> str:
+    """ε to four significant digits, never below its value."""
+    if math.isinf(epsilon):
+        return "∞"
+    return f"{float(Context(prec=4, rounding=ROUND_CEILING).plus(Decimal(repr(float(epsilon))))):g}"
+
+
+def _guarantee(plan: Plan, cost: Price) -> list[str]:
+    total = f"ε = {rounded_up(cost.epsilon)} at δ = {cost.delta!r}".removesuffix(".0")
+    if not plan.private:
+        return ["None. This search had a seed, so it is not private.", f"Without a seed it would be {total}."]
+    if math.isinf(cost.epsilon):
+        return [f"None: {total}. Ask for the report at a larger delta."]
+    return [f"{total}, in total, for the whole search and what it released."]
+
+
+def _law(plan: Plan) -> list[str]:
+    stopping = plan.search.stopping
+    if isinstance(stopping, EachOnce):
+        lines = ["EachOnce(): every candidate, in order."]
+    else:
+        drawn = "" if isinstance(stopping, Fixed) else "The number of runs is drawn once, in secret. "
+        lines = [f"{stopping!r:.300}. {drawn}Each run picks its candidate independently."]
+    if plan.threshold is not None:
+        lines.append(f"The search stops at the first run to score {plan.threshold!r} or more.")
+    if plan.search.subsample < 1:
+        lines.append(f"All runs share one secret Poisson sample, at rate {plan.search.subsample!r}.")
+    return lines
+
+
+def _released(candidate: object, score: float | None) -> list[str]:
+    if score is None:
+        return ["Nothing: no run won. The cost is the same."]
+    return [f"Candidate {printable(repr(candidate)):.400}, its output, and its score of {score:.6g}."]
+
+
+def _declared(plan: Plan) -> list[str]:
+    search = plan.search
+    part = "output and score" if search.validation is None else "training"
+    kinds = Counter(search.guarantees)
+    lines = [
+        f"One run's {part}: {guarantee!r}"
+        + (f", for {counted(times, 'candidate')}." if len(kinds) > 1 else ".")
+        for guarantee, times in kinds.most_common(_MOST_GUARANTEES_SHOWN)
+    ]
+    if len(kinds) > _MOST_GUARANTEES_SHOWN:
+        lines.append(f"And {counted(len(kinds) - _MOST_GUARANTEES_SHOWN, 'other guarantee')}.")
+    if isinstance(search.validation, Guarantee):
+        lines.append(f"One run's score, on separate rows: {search.validation!r}.")
+    elif search.validation is not None:
+        lines.append("Scores come from public rows, which are not protected.")
+    return lines
+
+
+def _checked(checked: tuple[str, ...]) -> list[str]:
+    if not checked:
+        return ["The settings are valid. Nothing that a run did was checked against them."]
+    return [
+        "Of the winning run:",
+        *(_CHECKS[name] for name in checked),
+        "A run that fails a check ranks last. Whether any did is secret.",
+    ]
+
+
+def _trusted(plan: Plan, checked: tuple[str, ...]) -> list[str]:
+    search = plan.search
+    separate = isinstance(search.validation, Guarantee)
+    dp_sgd = any(isinstance(guarantee, DpSgd) for guarantee in search.guarantees)
+    statements = {
+        "Each run, failures included, keeps its declared guarantee.": "training" not in checked,
+        "Opacus clips and adds noise as it records, and a run reads training rows in no other way.": (
+            "training" in checked
+        ),
+        "The sampling rate, the steps and the gradient's divisor do not depend on the data.": dp_sgd,
+        "No row serves both training and validation, and a row's side does not depend on others.": separate,
+        "A run reads validation rows only for its score.": separate,
+        "Runs read no row outside the sample, but for validation.": search.subsample < 1,
+        "The candidates were chosen without the data. Runs share no seed, cache or warm start.": True,
+        "The search was not repeated or dropped because of its progress.": True,
+    }
+    return [statement for statement, applies in statements.items() if applies]

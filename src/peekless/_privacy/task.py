@@ -1,0 +1,90 @@
+"""One run of a search, as it happens in a worker. Nothing leaves it but an `Attempt`."""
+
+import secrets
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from peekless._privacy.generators import reseed
+from peekless._privacy.guarantees import Guarantee
+from peekless._privacy.noise import RandomSource
+from peekless._privacy.people import SecretSample
+from peekless._privacy.runs import Fault, Outcome, run_safely
+from peekless._privacy.witness import Witness, covers, witnessing
+
+
+@dataclass(frozen=True, repr=False)
+class Attempt:
+    """A run's outcome, and the names of the checks that it passed."""
+
+    outcome: Outcome
+    checked: tuple[str, ...] = ()
+
+
+LOST = Attempt(Outcome(fault=Fault.CRASHED))
+
+
+@dataclass(frozen=True, repr=False)
+class Task:
+    run: Callable[..., object]
+    candidate: Any
+    privacy: Guarantee
+    validation: Guarantee | str | None
+    sample: SecretSample | None
+    source: RandomSource
+    # Dask takes two equal calls for one, so no two tasks are equal.
+    nonce: str = field(default_factory=lambda: secrets.token_hex(16))
+
+
+def perform(task: Task) -> Attempt:
+    """Make the run, and hold what it spent against what was declared."""
+    arguments = (task.candidate,) if task.sample is None else (task.candidate, task.sample)
+    with witnessing(task.source) as witness:
+        outcome = run_safely(lambda: task.run(*arguments))
+    if witness.saw_unpriced:
+        return Attempt(Outcome(fault=Fault.UNDECLARED))
+    if outcome.fault is not None:
+        return Attempt(outcome)
+    verdicts = _verdicts(task, witness)
+    return (
+        Attempt(outcome, tuple(verdicts))
+        if all(verdicts.values())
+        else Attempt(Outcome(fault=Fault.UNDECLARED))
+    )
+
+
+def perform_afresh(task: Task) -> Attempt:
+    """`perform`, on generators that no other run has seen, and never a second time."""
+    if _was_started_before(task.nonce):
+        return LOST
+    reseed(task.run, task.source)
+    return perform(task)
+
+
+def _verdicts(task: Task, witness: Witness) -> dict[str, bool]:
+    verdicts = {}
+    if witness.trainings:
+        verdicts["training"] = covers(task.privacy, list(witness.trainings.values()))
+    if witness.scorings and not isinstance(task.validation, str):
+        verdicts["scoring"] = covers(task.validation or task.privacy, witness.scorings)
+    if task.sample is not None:
+        verdicts["sample"] = task.sample._consulted
+    return verdicts
+
+
+def _was_started_before(nonce: str) -> bool:
+    """Dask gives a dead worker's task to another. That retry would be a run which nobody priced."""
+    if "distributed" not in sys.modules:
+        return False
+    import distributed
+
+    try:
+        distributed.get_worker()
+    except ValueError:  # This is not a Dask task.
+        return False
+    started: Any = distributed.Event(f"peekless-{nonce}")  # type: ignore[no-untyped-call]
+    if started.is_set():
+        return True
+    started.set()
+    return False
