@@ -74,9 +74,17 @@ def _from_polars(column: "pl.Series") -> Cells:
     if kind in (pl.String, pl.Categorical, pl.Enum) or kind.is_decimal() or kind in (pl.Int128, pl.Date):
         return column.cast(pl.String)
     with suppress(Exception, pl.exceptions.PanicException):
-        plain = kind.is_float() or ((kind.is_integer() or kind == pl.Boolean) and not column.null_count())
-        return column.to_numpy() if plain else _from_list(column.to_list())
-    raise InputError("A column holds values of a kind that cannot be read. Give numbers or text.")
+        if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():
+            rows = column.cast(pl.List(pl.Float64))
+            if not rows.null_count() and rows.list.len().n_unique() == 1:
+                return rows.list.to_array(len(rows[0])).to_numpy()
+        elif not kind.is_nested():
+            plain = kind.is_float() or ((kind.is_integer() or kind == pl.Boolean) and not column.null_count())
+            return column.to_numpy() if plain else _from_list(column.to_list())
+    raise InputError(
+        "A column holds values of a kind that cannot be read. Give numbers, text, or lists of probabilities "
+        "that are all of one length."
+    )
 
 
 def is_a(value: object, library: str, kind: str) -> bool:

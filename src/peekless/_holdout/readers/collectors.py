@@ -50,3 +50,12 @@ def place(rows: Integers, ids: Ids) -> str:
     shown = ids.texts(rows[: SHOWN + 1])
     word = "position" if ids.are_positions else "id"
     return f"{word}{'s' if len(rows) > 1 else ''} {examples(shown, str if ids.are_positions else quoted)}"
+
+
+def compact(column: Categories) -> Categories:
+    """`column` with each text listed once, in sorted order, and none that no row has."""
+    is_used = np.zeros(len(column.texts), dtype=np.bool_)
+    is_used[column.codes] = True
+    texts = sorted({text for text, used in zip(column.texts, is_used, strict=True) if used})
+    codes = column.positions_in({text: code for code, text in enumerate(texts)})
+    return Categories(texts, codes)

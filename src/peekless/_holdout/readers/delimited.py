@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 from peekless._errors import InputError
@@ -23,7 +23,8 @@ from peekless._holdout.readers.header import (
     usual,
 )
 from peekless._holdout.readers.layout import Layout
-from peekless._holdout.readers.table import Table, without_blank_rows
+from peekless._holdout.readers.quotes import with_strict_quotes
+from peekless._holdout.readers.table import Purpose, Table, without_blank_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,30 +51,33 @@ class _Sample:
 
     @property
     def fit(self) -> int:
-        """How many rows have the usual count of cells, if that is several."""
+        """The longest run of rows with the usual count of cells, if that is several."""
         width = usual(self.widths)
-        return self.widths.count(width) if width > 1 else 0
+        return max((len(list(run)) for count, run in groupby(self.widths) if count == width > 1), default=0)
 
 
-def read_delimited(file: File, layout: Layout) -> Table:
-    data = file.utf8
-    lines = list(islice(io.BytesIO(data[:MAX_ROW_BYTES]), _SAMPLE_LINES))
+def read_delimited(file: File, layout: Layout, purpose: Purpose) -> Table:
+    lines = list(islice(io.BytesIO(file.utf8[:MAX_ROW_BYTES]), _SAMPLE_LINES))
     sample = _choose([line.decode(errors="replace") for line in lines], layout)
+    if max(sample.widths, default=0) > MAX_COLUMNS:
+        raise file.too_large(f"{MAX_COLUMNS:,} columns")
     if not sample.rows:
         raise file.refusal(
-            "is empty, or starts with thousands of blank lines. Give a header and a row for each item."
+            "is empty, or does not start like a table. Give a header, then a row for each item."
         )
-    at = find_header(file, sample.rows, layout)
+    at = find_header(file, sample.rows, layout, purpose)
     if at == NO_HEADER:
         names, skipped = headless_names(file, sample.rows, layout), 0
     else:
         names, skipped = sample.rows[at], sample.ends[at]
-    width = max(len(names), sample.widths[at], usual(sample.widths[at + 1 :]))
-    if width > MAX_COLUMNS:
-        raise file.too_large(f"{MAX_COLUMNS:,} columns")
-    if (data.count(b"\n") - 1) * max(width, 2) > file.max_cells:
+    width = max(sample.widths[max(at, 0) :])
+    # No file has more lines than bytes, which often saves counting them.
+    most_lines = file.max_cells // max(width, 2) + 1
+    if len(file.utf8) > most_lines and file.utf8.count(b"\n") > most_lines:
         raise file.too_large(f"{file.max_cells:,} cells")
-    body = _Body(file, sum(map(len, lines[:skipped])), sample.separator, len(names), width)
+    start = sum(map(len, lines[:skipped]))
+    data = with_strict_quotes(file, start, sample.separator)
+    body = _Body(file, data, start, sample.separator, len(names), width)
     return Table(names, body.parts, decimal_comma=sample.separator == ";", encoding=file.encoding)
 
 
@@ -116,36 +120,32 @@ class _Body:
     """The rows below the header. Cells past the named columns, up to `width`, must be empty."""
 
     file: File
+    data: bytes
     start: int
     separator: str
     named: int
     width: int
 
     def parts(self, columns: Sequence[int]) -> Iterator[list["pl.Series"]]:
-        data, start = self.file.utf8, self.start
+        start = self.start
         while True:
             end = self._end_of_part(start)
             frame = self._parse(start, end)
             yield [frame.to_series(column) for column in columns]
             start = end
-            if start == len(data):
+            if start == len(self.data):
                 return
 
     def _end_of_part(self, start: int) -> int:
         """The end of a line that is outside quotes, about `_PART_BYTES` on."""
-        data = self.file.utf8
         counted, end, quotes = start, start + _PART_BYTES, 0
         while True:
-            end = data.find(b"\n", end) + 1 or len(data)
+            end = self.data.find(b"\n", end) + 1 or len(self.data)
             if end - start > _PART_BYTES + MAX_ROW_BYTES:
-                raise (
-                    self._fault(start, end)
-                    if quotes
-                    else self.file.too_large(f"{MAX_ROW_BYTES:,} bytes in a row")
-                )
-            if data.find(b'"', counted, end) >= 0:
-                quotes += data.count(b'"', counted, end)
-            if quotes % 2 == 0 or end == len(data):
+                raise self.file.too_large(f"{MAX_ROW_BYTES:,} bytes in a row")
+            if self.data.find(b'"', counted, end) >= 0:
+                quotes += self.data.count(b'"', counted, end)
+            if quotes % 2 == 0 or end == len(self.data):
                 return end
             counted = end
 
@@ -154,42 +154,24 @@ class _Body:
 
         # polars takes the count of columns from the first row, so it is given one that is right.
         header = self.separator.join(f"c{column}" for column in range(self.width)).encode()
-        part = b"".join([header, b"\n", memoryview(self.file.utf8)[start:end]])
-        if b' "' in part or b'" ' in part:
-            part = _without_spaces_around_quotes(part, self.separator.encode())
+        ending = b"" if self.data.endswith(b"\n", 0, end) else b"\n"
+        part = b"".join([header, b"\n", memoryview(self.data)[start:end], ending])
         with suppress(Exception, pl.exceptions.PanicException):
             frame = pl.read_csv(part, separator=self.separator, infer_schema=False)
             unnamed = frame.get_columns()[self.named :]
             if not any((column.str.strip_chars() != "").any() for column in unnamed):
                 return without_blank_rows(frame)
-        raise self._fault(start, end)
+        raise self._too_many_cells(start, end)
 
-    def _fault(self, start: int, end: int) -> InputError:
-        """The refusal of a part that cannot be parsed, with the line at fault."""
-        data = self.file.utf8
-        above = data.count(b"\n", 0, start)
-        text = data[start : min(end, start + _PART_BYTES + MAX_ROW_BYTES)].decode(errors="replace")
-        reader = csv.reader(io.StringIO(text), delimiter=self.separator, strict=True)
-        line = above + 1
-        with suppress(csv.Error):
-            for row in reader:
-                if len(row) > self.width or len(trimmed(row)) > self.named:
-                    return self.file.refusal(
-                        f"has more cells in line {line:,} than its header has names ({self.named:,}). Name "
-                        "every column, and put quotes around a cell that holds the separator, as a number "
-                        "with a decimal comma may."
-                    )
-                line = above + reader.line_num + 1
-            odd = (at for at, row in enumerate(text.split("\n"), above + 1) if row.count('"') % 2)
-            line = next(odd, above + 1)
+    def _too_many_cells(self, start: int, end: int) -> InputError:
+        above = self.data.count(b"\n", 0, start)
+        text = self.data[start:end].decode(errors="replace")
+        reader = csv.reader(io.StringIO(text), delimiter=self.separator)
+        where = "a row"
+        with suppress(csv.Error, StopIteration):
+            next(row for row in reader if len(row) > self.width or len(trimmed(row)) > self.named)
+            where = f"line {above + reader.line_num:,}"
         return self.file.refusal(
-            f"has a stray or unclosed quotation mark in line {line:,} or below. Put quotes around the whole "
-            "cell, and double each one inside it."
+            f"has more cells in {where} than its header has names ({self.named:,}). Name every column, and "
+            "put quotes around a cell that holds the separator, as a number with a decimal comma may."
         )
-
-
-def _without_spaces_around_quotes(part: bytes, separator: bytes) -> bytes:
-    """`1, "cat"` as `1,"cat"`, which polars would otherwise read with the quotes as part of the class."""
-    edge = re.escape(separator)
-    cell = rb'(?<![^%s\n]) *+("(?:[^"]++|"")*+") *+(?![^%s\n])' % (edge, edge)
-    return re.sub(cell, rb"\1", part)

@@ -15,8 +15,11 @@ def examples(texts: Sequence[str], show: Callable[[str], str] = quoted, most: in
 
 class Faults:
     def __init__(self, subject: str) -> None:
-        self._subject = subject
+        self.subject = subject
         self._found: list[str] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._found)
 
     def add(self, fault: str) -> None:
         if fault not in self._found:
@@ -30,7 +33,7 @@ class Faults:
     def refusal(self, *last: str) -> InputError:
         found = [*self._found, *last]
         listed = f" {found[0]}" if len(found) == 1 else "".join(f"\n- {fault}" for fault in found)
-        return InputError(f"{self._subject} was refused:{listed}")
+        return InputError(f"{self.subject} was refused:{listed}")
 
     def refuse_if_any(self) -> None:
         if self._found:

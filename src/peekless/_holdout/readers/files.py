@@ -105,11 +105,18 @@ class File:
         """The files in a zip archive, without folders and what operating systems leave in them."""
         return list(dict.fromkeys(name for name in self._archive.namelist() if not _CLUTTER.search(name)))
 
+    def unpacked_size(self) -> int:
+        """The size of all that a zip archive holds. No member is read past the size that it declares."""
+        return sum(entry.file_size for entry in self._archive.infolist())
+
     def member(self, name: str) -> "File":
-        """One of `members()`. All of them together are known to be within the size limit."""
+        """One of `members()`, if it is within the size limit."""
+        size = self._archive.getinfo(name).file_size
+        if size > self.max_bytes:
+            raise self.too_large()
         with suppress(Exception), self._archive.open(name) as stream:
             # A read with no size would unpack all there is before it heeded the size that is declared.
-            return replace(self, data=stream.read(self._archive.getinfo(name).file_size + 1))
+            return replace(self, data=stream.read(size + 1))
         raise self.damaged("a zip archive")
 
     @cached_property
@@ -126,8 +133,6 @@ class File:
             archive = zipfile.ZipFile(io.BytesIO(self.data))
         if archive is None:
             raise self.damaged("a zip archive")
-        if sum(entry.file_size for entry in archive.infolist()) > self.max_bytes:
-            raise self.too_large()
         # zipfile puts no bound on what one block of these two methods unpacks to.
         if any(entry.compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA) for entry in archive.infolist()):
             raise self.refusal(
@@ -145,7 +150,7 @@ def open_file(source: FileSource) -> File:
         if _COMPRESSED.match(file.data):
             file = _decompressed(file)
         elif file.is_zip and len(names := file.members()) == 1:
-            file = file.member(names[0])
+            file = replace(file.member(names[0]), name=f"{file.name}/{names[0]}")
         else:
             return file
     raise file.refusal(f"is past the limit of {MAX_WRAPPERS} archives inside one another. Unpack it first.")

@@ -8,9 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from peekless._errors import InputError
 from peekless._holdout.readers import names
 from peekless._holdout.readers.files import File
 from peekless._holdout.readers.layout import Layout
+from peekless._holdout.readers.table import Purpose
 from peekless._text import quoted
 
 Row = Sequence[str]
@@ -31,6 +33,10 @@ def trimmed(row: Row) -> list[str]:
     return cells
 
 
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
 def usual(counts: Sequence[int]) -> int:
     """The commonest count, and the greatest of those that tie."""
     return max(Counter(counts).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
@@ -49,7 +55,7 @@ def named_row(rows: Sequence[Row], layout: Layout) -> int | None:
     return None
 
 
-def find_header(file: File, rows: Sequence[Row], layout: Layout) -> int:
+def find_header(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpose) -> int:
     """The header's place among the first `rows`, which are trimmed and not blank, or `NO_HEADER`."""
     named = named_row(rows, layout)
     if named is not None:
@@ -57,8 +63,11 @@ def find_header(file: File, rows: Sequence[Row], layout: Layout) -> int:
     width = usual([len(row) for row in rows])
     top = list(enumerate(rows[: MAX_TITLE_ROWS + 1]))
     if all(len(row) == 1 for row in rows) or (width == 1 and not any(_names_id(row) for _, row in top)):
-        return _single_column(file, rows, layout)
+        return _single_column(file, rows, layout, purpose)
     full = [at for at, row in top if len(row) >= max(width, 2) or _names_id(row)]
+    # Where the ids are not the first column, the first cells are no guide.
+    if full and not _names_id(rows[full[0]]) and _names_later_id(rows[full[0]]):
+        return full[0]
     data = next((at for at in full if _starts_data(rows, at)), None)
     above = [at for at in full if data is None or at < data]
     if not above:
@@ -83,6 +92,10 @@ def _names_id(row: Row) -> bool:
     return len(row) > 1 and names.is_id(row[0] or row[1])
 
 
+def _names_later_id(row: Row) -> bool:
+    return not is_number(row[0]) and any(map(names.is_id, row[1:]))
+
+
 def _above_words(file: File, rows: Sequence[Row], above: list[int], with_id: list[int]) -> int:
     """The header of a table whose ids do not stand out from names, since they hold no digits."""
     first = above[0]
@@ -104,34 +117,41 @@ def _starts_data(rows: Sequence[Row], at: int) -> bool:
     cell, below = rows[at][0], [row[0] for row in rows[at + 1 : at + 4]]
     if names.is_unnamed(cell) or not all(map(_has_digit, [cell, *below])):
         return False
-    return bool(_NUMBER.fullmatch(cell)) or not below or not all(map(_NUMBER.fullmatch, below))
+    return is_number(cell) or not below or not all(map(is_number, below))
 
 
-def _single_column(file: File, rows: Sequence[Row], layout: Layout) -> int:
+def _single_column(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpose) -> int:
     cells = [row[0] for row in rows]
+    is_usual = names.may_be_id if purpose == "items" else names.may_be_value
+    if is_usual(cells[0]) and not _has_digit(cells[0]):
+        return 0
     for at, cell in enumerate(cells[: MAX_TITLE_ROWS + 1]):
-        if names.is_declared(cell, layout) or (names.is_id(cell) and not _has_digit(cell)):
+        if names.is_declared(cell, layout):
             return at
-        if at == 0 and (names.may_be_id(cell) or names.may_be_value(cell)):
-            return at
-        if _starts_data(rows, at):
-            if at > 0 and (names.may_be_id(cells[at - 1]) or names.may_be_value(cells[at - 1])):
-                return at - 1
-            if at > 0 and all(map(_has_digit, cells[at:])):
-                raise file.refusal(
-                    "has one column, and its first row could be a header or a value. Start the file with "
-                    "the header 'id' for ids, 'label' for labels or 'prediction' for predictions."
-                )
-            break
+    if purpose == "labels":
+        return NO_HEADER
+    data = next((at for at in range(min(len(rows), MAX_TITLE_ROWS + 2)) if _starts_data(rows, at)), 0)
+    if data and (is_usual(cells[data - 1]) or names.is_id(cells[data - 1])):
+        return data - 1
+    if data and all(map(_has_digit, cells[data:])) and len(cells) - data >= min(3, data + 1):
+        raise file.refusal(
+            "has one column, and its first row could be a header or a value. Start the file with the header "
+            f"{'id' if purpose == 'items' else 'prediction'!r}. If it should have more columns, put commas, "
+            "semicolons or tabs between them."
+        )
     return NO_HEADER
 
 
 def headless_names(file: File, rows: Sequence[Row], layout: Layout) -> list[str]:
     """The names of a table with no header, which can be read only if it has one column."""
     if any(len(row) > 1 for row in rows):
-        example = f"{layout.id_column or 'id'},{layout.target_column or 'label'}"
-        raise file.refusal(
-            f"has no header: its first row looks like the others. Add a first row that names the columns, "
-            f"such as {quoted(example)}."
-        )
+        raise no_header(quoted(file.name, 200), layout)
     return [names.UNNAMED]
+
+
+def no_header(subject: str, layout: Layout) -> InputError:
+    example = f"{layout.id_column or 'id'},{layout.target_column or 'label'}"
+    return InputError(
+        f"{subject} has no header: its first row looks like the others. Add a first row that names the "
+        f"columns, such as {quoted(example)}."
+    )

@@ -1,7 +1,8 @@
-"""The ids of a holdout's items, which are public."""
+"""The ids of a holdout's items. They are public, but their order is not: hosts sort files by label."""
 
+import json
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ import numpy as np
 from peekless._errors import InputError, StorageError
 from peekless._holdout.readers.cells import Cells, as_cells, as_text, cell_text, flat
 from peekless._holdout.readers.faults import Faults, examples
-from peekless._holdout.values import Integers
+from peekless._holdout.values import Floats, Integers
 from peekless._text import counted, quoted
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ class Ids:
     def __init__(self, content: "int | Integers | bytes | pl.Series") -> None:
         """From a count of positions, whole numbers, texts joined by zero bytes, or a column of texts."""
         self._content = content
+        # Hashes of the items, from the evaluation log that listed them. Secret: a hash covers the answer.
+        self.fingerprints: Mapping[str, str] = {}
 
     @classmethod
     def positions(cls, count: int) -> "Ids":
@@ -48,6 +51,8 @@ class Ids:
     def read(cls, cells: Cells) -> "Ids":
         """The ids in a column, unchecked."""
         cells = flat(cells)
+        if isinstance(cells, np.ndarray) and cells.dtype == np.float64 and _are_whole(cells):
+            cells = cells.astype(np.int64)
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu" and len(cells) and cells.max() < 2**63:
             return cls(_narrow(cells))
         numbers = None if isinstance(cells, np.ndarray) else _plain_numbers(cells)
@@ -123,6 +128,13 @@ class Ids:
         ids = self if rows is None else self.take(rows)
         return ids.column.to_list() if ids.numbers is None else [str(id) for id in ids.numbers.tolist()]
 
+    def least(self, count: int, rows: Integers | None = None) -> list[str]:
+        """The first few ids in sorted order, which says nothing of the order of the rows."""
+        ids = self if rows is None else self.take(rows)
+        if ids.numbers is None:
+            return sorted(ids.column.bottom_k(count).to_list())
+        return [str(id) for id in np.sort(ids.numbers)[:count].tolist()]
+
     def take(self, rows: Integers | Sequence[int]) -> "Ids":
         rows = np.asarray(rows, dtype=np.intp)
         return Ids(self.column.gather(rows) if self.numbers is None else self.numbers[rows])
@@ -134,10 +146,13 @@ class Ids:
             row = self.column.index_of(text.encode().decode())
             if row is not None:
                 return row
-        raise InputError(f"No item has the id {quoted(text)}. The ids start {examples(self.texts([0]))}.")
+        raise InputError(f"No item has the id {quoted(text)}. The ids look like {examples(self.least(1))}.")
 
     def to_bytes(self) -> bytes:
         """A line with the format's tag and the kind of content, then the content."""
+        if self.fingerprints:
+            marked = [[id, self.fingerprints.get(id)] for id in self.texts()]
+            return b"%s fingerprinted\n%s" % (_TAG, json.dumps(marked).encode())
         if isinstance(self._content, int):
             return b"%s positions\n%d" % (_TAG, self._content)
         if isinstance(self._content, np.ndarray):
@@ -150,16 +165,25 @@ class Ids:
         head = stored[:40].partition(b"\n")[0]
         tag, _, kind = head.partition(b" ")
         content = memoryview(stored)[len(head) + 1 :]
-        with suppress(ValueError):
+        with suppress(ValueError, TypeError):
             if tag == _TAG and kind == b"positions":
                 return cls(int(bytes(content)))
             if tag == _TAG and kind in (b"int32", b"int64"):
                 return cls(np.frombuffer(content, dtype="<i4" if kind == b"int32" else "<i8"))
             if tag == _TAG and kind == b"texts":
                 return cls(bytes(content))
+            if tag == _TAG and kind == b"fingerprinted":
+                marked = dict(json.loads(bytes(content)))
+                ids = cls.read(as_cells(list(marked)))
+                ids.fingerprints = {id: mark for id, mark in marked.items() if mark is not None}
+                return ids
         raise StorageError(
             "The vault's ids are damaged, or were stored by a newer release. Upgrade peekless."
         )
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return bool(((np.abs(numbers) < 2**53) & (numbers == np.floor(numbers))).all())
 
 
 def _narrow(numbers: Integers) -> Integers:

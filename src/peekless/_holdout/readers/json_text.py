@@ -46,7 +46,7 @@ def check_json_size(file: File) -> None:
         opens, closes = (marks == ord("[")) | (marks == ord("{")), (marks == ord("]")) | (marks == ord("}"))
         depths = depth + np.cumsum(opens.astype(np.int32) - closes)
         depth = int(depths[-1]) if len(marks) else depth
-        values += np.count_nonzero(opens) + np.count_nonzero((marks == ord(",")) | (marks == ord("\n")))
+        values += int(np.count_nonzero(opens | (marks == ord(",")) | (marks == ord("\n"))))
         if depths.max(initial=0) > MAX_NESTING:
             raise file.too_large(f"{MAX_NESTING} levels of nesting")
         if values > most:
@@ -57,6 +57,7 @@ _UNMARKED = bytes(set(range(256)) - set(b'"[]{},\n'))
 
 
 def read_json(file: File, layout: Layout) -> Table:
+    check_json_size(file)
     documents = _documents(file)
     content = documents[0] if len(documents) == 1 and not _is_record(documents[0], layout) else documents
     if isinstance(content, dict) and {"columns", "data"} <= content.keys() <= {"columns", "index", "data"}:
@@ -78,6 +79,8 @@ def _documents(file: File) -> list[Any]:
         while at < len(text):
             document, at = decoder.raw_decode(text, at)
             documents.append(document)
+            if not isinstance(document, dict | list):
+                raise json.JSONDecodeError("", text, at)
             at = _SPACE.match(text, at).end()  # type: ignore[union-attr]
     except json.JSONDecodeError as error:
         fault = f"is not valid JSON at line {error.lineno:,}. Mend that line, or write the file again."

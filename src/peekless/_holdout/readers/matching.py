@@ -1,4 +1,7 @@
-"""Joins a submission's ids to the holdout's."""
+"""Joins a submission's ids to the holdout's.
+
+A message lists ids in sorted order or in the submission's, since the holdout's own order is secret.
+"""
 
 import re
 
@@ -33,7 +36,7 @@ def match(
     if len(missing) and not absent_is_fine:
         faults.add(
             f"{len(missing):,} of {counted(len(rows), 'id')} {'is' if len(missing) == 1 else 'are'} missing "
-            f"({examples(ids.texts(missing[: SHOWN + 1]))}). Give a row for every id."
+            f"({examples(ids.least(SHOWN + 1, missing))}). Give a row for every id."
         )
     if len(unknown):
         shown = given.texts(unknown[: SHOWN + 1])
@@ -42,9 +45,9 @@ def match(
             + _mend(shown, ids, encoding)
         )
     if len(repeated):
-        shown = ids.texts(repeated[: SHOWN + 1])
+        shown = ids.least(SHOWN + 1, repeated)
         faults.repeated(len(repeated), shown)
-        _explain_merged(shown, ids.texts(missing[:10_000]), faults)
+        _explain_merged(shown, ids.least(10_000, missing), faults)
     return sources[rows]
 
 
@@ -95,19 +98,19 @@ def _loosely(id: str) -> str:
 
 
 def _match_respelled(given: Ids, ids: Ids, places: Integers, faults: Faults) -> None:
-    """Fill in `places` where a spreadsheet made `7` of `007`, or `7.0` of `7`, and only one id can be meant."""
+    """Fill in `places` where a spreadsheet made `7` of `007`, or `7.0` of `7`, and one id alone fits."""
     unknown = np.flatnonzero(places < 0)
     row_of: dict[str, int] = {}
-    rivals: dict[str, tuple[int, int]] = {}
+    rivals: dict[str, list[int]] = {}
     for row, text in enumerate(ids.texts()):
         loose = _loosely(text)
         if row_of.setdefault(loose, row) != row:
-            rivals[loose] = (row_of[loose], row)
+            rivals.setdefault(loose, [row_of[loose]]).append(row)
     ambiguous = None
     for row, text in zip(unknown.tolist(), given.texts(unknown), strict=True):
         loose = _loosely(text)
         if loose in rivals:
-            ambiguous = ambiguous or (text, *ids.texts(rivals[loose]))
+            ambiguous = ambiguous or (text, *ids.least(2, np.array(rivals[loose])))
         else:
             places[row] = row_of.get(loose, ABSENT)
     if ambiguous:
@@ -136,7 +139,7 @@ def _mend(unknown: list[str], ids: Ids, encoding: str | None) -> str:
             "A pandas index and a dict's keys are matched to the ids. For values that are already in the "
             "holdout's order, pass a list or .to_numpy()."
         )
-    mend = f"The holdout's ids look like {quoted(ids.texts([0])[0])}."
+    mend = f"The holdout's ids look like {quoted(ids.least(1)[0])}."
     if encoding == "ascii" and not any("?" in text for text in unknown):
         return mend
     return f"{mend} The file was read as {encoding}: if that is wrong, save it as UTF-8."

@@ -20,17 +20,23 @@ _PREDICTION = re.compile(
 )
 _USUAL_VALUE = re.compile(
     r"(label|target|category|answer|value|score|output|expected|truth|prob|proba|result)s?"
+    r"|(label|target|category|answer|class|predicted|prediction)[ _]?id"
     r"|y|y_true|y_test|class|correct|probability|probabilities"
 )
 
 
+def is_index(name: str) -> bool:
+    """The names that pandas gives its index in Parquet, and on reading its own CSV back."""
+    return folded(name) in ("unnamed: 0", "__index_level_0__")
+
+
 def is_unnamed(name: str) -> bool:
-    """pandas writes its index with no name, and reads that back as 'Unnamed: 0'."""
     return re.fullmatch(r"(unnamed: \d+(\.\d+)?|__index_level_0__)?", folded(name)) is not None
 
 
 def is_id(name: str) -> bool:
-    return len(name) < 100 and _ID.fullmatch(name.strip()) is not None
+    """Whether a name such as `id`, `image_id` or `PassengerId` says so. `class_id` does not."""
+    return len(name) < 100 and bool(_ID.fullmatch(name.strip())) and not may_be_value(name)
 
 
 def may_be_id(name: str) -> bool:

@@ -51,6 +51,10 @@ def _lazily(column_names: Iterable[object], columns: Sequence[Any]) -> Table:
     """A table whose columns are converted only if they are wanted."""
     if len({len(column) for column in columns}) > 1:
         raise InputError("The columns differ in length. Give each column one value for each item.")
+    if len(columns) > MAX_COLUMNS:
+        raise InputError(
+            f"The table is past the limit of {MAX_COLUMNS:,} columns. Keep those that are needed."
+        )
     texts = [cell_text(name).strip() for name in column_names]
     return Table(texts, lambda wanted: iter([[as_cells(columns[at]) for at in wanted]]), is_ordered=True)
 
@@ -73,11 +77,17 @@ def _from_pandas(frame: Any) -> Table:
 def _from_records(records: Sequence[Any], ids: Sequence[object] | None = None) -> Table:
     if not all(isinstance(record, Mapping) for record in records):
         raise InputError("Some rows have named fields and some do not. Give every row the same fields.")
-    fields = list(dict.fromkeys(chain.from_iterable(records)))
-    if len(fields) > MAX_COLUMNS or len(fields) * len(records) > 100 * max(sum(map(len, records)), 10_000):
-        raise InputError("The rows have too many different fields. Give every row the same fields.")
+    fields = _all_keys(records)
     columns = [[record.get(field) for record in records] for field in fields]
     return _lazily(fields, columns) if ids is None else _lazily([names.UNNAMED, *fields], [ids, *columns])
+
+
+def _all_keys(mappings: Sequence[Mapping[Any, Any]]) -> list[Any]:
+    """The keys of all `mappings`, unless the table that they span would be nearly all gaps."""
+    keys = list(dict.fromkeys(chain.from_iterable(mappings)))
+    if len(keys) * len(mappings) > max(4 * sum(map(len, mappings)), 10**6):
+        raise InputError("The rows have too many different fields. Give every row the same fields.")
+    return keys
 
 
 def _from_mapping(source: Mapping[Any, Any], layout: Layout) -> Table:
@@ -89,8 +99,9 @@ def _from_mapping(source: Mapping[Any, Any], layout: Layout) -> Table:
     if all(isinstance(value, Mapping) for value in values):
         if not by_name:
             return _from_records(values, list(source))
-        index = list(dict.fromkeys(chain.from_iterable(values)))
-        return _from_records([{name: source[name].get(row) for name in source} for row in index], index)
+        index = _all_keys(values)
+        columns = [[value.get(row) for row in index] for value in values]
+        return _lazily([names.UNNAMED, *source], [index, *columns])
     if not by_name:
         return keyed(as_cells(list(source)), as_cells(values))
     if len(values) == 1 and isinstance(values[0], list) and values[0] and isinstance(values[0][0], Mapping):

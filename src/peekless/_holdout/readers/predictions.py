@@ -48,7 +48,8 @@ def checked_classes(
             assumed = "" if encoding in (None, "ascii") else f" The file was read as {encoding}."
             faults.add(
                 f"{counted(len(rows), 'prediction is', 'predictions are')} not among the declared classes "
-                f"({examples(shown)}, at {place(rows, ids)}). Use {examples(layout.classes, most=10)}.{assumed}"
+                f"({examples(shown)}, at {place(rows, ids)}). "
+                f"Use {examples(layout.classes, most=10)}.{assumed}"
             )
     return Categories(texts, cells.codes)
 
@@ -102,4 +103,5 @@ def _probabilities(values: Floats, layout: Layout, check: _Check) -> Floats:
         sums = values.sum(axis=1, keepdims=True)
         check.none(sums == 0, "0 for every class", "Give probabilities that add up to 1.")
         check.none(np.isinf(sums), "too large to add up", "Give probabilities that add up to 1.")
-        return values / sums
+        shares: Floats = values / sums
+    return shares

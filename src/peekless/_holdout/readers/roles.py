@@ -28,8 +28,8 @@ class _Columns:
     def __init__(self, table: Table, faults: Faults) -> None:
         self.names = table.names
         self.faults = faults
-        self.unnamed = [at for at, name in enumerate(table.names) if names.is_unnamed(name)]
-        self.free = [at for at in range(len(table.names)) if at not in self.unnamed]
+        self._has_true_names = table.is_ordered
+        self.free = [at for at, name in enumerate(table.names) if not names.is_unnamed(name)]
 
     def matching(self, test: Callable[[str], bool]) -> list[int]:
         return [at for at in self.free if test(self.names[at])]
@@ -61,40 +61,34 @@ class _Columns:
             self.faults.add(f"No column is called {quoted(name)}. {self.listed}Check {option}.")
         return found
 
-    def take_id(self) -> int | None:
-        found = self.take_named("id")
-        if found is None and self.free and names.is_id(self.names[self.free[0]]):
-            found = self.take(self.free[0])
-        return self.take_only(names.is_id) if found is None else found
-
-    def take_other_id(self, values_wanted: int) -> int | None:
-        """The id column where none is named as such: the one column to spare, or else pandas' index."""
+    def take_id(self, values_wanted: int) -> int | None:
+        """The column that is named like ids, or else the one column to spare, or else pandas' index."""
+        if len(self.free) > values_wanted and names.is_id(self.names[self.free[0]]):
+            return self.take(self.free[0])
         if len(self.free) == values_wanted + 1:
-            found = self.take_only(names.may_be_id)
-            if found is not None:
-                return found
             others = self.matching(lambda name: not names.may_be_value(name))
             return self.take(others[0] if len(others) == 1 else self.free[0])
-        if self.free and names.may_be_id(self.names[self.free[0]]) and len(self.free) > values_wanted:
-            return self.take(self.free[0])
-        return 0 if 0 in self.unnamed else None
+        if len(self.free) > values_wanted:
+            if (found := self.take_only(names.is_id)) is not None:
+                return found
+            if names.may_be_id(self.names[self.free[0]]):
+                return self.take(self.free[0])
+        indexes = [at for at, name in enumerate(self.names) if names.is_index(name) or (at == 0 and not name)]
+        return indexes[-1] if indexes else None
 
     @property
     def listed(self) -> str:
         """A sentence that lists the names, unless they may be a row of data in a file with no header."""
-        if not any(names.may_be_id(name) or names.may_be_value(name) for name in self.names[:1]) and not any(
-            map(names.is_id, self.names[:1])
-        ):
+        named = [name for name in self.names if name]
+        if not (self._has_true_names or any(map(names.may_be_id, named[:1]))):
             return ""
-        return f"The columns are {examples([name for name in self.names if name], most=12)}. "
+        return f"The columns are {examples(named, most=12)}. "
 
 
 def solution_roles(
     table: Table, layout: Layout, group: str | None, faults: Faults, *, labelled: bool
 ) -> Roles:
     if table.is_bare:
-        if group is not None:
-            raise faults.refusal("It has no columns to take the groups from. Pass the groups as a list.")
         last = len(table.names) - 1
         return Roles(0 if last else None, [last]) if labelled else Roles(0, [])
     columns = _Columns(table, faults)
@@ -103,12 +97,12 @@ def solution_roles(
     grouped = id if id is not None and names.is_among(group, [table.names[id]]) else None
     grouped = columns.take_required(group, "--group") if grouped is None else grouped
     faults.refuse_if_any()
-    id = columns.take_id() if id is None else id
     wanted = int(labelled and target is None)
+    id = columns.take_named("id") if id is None else id
     if len(columns.matching(names.is_usage)) > 1:
         raise faults.refusal("It has more than one Usage or split column. Keep one.")
     usage = columns.take_only(names.is_usage) if len(columns.free) > wanted else None
-    id = columns.take_other_id(wanted) if id is None else id
+    id = columns.take_id(wanted) if id is None else id
     if wanted:
         target = columns.take_only(lambda _: True)
         if target is None:
@@ -137,16 +131,16 @@ def submission_roles(table: Table, layout: Layout, faults: Faults) -> Roles:
     id = columns.take_named(layout.id_column)
     values = _class_columns(columns, layout) if layout.expects in ("probabilities", "ranking") else []
     target = None if values else columns.take_named(layout.target_column)
-    id = columns.take_id() if id is None else id
-    if len(columns.free) > 1 or values or target is not None:
+    id = columns.take_named("id") if id is None else id
+    wanted = int(not values and target is None)
+    if len(columns.free) > wanted:
         columns.take_only(names.is_usage)
-    if id is None:
-        id = columns.take_other_id(int(not values and target is None))
+    id = columns.take_id(wanted) if id is None else id
     if values:
         return Roles(id, values)
     if target is None:
         target = columns.take_only(
-            lambda _: True, names.is_prediction, _is_score if layout.expects == "score" else _never
+            lambda _: True, _is_score if layout.expects == "score" else names.is_prediction
         )
     if target is None:
         raise faults.refusal(_no_predictions(table, layout, columns))
@@ -157,10 +151,6 @@ def submission_roles(table: Table, layout: Layout, faults: Faults) -> Roles:
 
 def _is_score(name: str) -> bool:
     return folded(name) == "score"
-
-
-def _never(name: str) -> bool:
-    return False
 
 
 def _class_named(name: str, layout: Layout) -> tuple[str, str]:

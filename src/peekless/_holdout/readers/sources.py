@@ -3,22 +3,23 @@
 import io
 import os
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 
-from peekless._holdout.readers.cells import as_cells
+from peekless._errors import InputError
+from peekless._holdout.readers.delimited import read_delimited
 from peekless._holdout.readers.faults import examples
 from peekless._holdout.readers.files import File, Upload, open_file
+from peekless._holdout.readers.ids import Ids
+from peekless._holdout.readers.json_text import looks_like_json, read_json
 from peekless._holdout.readers.layout import Layout
 from peekless._holdout.readers.objects import read_object
-from peekless._holdout.readers.table import Table, keyed, table_of
+from peekless._holdout.readers.table import Purpose, Table
 from peekless._text import counted, quoted
-
-if TYPE_CHECKING:
-    from peekless._holdout.readers.logs import Log
 
 _NOT_READ = {
     re.compile(rb"\x80[\x02-\x05]"): "a pickle, which is never read, since that would run the code in it",
@@ -37,64 +38,62 @@ def subject(source: object, otherwise: str) -> str:
     return quoted(os.fspath(source), 200) if isinstance(source, str | os.PathLike) else otherwise
 
 
-def read_table(source: object, layout: Layout, *, items_only: bool = False) -> Table:
-    """The table in `source`. An evaluation log gives its scores by id, or with `items_only` its ids."""
+def read_table(source: object, layout: Layout, purpose: Purpose, ids: Ids | None = None) -> Table:
+    """The table in `source`. For predictions, `ids` are the holdout's."""
     if not isinstance(source, str | os.PathLike | Upload):
         return read_object(source, layout)
-    file = open_file(source)
+    takes_logs = purpose == "items" or (purpose == "predictions" and layout.expects == "score")
+    if takes_logs and not isinstance(source, Upload) and os.path.isdir(source):  # noqa: PTH112
+        table = _read_logs(Path(source), layout, ids, is_upload=False)
+        assert table is not None
+    else:
+        file = open_file(source)
+        table = _read_binary(file, layout, purpose)
+        if table is None and not (file.is_zip or looks_like_json(file)):
+            table = read_delimited(file, layout, purpose)
+        if table is None and takes_logs:
+            table = _read_logs(file, layout, ids, is_upload=isinstance(source, Upload))
+        if table is None and file.is_zip:
+            raise _several_files(file)
+        table = table or read_json(file, layout)
+    return replace(table, encoding=table.encoding or "ascii", is_ordered=False)
+
+
+def _read_logs(source: File | Path, layout: Layout, ids: Ids | None, *, is_upload: bool) -> Table | None:
+    from peekless._holdout.readers.evaluations import table_of_logs
+
+    return table_of_logs(source, layout, ids, is_upload=is_upload)
+
+
+def _read_binary(file: File, layout: Layout, purpose: Purpose) -> Table | None:
     for start, kind in _NOT_READ.items():
         if start.match(file.data):
             raise file.refusal(f"is {kind}. Give the table as CSV, Parquet, JSON or xlsx.")
-    table = _read_binary(file, layout) or _read_text(file, layout, items_only)
-    return replace(table, encoding=table.encoding or "ascii")
-
-
-def _read_binary(file: File, layout: Layout) -> Table | None:
     if file.data.startswith(b"PAR1") and b"\0" in file.data:
         from peekless._holdout.readers.parquet import read_parquet
 
         return read_parquet(file)
     if file.data.startswith(b"\x93NUMPY"):
-        with suppress(Exception):
-            return read_object(_load_array(file), layout)
-        raise file.damaged("a NumPy array of numbers or text (pickled objects are never read)")
+        return read_object(_load_array(file), layout)
     if file.is_zip and "xl/workbook.xml" in file.members():
         from peekless._holdout.readers.workbook import read_workbook
 
-        return read_workbook(file, layout)
+        return read_workbook(file, layout, purpose)
     return None
 
 
 def _load_array(file: File) -> object:
-    array = np.load(io.BytesIO(file.data), allow_pickle=False)
-    return array if array.size <= min(len(file.data), file.max_cells) else None
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        array = np.load(io.BytesIO(file.data), allow_pickle=False)
+        if array.itemsize and array.size:
+            return array
+    raise file.damaged("a NumPy array of numbers or text (pickled objects are never read)")
 
 
-def _read_text(file: File, layout: Layout, items_only: bool) -> Table:
-    from peekless._holdout.readers.json_text import check_json_size, looks_like_json, read_json
-
-    if not file.is_zip and not looks_like_json(file):
-        from peekless._holdout.readers.delimited import read_delimited
-
-        return read_delimited(file, layout)
-    if not file.is_zip:
-        check_json_size(file)
-    if layout.expects == "score" or items_only:
-        from peekless._holdout.readers.logs import read_log
-
-        log = read_log(file, layout.log_choice, scored=not items_only)
-        if log is not None:
-            return _from_log(log, items_only)
-    if file.is_zip:
-        inside = file.members()
-        raise file.refusal(
-            f"is a zip archive of {counted(len(inside), 'file')}{f' ({examples(inside)})' if inside else ''}. "
-            "It must hold one table and nothing else, or be an xlsx workbook."
-        )
-    return read_json(file, layout)
-
-
-def _from_log(log: "Log", items_only: bool) -> Table:
-    if items_only:
-        return table_of(["value"], [as_cells(list(log.items))], is_bare=True)
-    return keyed(as_cells(list(log.scores)), np.array(list(log.scores.values()), dtype=np.float64))
+def _several_files(file: File) -> InputError:
+    inside = file.members()
+    listed = f" ({examples(inside)})" if inside else ""
+    return file.refusal(
+        f"is a zip archive of {counted(len(inside), 'file')}{listed}. It must hold one table and nothing "
+        "else, or be an xlsx workbook."
+    )

@@ -25,7 +25,7 @@ def read_submission(source: object, ids: Ids, layout: Layout) -> Values:
     if layout.expects == "class" and type(source) is np.ndarray and source.shape == (len(ids),):
         # A search submits such arrays thousands of times, and there is no table to make sense of.
         faults = Faults("The submission")
-        classes = checked_classes(distinct(source), ids, layout, faults)
+        classes = checked_classes(distinct(source), Ids.positions(len(source)), layout, faults)
         faults.refuse_if_any()
         return classes
     return _read(source, ids, layout, None)
@@ -38,38 +38,42 @@ def read_partial(source: object, ids: Ids, layout: Layout, rows: Integers) -> Va
 
 def _read(source: object, ids: Ids, layout: Layout, rows: Integers | None) -> Values:
     faults = Faults(subject(source, "The submission"))
-    table = read_table(source, layout)
+    table = read_table(source, layout, "predictions", ids)
     given, values = _columns(table, layout, faults)
     decimal_comma, encoding, is_ordered = table.decimal_comma, table.encoding, table.is_ordered
     # A long file's text is let go before the join takes its memory.
     del table
-    wanted = ids if rows is None else ids.take(rows)
+    wanted = len(ids if rows is None else rows)
     if not len(values):
-        raise faults.refusal(f"It has no rows. Give one for each of the {counted(len(wanted), 'item')}.")
-    sources = None
+        raise faults.refusal(f"It has no rows. Give one for each of the {counted(wanted, 'item')}.")
     if given is None:
-        _check_order(len(values), ids, wanted, layout, faults, is_ordered=is_ordered)
+        _check_order(len(values), wanted, layout, faults, may_be_ordered=is_ordered or ids.are_positions)
+        given, sources = Ids.positions(len(values)), None
     else:
         absent_is_fine = layout.absent_is_worst and layout.expects == "score"
         sources = match(given, ids, faults, rows=rows, absent_is_fine=absent_is_fine, encoding=encoding)
-        is_present = sources != ABSENT
-        if not is_present.all():
-            sources, wanted = sources[is_present], wanted.take(np.flatnonzero(is_present))
-        values = values[sources]
+    if rows is not None and sources is not None:
+        kept = np.unique(sources[sources != ABSENT])
+        given, values = given.take(kept), values[kept]
+        sources = np.where(sources == ABSENT, ABSENT, np.searchsorted(kept, sources))
+    # The values are checked in the submission's own order, since a message shows the first few at fault.
     if isinstance(values, Categories):
         values = checked_classes(
-            values, wanted, layout, faults, decimal_comma=decimal_comma, encoding=encoding
+            values, given, layout, faults, decimal_comma=decimal_comma, encoding=encoding
         )
     else:
-        values = checked_numbers(values, wanted, layout, faults)
+        values = checked_numbers(values, given, layout, faults)
     faults.refuse_if_any()
-    if sources is None or is_present.all():
-        return values
-    if not len(sources):
+    if not len(values):
         raise faults.refusal("It has none of the items that were asked for.")
-    scores = np.zeros(len(is_present))
-    scores[is_present] = values
-    return scores
+    if sources is None:
+        return values
+    # `ABSENT` is the place of a score that is added at the end.
+    return (
+        values[sources]
+        if isinstance(values, Categories) or sources.min() >= 0
+        else np.append(values, 0.0)[sources]
+    )
 
 
 def _columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, Values]:
@@ -93,19 +97,17 @@ def _columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, 
     return None if roles.id is None else ids.finish(), values
 
 
-def _check_order(
-    count: int, ids: Ids, wanted: Ids, layout: Layout, faults: Faults, *, is_ordered: bool
-) -> None:
+def _check_order(count: int, wanted: int, layout: Layout, faults: Faults, *, may_be_ordered: bool) -> None:
     """Refuse values with no ids, unless they can be taken in order."""
-    if not (is_ordered or ids.are_positions):
+    if not may_be_ordered:
         header = f"{layout.id_column or 'id'},{layout.target_column or 'prediction'}"
         raise faults.refusal(
             f"It has no column of ids, and a file's rows are joined on id, never on position. Start it with "
             f"a header such as {quoted(header)}, "
             "with commas, semicolons or tabs between the cells."
         )
-    if count != len(wanted):
+    if count != wanted:
         raise faults.refusal(
-            f"It has {counted(count, 'value')}, and the holdout has {counted(len(wanted), 'item')}. Give one "
+            f"It has {counted(count, 'value')}, and the holdout has {counted(wanted, 'item')}. Give one "
             "value for each item, in order."
         )

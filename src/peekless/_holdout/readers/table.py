@@ -1,8 +1,8 @@
 """The one shape that every file and object is brought to."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from peekless._errors import InputError
 from peekless._holdout.readers.cells import Cells
@@ -10,6 +10,9 @@ from peekless._holdout.readers.names import UNNAMED
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+Purpose: TypeAlias = Literal["labels", "items", "predictions"]
 
 
 class Collector(Protocol):
@@ -31,6 +34,8 @@ class Table:
     decimal_comma: bool = False
     # The encoding that was assumed, if this was a file.
     encoding: str | None = None
+    # Hashes of the items by id, where an evaluation log has them.
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
 
     def pour(self, collectors: Sequence[tuple[int, Collector]]) -> None:
         """Read the table once, handing each collector its column."""
