@@ -1,3 +1,4 @@
+from ._client import Client as Client
 from ._errors import AccessDenied as AccessDenied
 from ._errors import BudgetExhausted as BudgetExhausted
 from ._errors import ClosedError as ClosedError
@@ -7,10 +8,11 @@ from ._errors import PeeklessError as PeeklessError
 from ._errors import PeeklessWarning as PeeklessWarning
 from ._errors import ServerUnreachable as ServerUnreachable
 from ._errors import StorageError as StorageError
-from ._client import Client as Client
 from ._holdout.holdout import Holdout as Holdout
+from ._holdout.metrics.custom import CustomMetric as CustomMetric
 from ._integrations.opacus import dp_sgd_from_opacus as dp_sgd_from_opacus
 from ._integrations.optuna import GuardedCallback as GuardedCallback
+from ._integrations.optuna_private import optimize_privately as optimize_privately
 from ._integrations.sklearn import GuardedSearch as GuardedSearch
 from ._privacy.guarantees import ApproxDp as ApproxDp
 from ._privacy.guarantees import DpSgd as DpSgd
@@ -20,10 +22,14 @@ from ._privacy.ledger import PrivacyLedger as PrivacyLedger
 from ._privacy.mechanisms.exponential import exponential_mechanism as exponential_mechanism
 from ._privacy.mechanisms.exponential import permute_and_flip as permute_and_flip
 from ._privacy.mechanisms.noisy_max import noisy_max as noisy_max
+from ._privacy.mechanisms.noisy_max import noisy_max_value as noisy_max_value
 from ._privacy.mechanisms.percentile import PercentileTest as PercentileTest
 from ._privacy.mechanisms.private_ladder import PrivateLadder as PrivateLadder
+from ._privacy.mechanisms.rounds import PrivateRounds as PrivateRounds
 from ._privacy.mechanisms.sparse_vector import SparseVector as SparseVector
 from ._privacy.mechanisms.thresholdout import Thresholdout as Thresholdout
+from ._privacy.mechanisms.two_stage import TwoStageSelection as TwoStageSelection
+from ._privacy.mechanisms.utility import selection_shortfall as selection_shortfall
 from ._privacy.pricing import calibrate as calibrate
 from ._privacy.pricing import tuning_epsilon as tuning_epsilon
 from ._privacy.scoring import private_score as private_score

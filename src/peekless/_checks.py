@@ -7,6 +7,8 @@ from fractions import Fraction
 
 from peekless._errors import InputError
 
+_LONGEST_LABEL = 255
+
 
 def number(
     name: str,
@@ -45,6 +47,18 @@ def count(name: str, value: object, *, at_least: int = 1, at_most: int | None = 
             return result
     wanted = f"at least {at_least:,}" if at_most is None else f"from {at_least:,} to {at_most:,}"
     raise InputError(f"{name} must be a whole number, {wanted}; got {value!r:.60}.")
+
+
+def label(name: str, value: object) -> str:
+    """Return a name or a key as text of a sane length, or raise `InputError`."""
+    if not isinstance(value, str | numbers.Number):
+        raise InputError(f"{name} must be text; got a {type(value).__name__}.")
+    text = str(value).encode(errors="replace").decode()
+    if not text.strip() or len(text) > _LONGEST_LABEL:
+        raise InputError(
+            f"{name} must have from 1 to {_LONGEST_LABEL} characters, not all blank; got {len(text):,}."
+        )
+    return text
 
 
 def as_written(value: float) -> Fraction:

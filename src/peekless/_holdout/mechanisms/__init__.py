@@ -1,1 +1,5 @@
-"""Pure steps from public state and a statistic to an outcome, and from an outcome to its claims."""
+"""Each mechanism is a frozen question with two pure steps.
+
+`decide` turns a secret measurement into an outcome. `settle` turns the outcome, and nothing else secret, into
+the next account and the answer with its claims; `verify` replays that step from the public record.
+"""

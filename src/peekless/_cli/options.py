@@ -1,0 +1,68 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from peekless._errors import InputError
+
+if TYPE_CHECKING:
+    from peekless._client import Client
+    from peekless._holdout.holdout import Holdout
+    from peekless._report.answers import Terms
+
+vault_argument = click.argument("vault")
+target_argument = click.argument("target", metavar="VAULT_OR_URL")
+file_argument = click.argument("file", type=click.Path(path_type=Path))
+name_option = click.option("--name", help="What to call this entry in the record. Default: the file's name.")
+guess_option = click.option("--guess", type=float, help="Your own validation score. A good one saves bits.")
+key_option = click.option(
+    "--key", help="A request key: a retry with the same key gets the stored answer, free."
+)
+token_option = click.option(
+    "--token", envvar="PEEKLESS_TOKEN", help="Your token, for a URL. Or set PEEKLESS_TOKEN."
+)
+choose_option = click.option(
+    "--choose",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="What to read from a log with several metrics or models.",
+)
+
+
+def is_url(target: str) -> bool:
+    return target.lower().startswith(("http://", "https://"))
+
+
+def open_vault(vault: str, choose: tuple[str, ...] = ()) -> "Holdout":
+    from peekless._holdout.holdout import Holdout
+
+    if is_url(vault):
+        raise InputError(
+            "This command works on a vault's folder, on the machine that holds it, and not on a URL."
+        )
+    return Holdout.open(vault, choose=choose)
+
+
+def open_target(target: str, token: str | None, choose: tuple[str, ...]) -> "tuple[Holdout | Client, Terms]":
+    """A vault or a server, and the terms that its answers are worded in."""
+    if is_url(target):
+        from peekless._client import Client
+
+        client = Client(target, token=token, choose=choose)
+        return client, client._terms()
+    holdout = open_vault(target, choose)
+    return holdout, holdout._rules.settings
+
+
+def entry_name(file: Path) -> str:
+    """The file's name without the endings that only say how it is stored."""
+    name = file.name
+    for endings in (
+        (".gz", ".bz2", ".xz", ".zst", ".zip"),
+        (".csv", ".tsv", ".txt", ".parquet", ".jsonl", ".json", ".xlsx", ".eval", ".npy"),
+    ):
+        if Path(name).suffix.lower() in endings:
+            name = Path(name).stem
+    return name if name.strip() else "entry"

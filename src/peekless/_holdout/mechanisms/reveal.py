@@ -1,0 +1,94 @@
+"""The reveal: exact scores on the reserve, with ordinary intervals that hold together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, ClassVar
+
+from peekless._checks import as_written
+from peekless._holdout.scale import Bounds
+from peekless._holdout.settings import Rules
+
+# A harness may fail and be run again, and a failure can depend on the reserve. Each try gets this share of the
+# failure probability that is left.
+_SHARE_OF_A_TRY = Fraction(9, 10)
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """An entry: the event that submitted it, and its place in that event's batch."""
+
+    team: str
+    name: str | None
+    number: int
+    position: int
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An entry's exact `score` on the reserve. Its score on the population lies between `low` and `high`."""
+
+    rank: int
+    team: str
+    name: str | None
+    number: int
+    score: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Reveal:
+    """The final standings, best first. Equal scores share a rank. `score`, `low` and `high` are the winner's."""
+
+    standings: Sequence[Standing]
+    name: str | None
+    score: float
+    low: float | None
+    high: float | None
+    reserve_rows: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Closing:
+    """Closes the holdout and fixes the finalists. `tries` counts earlier runs of a harness that failed."""
+
+    TAG: ClassVar = "close/1"
+
+    finalists: Sequence[Finalist]
+    by_harness: bool = False
+    tries: int = 0
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Closing":
+        return cls(**{**stored, "finalists": [Finalist(**finalist) for finalist in stored["finalists"]]})
+
+    def settle(self, rules: Rules, merits: Sequence[Fraction], effective_rows: int) -> Reveal:
+        failure = 1 - as_written(rules.settings.confidence)
+        if self.by_harness or self.tries:
+            failure *= _SHARE_OF_A_TRY * (1 - _SHARE_OF_A_TRY) ** self.tries
+        log_level = math.log(failure.numerator) - math.log(failure.denominator * 2 * len(merits))
+        bounds = Bounds(rules.scale, rules.population_tail(effective_rows))
+        ranked = sorted(
+            zip(merits, self.finalists, strict=True), key=lambda it: (-it[0], it[1].number, it[1].position)
+        )
+        rank_of: dict[Fraction, int] = {}
+        standings = []
+        for place, (merit, entry) in enumerate(ranked, 1):
+            low, high = rules.scale.ordered(
+                bounds.at_least(merit, log_level), bounds.at_most(merit, log_level)
+            )
+            rank, score = rank_of.setdefault(merit, place), rules.scale.score(merit)
+            standings.append(Standing(rank, entry.team, entry.name, entry.number, score, low, high))
+        first, settings = standings[0], rules.settings
+        return Reveal(
+            standings,
+            first.name,
+            first.score,
+            first.low,
+            first.high,
+            settings.reserve_rows,
+            settings.confidence,
+        )

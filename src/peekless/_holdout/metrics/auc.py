@@ -1,0 +1,65 @@
+"""The area under the ROC curve, with ties as half. Its claims are given the class counts."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peekless._holdout.bets import mean_exceeds
+from peekless._holdout.metrics.base import Measurement, Metric, Rows, numbers
+from peekless._holdout.scale import Bounds
+from peekless._holdout.values import Floats, Integers, Values
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _Ranking(Measurement):
+    positive: NDArray[np.bool_]
+    scores: Floats
+
+    def proves_ahead(self, bounds: Bounds, baseline: Self, allowance: Fraction, log_level: float) -> bool:
+        positives = int(self.positive.sum())
+        negatives = len(self.positive) - positives
+        # A tie is half of a pair won and half of a pair lost, so ties are broken once each way.
+        won, lost = np.mean(
+            [self._against(baseline, ties) for ties in (self.positive, ~self.positive)], axis=0
+        )
+        size = min(positives, negatives)
+        repeats = np.array([lost, positives * negatives - won - lost, won]) * size / (positives * negatives)
+        payoffs = np.array([0.0, 0.5, 1.0])
+        return mean_exceeds(payoffs, (1 - float(allowance)) / 2, log_level, size=size, repeats=repeats)
+
+    def _against(self, baseline: Self, wins_ties: NDArray[np.bool_]) -> tuple[float, float]:
+        """How many (positive, negative) pairs only this ranking orders rightly, and only the baseline."""
+        ours, theirs = (np.argsort(np.lexsort((wins_ties, each.scores))) for each in (self, baseline))
+        within = sum(_disagreements(ours[part], theirs[part]) for part in (self.positive, ~self.positive))
+        differing = _disagreements(ours, theirs) - within
+        lead = int(ours[self.positive].sum() - theirs[self.positive].sum())
+        return (differing + lead) / 2, (differing - lead) / 2
+
+
+class Auc(Metric):
+    expects = "ranking"
+    given_class_counts = True
+    needs_classes = True
+
+    def measure(self, rows: Rows, predictions: Values) -> Measurement:
+        positive, scores = rows.classes.codes == 1, numbers(predictions)
+        negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
+        halves = (
+            negatives.searchsorted(positives, "left").sum() + negatives.searchsorted(positives, "right").sum()
+        )
+        pairs = len(negatives) * len(positives)
+        return _Ranking(Fraction(int(halves), 2 * pairs) if pairs else Fraction(1, 2), positive, scores)
+
+    def effective_size(self, rows: Rows) -> int:
+        return int(rows.class_sizes.min())
+
+
+def _disagreements(ranks: Integers, other: Integers) -> int:
+    """The pairs that two rankings without ties put in opposite orders."""
+    from scipy.stats import kendalltau
+
+    pairs = len(ranks) * (len(ranks) - 1) // 2
+    return round(pairs * (1 - float(kendalltau(ranks, other).statistic)) / 2) if pairs else 0

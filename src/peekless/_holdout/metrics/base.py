@@ -1,0 +1,109 @@
+"""What every metric provides."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from peekless._holdout.scale import Bounds, Scale
+from peekless._holdout.tails import BoundedMean, Tail
+from peekless._holdout.values import Categories, Floats, Integers, Values
+
+Expects: TypeAlias = Literal["class", "number", "probabilities", "ranking", "score"]
+ZERO_TO_ONE = Scale(higher_is_better=True, limits=(Fraction(0), Fraction(1)))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Rows:
+    """Secret: the scored rows, or the reserve.
+
+    Class labels list each text once, in the declared order if there is one. Groups are numbered from 0.
+    """
+
+    count: int
+    labels: Values | None
+    groups: Integers | None = None
+
+    @cached_property
+    def group_sizes(self) -> Integers:
+        assert self.groups is not None
+        return np.bincount(self.groups)
+
+    @property
+    def units(self) -> int:
+        """The number of independent units: groups if there are any, or else rows."""
+        return self.count if self.groups is None else len(self.group_sizes)
+
+    @property
+    def classes(self) -> Categories:
+        assert isinstance(self.labels, Categories)
+        return self.labels
+
+    @cached_property
+    def class_sizes(self) -> Integers:
+        return np.bincount(self.classes.codes, minlength=len(self.classes.texts))
+
+    def as_label_codes(self, predictions: Values) -> Integers:
+        assert isinstance(predictions, Categories)
+        return predictions.positions_in(self._code_of)
+
+    @cached_property
+    def _code_of(self) -> dict[str, int]:
+        return {text: code for code, text in enumerate(self.classes.texts)}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Measurement:
+    """Secret: how one submission did. Each test passes wrongly with probability at most its level."""
+
+    merit: Fraction
+
+    def proves_at_least(self, bounds: Bounds, bar: Fraction, log_level: float) -> bool:
+        """Whether the rows prove that the true merit is `bar` or more."""
+        worst = bounds.at_least(self.merit, log_level)
+        return worst is not None and worst >= bar
+
+    def proves_ahead(self, bounds: Bounds, baseline: Self, allowance: Fraction, log_level: float) -> bool:
+        """Whether the rows prove that the true merit is above the baseline's, less `allowance`.
+
+        This form compares two one-sided bounds. A metric that can compare row by row does better.
+        """
+        worst = bounds.at_least(self.merit, log_level - np.log(2))
+        best = bounds.at_most(baseline.merit, log_level - np.log(2))
+        return worst is not None and best is not None and worst > best - float(allowance)
+
+
+class Metric(ABC):
+    """A score of predictions against labels, with the tail bound that it has, if any."""
+
+    expects: Expects
+    scale: Scale = ZERO_TO_ONE
+    is_mean = False  # A mean of row scores. Only these can have groups.
+    is_count = False  # Those row scores are declared to be 0 or 1.
+    needs_classes = False
+    given_class_counts = False  # Its claims are conditional on them, and its effective size tells of them.
+    certifies_bars = False  # It can certify against a bar although it has no tail bound.
+
+    @abstractmethod
+    def measure(self, rows: Rows, predictions: Values) -> Measurement:
+        """Score the predictions. It never fails or warns, since that could tell of the labels."""
+
+    def effective_size(self, rows: Rows) -> int:
+        """The size that the tail bound is taken at. It is published."""
+        return rows.units
+
+    def tail(self, size: int) -> Tail | None:
+        return BoundedMean(size) if self.scale.limits else None
+
+
+def numbers(values: Values | None) -> Floats:
+    assert isinstance(values, np.ndarray)
+    return values
+
+
+def without_rounding_noise(value: float) -> Fraction:
+    """`value` to 13 digits, so that ten scores of 0.29 reach a cell or a bar that starts at 0.29."""
+    return Fraction(f"{value:.13g}")

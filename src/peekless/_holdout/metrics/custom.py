@@ -1,0 +1,130 @@
+"""A user's own metric."""
+
+import math
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peekless._checks import as_written, number
+from peekless._errors import InputError, PeeklessWarning
+from peekless._holdout.metrics.base import Expects, Measurement, Metric, Rows, without_rounding_noise
+from peekless._holdout.scale import Scale
+from peekless._holdout.tails import BoundedDifferences, Tail
+from peekless._holdout.values import Categories, Values
+from peekless._text import quoted
+
+Function = Callable[[NDArray[Any], NDArray[Any]], float]
+
+
+@dataclass(frozen=True)
+class CustomMetric:
+    """Your own `function(labels, predictions) -> score`.
+
+    With `score_range` and `sensitivity` declared, intervals hold for the score's expectation over fresh
+    samples of the same size (McDiarmid). `sensitivity` is the most that replacing one row can move the
+    score: a number, or a function of the number of rows such as `lambda n: 1 / n`. It is trusted, not
+    checked. Without the two, the metric is laddered and has no interval.
+
+    `expects` says what the function gets: "number", two float arrays; "class", two arrays of canonical
+    text; "probabilities", each label's place among the declared classes, and a row of probabilities each.
+
+    A vault cannot hold code, so pass the same object to `Holdout.open`.
+    """
+
+    function: Function
+    _: KW_ONLY
+    higher_is_better: bool | None = None
+    score_range: tuple[float, float] | None = None
+    sensitivity: float | Callable[[int], float] | None = None
+    expects: Literal["number", "class", "probabilities"] = "number"
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise InputError("A custom metric needs a function of (labels, predictions).")
+        if not isinstance(self.higher_is_better, bool):
+            raise InputError("A custom metric needs a direction: pass higher_is_better=True or False.")
+        if self.expects not in ("number", "class", "probabilities"):
+            raise InputError("A custom metric expects 'number', 'class' or 'probabilities'.")
+        if self.sensitivity is not None and self.score_range is None:
+            raise InputError("A sensitivity needs a range as well: pass score_range=(low, high).")
+
+    @property
+    def _stored_name(self) -> str:
+        return f"custom:{self.name or getattr(self.function, '__name__', 'metric')}"
+
+    def _sensitivity_at(self, rows: int) -> float:
+        declared = self.sensitivity(rows) if callable(self.sensitivity) else self.sensitivity
+        return number("sensitivity", declared, above=0)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a vault keeps of a custom metric. `sensitivities` pairs numbers of rows with their sensitivity."""
+
+    higher_is_better: bool
+    score_range: tuple[float, float] | None
+    sensitivities: tuple[tuple[int, float], ...]
+
+
+class Custom(Metric):
+    def __init__(self, expects: Expects, declared: Declaration, function: Function | None) -> None:
+        self.expects = expects
+        self.needs_classes = expects == "probabilities"
+        limits = declared.score_range and (
+            as_written(declared.score_range[0]),
+            as_written(declared.score_range[1]),
+        )
+        self.scale = Scale(declared.higher_is_better, limits)
+        self._range = declared.score_range or (-sys.float_info.max / 2, sys.float_info.max / 2)
+        self._sensitivities = dict(declared.sensitivities)
+        self.function = function
+
+    def rehearse(self, rows: int, classes: Sequence[str]) -> None:
+        """Try the function on made-up labels, and warn if it fails: on real ones a failure must stay silent."""
+        codes = np.arange(rows) % len(classes)
+        labels: NDArray[Any] = (
+            np.array(classes, dtype=object)[codes] if self.expects == "class" else codes * 1.0
+        )
+        try:
+            self._call(*((codes, np.eye(len(classes))[codes]) if self.needs_classes else (labels, labels)))
+        except Exception as error:
+            warnings.warn(
+                f"The custom metric raised {type(error).__name__}, {quoted(str(error), 200)}, on made-up "
+                "labels. Whenever it fails on the real ones, the submission silently gets the worst score.",
+                PeeklessWarning,
+                stacklevel=4,
+            )
+
+    def measure(self, rows: Rows, predictions: Values) -> Measurement:
+        assert rows.labels is not None
+        labels = rows.classes.codes if self.needs_classes else _as_array(rows.labels)
+        try:
+            score = self._call(labels, _as_array(predictions))
+        except Exception:  # The failure and its text depend on the labels, so it is just the worst score.
+            score = math.nan
+        low, high = self._range
+        if math.isnan(score):
+            score = low if self.scale.higher_is_better else high
+        return Measurement(self.scale.merit(without_rounding_noise(min(max(score, low), high))))
+
+    def tail(self, size: int) -> Tail | None:
+        if size not in self._sensitivities:
+            return None
+        # The second term allows for the score's being cut to 13 digits.
+        reach = self._sensitivities[size] + 1e-12 * max(map(abs, self._range))
+        return BoundedDifferences(size, reach / self.scale.width)
+
+    def _call(self, labels: NDArray[Any], predictions: NDArray[Any]) -> float:
+        assert self.function is not None
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            return float(self.function(labels.copy(), predictions.copy()))
+
+
+def _as_array(values: Values) -> NDArray[Any]:
+    return np.array(values.texts, dtype=object)[values.codes] if isinstance(values, Categories) else values
