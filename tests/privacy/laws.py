@@ -45,3 +45,35 @@ def laplace_nodes(scale, points=4001, reach=30):
     units = np.linspace(-reach, reach, points)
     weights = np.exp(-np.abs(units))
     return scale * units, weights / weights.sum()
+
+
+def transcript_law(reaches, weights, hits=1, misses=None):
+    """The law of a mechanism's yes and no answers, which ends after `hits` of yes.
+
+    `reaches[i]` is query i's chance of yes at each value of a shared secret, whose law is `weights`.
+    Give `misses` where 1 − reaches would round to zero.
+    """
+    law, growing = {}, {(): np.asarray(weights)}
+    for reach, miss in zip(reaches, misses or [1 - reach for reach in reaches], strict=True):
+        longer = {}
+        for said, mass in growing.items():
+            longer[(*said, False)] = mass * miss
+            if sum(said) + 1 == hits:
+                law[(*said, True)] = (mass * reach).sum()
+            else:
+                longer[(*said, True)] = mass * reach
+        growing = longer
+    return law | {said: mass.sum() for said, mass in growing.items()}
+
+
+def chance_pairs(epsilon, chances):
+    """Each chance, with the furthest that a pure `epsilon` run can move it down and up on a neighbour."""
+    grow = np.exp(epsilon)
+    return [
+        (chance, moved)
+        for chance in chances
+        for moved in (
+            max(chance / grow, 1 - grow * (1 - chance)),
+            min(chance * grow, 1 - (1 - chance) / grow),
+        )
+    ]

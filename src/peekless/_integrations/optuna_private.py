@@ -36,7 +36,7 @@ def optimize_privately(
         raise InputError('study must come from optuna.create_study(direction="maximize"). Negate a loss.')
     if not isinstance(mechanism, AdaptiveSearch):
         raise InputError(
-            "mechanism must be a PrivateLadder or PrivateRounds, since no other may be driven by its results; "
+            "mechanism must be a PrivateLadder or PrivateRounds, which an optimiser may safely drive; "
             f"got a value of type {type(mechanism).__name__}."
         )
     check_callable("suggest", suggest, "trial")

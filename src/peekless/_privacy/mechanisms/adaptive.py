@@ -1,4 +1,4 @@
-"""The ask-and-tell loop. An optimiser may drive a private search so long as it hears only what is released."""
+"""The ask-and-tell loop. An optimiser may drive a private search if it hears only what is released."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

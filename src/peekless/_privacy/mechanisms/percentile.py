@@ -65,15 +65,15 @@ class PercentileTest(Session):
         )
         if plan is None:
             raise InputError(
-                f"This test is hopeless: with epsilon {self.epsilon:g} and at most {max_expected_runs:,} runs a "
-                "query, it could not reliably tell a candidate that always passes from one that never does. "
-                "Allow more epsilon or runs, or add noise to each run. To pick the best of a list, use tune."
+                f"This test is hopeless: with epsilon {self.epsilon:g} and at most {max_expected_runs:,} "
+                "runs a query, it would often misjudge even a candidate that always or never passes. Allow "
+                "more epsilon or runs, or add noise to each run. To pick the best of a list, use tune."
             )
         self._plan = plan
         if plan.low == 0 or plan.high == 1:
             warnings.warn(
-                f"This test is private but nearly blind: over {queries:,} queries it promises nothing for p from "
-                f"{plan.low:.3g} to {plan.high:.3g}. Allow more epsilon, or add noise to each run.",
+                f"This test is private but nearly blind: over {queries:,} queries it promises nothing for "
+                f"p from {plan.low:.3g} to {plan.high:.3g}. Allow more epsilon, or add noise to each run.",
                 PeeklessWarning,
                 stacklevel=2,
             )
@@ -86,13 +86,13 @@ class PercentileTest(Session):
         return self._plan.low, self._plan.high
 
     def expected_runs(self, p: float | None = None) -> float:
-        """The mean runs of one query, for a candidate that passes with chance `p`; by default, the slowest."""
+        """The mean runs of one query, if a run passes with chance `p`; by default, at the slowest p."""
         if p is None:
             return self._plan.walk.most_expected_runs()
         return float(self._plan.walk.expected_runs(np.array([number("p", p, at_least=0, at_most=1)]))[0])
 
     def above(self, run: Callable[[], tuple[Any, Any]]) -> bool:
-        """Call `run() -> (output, score)` as often as it takes. A run that raises or scores NaN does not pass."""
+        """Call `run() -> (output, score)` as often as it takes. One that raises or scores NaN fails."""
         check_callable("run", run)
         with self._turn():
             verdict = judge(self._plan, self._bar, self._declared, self._source, run, self._threshold)

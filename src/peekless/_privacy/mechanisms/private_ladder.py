@@ -19,7 +19,7 @@ _LEAST_KEEP_CHANCE = 0.05
 
 
 class PrivateLadder(AdaptiveSearch):
-    """Pure `epsilon`-DP for any number of adaptively chosen pure runs. It closes after `releases` improvements.
+    """Pure `epsilon`-DP for any number of adaptively chosen pure runs. It closes after `releases`.
 
     A run is released if it beats the best released score (at first, the public `start`) by `step`, and a
     secret coin keeps it. Each release takes twice one run's ε. What is left of `epsilon` weights the coin:

@@ -38,7 +38,7 @@ class NoisyThreshold:
         return Laplace(self._source, self.query_scale, value).exceeds(self._bar)
 
     def reach(self, queries: int, risk: float) -> float:
-        """How far noise can carry any of `queries` comparisons in one direction, except with chance `risk`."""
+        """How far noise can carry any of `queries` comparisons one way, except with chance `risk`."""
         weight = count("queries", queries, at_most=MOST_QUERIES) / 2
         return noise_reach(float(self.threshold_scale), float(self.query_scale), weight, risk)
 

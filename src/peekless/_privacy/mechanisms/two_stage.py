@@ -1,4 +1,4 @@
-"""Selection with no known threshold: find one privately, then wait for a run to reach it (Liu and Talwar 2019)."""
+"""Find a threshold privately, then release the first run that reaches it (Liu and Talwar 2019)."""
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -53,9 +53,9 @@ class TwoStageSelection(Session):
         if plan is None or plan.low * max_expected_runs < 2:
             shape = float(spare) / max(each, 1e-9)
             raise InputError(
-                f"This setting is hopeless: the {float(spare):g} of epsilon left to find a threshold would need "
-                f"more than {max_expected_runs:,} runs a step, or be nearly blind. For no more privacy, use "
-                f"tune with stopping=NegativeBinomial(mean, shape={min(shape, 100):.3g})."
+                f"This setting is hopeless: the {float(spare):g} of epsilon left to find a threshold would "
+                f"need over {max_expected_runs:,} runs a step, or be nearly blind. At the same cost or less, "
+                f"use tune with stopping=NegativeBinomial(mean, shape={min(shape, 100):.3g})."
             )
         self._plan = plan
         self._patience = Geometric(1 / (plan.low * risk_of(confidence)))

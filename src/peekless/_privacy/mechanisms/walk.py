@@ -14,7 +14,7 @@ from peekless._privacy.mechanisms.logit_shift import Floats, flipped_logit, logi
 from peekless._privacy.mechanisms.utility import noise_reach
 from peekless._privacy.noise import RandomSource
 
-# The noise lies on a grid of shift/_CELLS, so the bar is a fraction and moving it by `shift` stays on the grid.
+# The noise lies on a grid of shift/_CELLS, so the bar is a fraction and a move of `shift` stays on it.
 _CELLS = 1 << 20
 
 
@@ -60,7 +60,7 @@ class Walk:
         return height > 0
 
     def reach(self, queries: int, risk: float) -> float:
-        """How far noise can carry any of `queries` verdicts one way, in log-odds, except with chance `risk`."""
+        """How far noise can carry any of `queries` verdicts' log-odds one way, except with chance `risk`."""
         scale, weight = 1 / self.steps, 1.0
         if self.query_cost:
             scale = self.query_scale

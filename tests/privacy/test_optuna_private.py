@@ -1,0 +1,65 @@
+import optuna
+import pytest
+
+from peekless import Fixed, InputError, PrivateLadder, PureDp, SparseVector
+from peekless._integrations.optuna_private import optimize_privately
+from peekless._privacy.mechanisms.rounds import PrivateRounds
+
+
+def new_study(direction="maximize"):
+    return optuna.create_study(
+        direction=direction, sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=4)
+    )
+
+
+def suggest(trial):
+    return trial.suggest_float("x", -1, 1)
+
+
+def run(x):
+    return "model", -abs(x - 0.3)
+
+
+def new_ladder():
+    return PrivateLadder(PureDp(0.01), 1, releases=20, start=-1, seed=0)
+
+
+def test_losing_scores_leave_no_trace_in_the_study():
+    def trials(penalty):
+        study, ladder = new_study(), new_ladder()
+
+        def losing_by_more(x):
+            score = run(x)[1]
+            return "model", score - penalty * (ladder._best is not None and score <= ladder._best.score)
+
+        best = optimize_privately(study, suggest, losing_by_more, ladder, submissions=20)
+        assert (study.best_value, study.best_params) == (best.score, {"x": best.candidate})
+        return [(trial.params, trial.value, trial.state, trial.intermediate_values) for trial in study.trials]
+
+    seen = trials(0)
+    assert seen == trials(5)
+    assert {state.name for _, _, state, _ in seen} == {"COMPLETE", "PRUNED"}
+
+
+def test_each_round_completes_one_trial_of_its_batch():
+    study = new_study()
+    rounds = PrivateRounds(PureDp(0.1), rounds=4, stopping=Fixed(3), seed=0)
+    best = optimize_privately(study, suggest, run, rounds, batch=3)
+    told = [trial for trial in study.trials if trial.value is not None]
+    assert [trial.number // 3 for trial in told] == [0, 1, 2, 3]
+    assert all(trial.value == run(trial.params["x"])[1] for trial in told)
+    assert best.score == study.best_value
+
+
+def test_an_error_leaves_no_trial_running():
+    study = new_study()
+    with pytest.raises(ZeroDivisionError):
+        optimize_privately(study, lambda trial: 1 / 0, run, new_ladder())
+    assert [trial.state.name for trial in study.trials] == ["FAIL"]
+
+
+def test_a_minimising_study_or_another_mechanism_is_refused():
+    with pytest.raises(InputError, match="maximize"):
+        optimize_privately(new_study("minimize"), suggest, run, new_ladder())
+    with pytest.raises(InputError, match="PrivateLadder or PrivateRounds"):
+        optimize_privately(new_study(), suggest, run, SparseVector(0, 1, 1))
