@@ -1,0 +1,116 @@
+"""The report: one self-contained page, made from a holdout's status and public record alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from peekless._holdout.account import Account
+from peekless._holdout.mechanisms.ladder import Submit
+from peekless._holdout.record import CORRECTION, REVEAL, Event, Record
+from peekless._holdout.settings import Rules
+from peekless._holdout.status import Status
+from peekless._holdout.wear import bits_after_estimate, middle_half_width
+from peekless._report.html.axes import Kind
+from peekless._report.html.chart import MOST_LINES, Line, Point, step_chart
+from peekless._report.html.environment import environment
+from peekless._report.summary import describe_setup, event_cells
+from peekless._text import rounded
+
+_MOST_ROWS = 200
+_HOST = "(host)"
+# A history this long, with most new leaders in its first fifth, is drawn on a logarithmic axis.
+_LONG = 100
+
+
+@dataclass
+class _Spending:
+    """What one kind of question has cost."""
+
+    asked: str
+    answers: int = 0
+    bits: float = 0.0
+
+
+def report_page(name: str, status: Status, record: Record) -> str:
+    """The page for the holdout called `name`. Its size is bounded, however long the history."""
+    events, rules = record.events, Rules(record.settings)
+    charged = [event for event in events if "bits" in event.answer]
+    climbs = [event for event in charged if event.kind == Submit.TAG and event.answer["improved"]]
+    others = [event for event in charged if event.kind != Submit.TAG]
+    x_axis: Kind = (
+        "log"
+        if len(events) >= _LONG and climbs and climbs[len(climbs) // 2].number * 5 < len(events)
+        else "count"
+    )
+    totals, spending = _wear(charged, status, apart=record.settings.teams is not None)
+    fresh = middle_half_width(rules, bits_after_estimate(rules, Account())) if rules.bounds.tail else None
+    kinds = Counter(event.kind for event in events)
+    page = environment().get_template("report.html")
+    return page.render(
+        name=name,
+        status=status,
+        settings=record.settings,
+        setup=describe_setup(status),
+        host=_HOST,
+        last_time=events[-1].time if events else None,
+        has_teams=any(event.team for event in charged),
+        has_claims=rules.bounds.tail is not None or rules.metric.certifies_bars,
+        ceiling=_ceiling(status),
+        final=next((event.answer for event in reversed(events) if event.kind == REVEAL), None),
+        corrections=kinds[CORRECTION],
+        leader_chart=_chart(_leaders(status, climbs), status, x_axis, "The leading score and its interval"),
+        wear_chart=_chart([Line("Bits", totals)], status, x_axis, "The bits released so far", wear=True),
+        fresh_half_width=fresh,
+        spending=spending,
+        climbs=climbs,
+        others=others,
+        cells=lambda event: event_cells(event, status),
+        most_rows=_MOST_ROWS,
+        most_lines=MOST_LINES,
+    )
+
+
+def _leaders(status: Status, climbs: Sequence[Event]) -> list[Line]:
+    """Each team's leaders, the best team first."""
+    points = defaultdict(list)
+    for event in climbs:
+        answer = event.answer
+        points[event.team].append(Point(event.number, answer["best_score"], answer["low"], answer["high"]))
+    return [Line(row.team or _HOST, points[row.team]) for row in status.board]
+
+
+def _wear(charged: Sequence[Event], status: Status, apart: bool) -> tuple[list[Point], list[_Spending]]:
+    """Everyone's bits after each answer, and the bits by kind. If teams count `apart`, an answer has its team's."""
+    counts: dict[str, float] = defaultdict(float)
+    spending: dict[str, _Spending] = {}
+    totals, total = [], 0.0
+    for event in charged:
+        payer, bits = event.team if apart else "", event.answer["bits"]
+        cost, counts[payer] = bits - counts[payer], bits
+        if event.kind not in spending:
+            spending[event.kind] = _Spending(event_cells(event, status)[0])
+        spending[event.kind].answers += 1
+        spending[event.kind].bits += cost
+        total += cost
+        totals.append(Point(event.number, total))
+    return totals, list(spending.values())
+
+
+def _chart(lines: list[Line], status: Status, x_axis: Kind, description: str, wear: bool = False) -> Markup:
+    return step_chart(
+        lines,
+        end=status.events,
+        x_label="Event number" + (" (logarithmic scale)" if x_axis == "log" else ""),
+        description=f"{description}, event by event",
+        x_axis=x_axis,
+        from_zero=wear,
+        short=wear,
+    )
+
+
+def _ceiling(status: Status) -> str | None:
+    if status.ceiling is None:
+        return None
+    return rounded(status.ceiling, status.step, "up" if status.higher_is_better else "down")
