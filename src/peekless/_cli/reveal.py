@@ -1,0 +1,42 @@
+"""`peekless reveal`."""
+
+import click
+
+from peekless._cli.options import choose_option, open_vault, vault_argument
+from peekless._cli.output import emit, json_option
+from peekless._cli.run import supervised, timeout_option
+from peekless._holdout.harness import Harness
+from peekless._report.answers import describe_reveal
+
+
+@click.command()
+@vault_argument
+@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
+@click.option(
+    "--entry", "names", multiple=True, metavar="NAME", help="An entry to score. Default: each team's leader."
+)
+@click.option("--number", "numbers", multiple=True, type=int, help="An entry, by its number in `history`.")
+@timeout_option
+@choose_option
+@json_option
+def reveal(
+    vault: str,
+    command: tuple[str, ...],
+    names: tuple[str, ...],
+    numbers: tuple[int, ...],
+    timeout: float,
+    choose: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Close the holdout for good, and score its leaders once on the reserve.
+
+    An entry that came from `peekless run` needs the COMMAND that runs it again, now on the reserve's items.
+    """
+    holdout, entries = open_vault(vault, choose), [*names, *numbers] or None
+    if command:
+        harness = Harness(command, holdout, timeout)
+        with supervised():
+            result = holdout._reveal(entries, evaluate=harness)
+    else:
+        result = holdout.reveal(entries)
+    emit(result, as_json, lambda: describe_reveal(result, holdout._rules.settings))

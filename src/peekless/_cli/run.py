@@ -1,0 +1,75 @@
+"""`peekless run`, and what `reveal` shares with it."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from peekless._cli.options import choose_option, guess_option, key_option, open_vault, vault_argument
+from peekless._cli.output import emit, json_option, say
+from peekless._holdout.harness import Harness
+from peekless._progress import progress
+from peekless._report.answers import describe_answer
+
+timeout_option = click.option(
+    "--timeout",
+    type=float,
+    default=6 * 3600,
+    show_default=True,
+    metavar="SECONDS",
+    help="End the harness after this long, and count that as a failure.",
+)
+
+
+@click.command()
+@vault_argument
+@click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.option("--name", help="What to call this entry in the record.")
+@guess_option
+@key_option
+@timeout_option
+@choose_option
+@json_option
+def run(
+    vault: str,
+    command: tuple[str, ...],
+    name: str | None,
+    guess: float | None,
+    key: str | None,
+    timeout: float,
+    choose: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Run an evaluation harness on the scored items, and learn only whether it is the new leader.
+
+    COMMAND runs with no shell. It evaluates the ids in the file {ids}, one on each line, and writes its
+    log, or a table of ids and scores, to the file or folder {log}. The two paths replace those
+    placeholders, and are also in PEEKLESS_IDS and PEEKLESS_LOG. All its output stays in the vault.
+
+    A harness that fails or hangs is an answer, and is charged.
+    """
+    holdout = open_vault(vault, choose)
+    harness = Harness(command, holdout, timeout)
+    with supervised():
+        answer = holdout._submit_run(harness, name=name, guess=guess, key=key)
+    emit(answer, as_json, lambda: describe_answer(answer, holdout._rules.settings))
+    if answer.failed:
+        say(f"Warning: The harness failed. The vault's owner can read why in {harness.folder}", err=True)
+
+
+@contextmanager
+def supervised() -> Iterator[None]:
+    """Show that a harness is running, and make a request to stop unwind the stack, which ends the harness."""
+    stops = (signal.SIGTERM, signal.SIGHUP)
+    before = {number: signal.getsignal(number) for number in stops}
+    for number in stops:
+        if before[number] is signal.SIG_DFL:  # nohup ignores SIGHUP, and that must stand.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        with progress("Running the harness"):
+            yield
+    finally:
+        for number in stops:
+            signal.signal(number, before[number])

@@ -1,0 +1,15 @@
+"""What the searches that lean on a holdout have in common."""
+
+from peekless._errors import InputError
+from peekless._holdout.holdout import Holdout
+
+
+def check_can_ask(holdout: object) -> None:
+    """Raise now if the holdout would refuse any question, before a long search is wasted. It spends nothing."""
+    if not isinstance(holdout, Holdout):
+        raise InputError(
+            f"holdout must come from Holdout.create or Holdout.open; got a {type(holdout).__name__}."
+        )
+    holdout._questions.need_metric()
+    with holdout._desk.vault.database.reading():
+        holdout._desk.admit(holdout._questions.asker)
