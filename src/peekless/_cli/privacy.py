@@ -1,6 +1,7 @@
 """`peekless privacy`: prices a search, or compares stopping laws at a given total."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from typing import TYPE_CHECKING, Any
@@ -100,17 +101,17 @@ class _Question:
         from peekless._privacy.search import Search
 
         whole = int(self.runs) if self.runs.is_integer() else self.runs
-        chosen = {
+        laws: dict[str, Callable[[], stopping.Stopping]] = {
             "poisson": lambda: stopping.Poisson(self.runs, cap=self.cap),
             "geometric": lambda: stopping.Geometric(self.runs, cap=self.cap),
             "logarithmic": lambda: stopping.Logarithmic(self.runs, cap=self.cap),
             "negative-binomial": lambda: stopping.NegativeBinomial(self.runs, self.shape or 0, cap=self.cap),
             "fixed": lambda: stopping.Fixed(count("--runs", whole)),
             "each-once": stopping.EachOnce,
-        }[law]()
+        }
         candidates = math.ceil(self.runs) if self.candidates is None else self.candidates
         validation = None if self.score_noise is None else Gaussian(self.score_noise)
-        return Search(run, chosen, validation, candidates, self.subsample)
+        return Search(run, laws[law](), validation, candidates, self.subsample)
 
     def priced(self, search: "Search") -> dict[str, Any]:
         from peekless._privacy.accountant import price
@@ -198,9 +199,9 @@ def _describe_laws(compared: dict[str, Any]) -> str:
         for law in laws
     ]
     lines = [
-        f"For a total of epsilon = {compared['epsilon']:g} at delta = {compared['delta']:g} ({NEIGHBOURS}):\n",
+        f"For epsilon = {compared['epsilon']:g} in total, at delta = {compared['delta']:g} ({NEIGHBOURS}):\n",
         table(header, rows, right=range(1, len(header))),
-        f"\nMisses the best: the chance that a given one of {laws[0]['candidates']:,} candidates is never run.",
+        f"\nMisses the best: the chance that the best of {laws[0]['candidates']:,} candidates is never run.",
     ]
     if "score_noise" in shown:
         lines.append("Score noise: the noise multiplier for each run's score, if on separate private rows.")

@@ -38,7 +38,8 @@ def tuning_epsilon(
         validation: The guarantee of each run's score, if that comes from separate private rows.
         candidates: How many there are. Only `EachOnce()` needs it.
         subsample: The search trains on one secret sample, which takes each row at this rate.
-        rounds: How many such searches are made. Each may pick its candidates after seeing earlier winners.
+        rounds: How many such searches are made, each with its own sample. Each may pick its candidates
+            after seeing the earlier winners.
         also: The guarantees of other releases from the same people, such as a final run on all the rows.
     """
     search = Search(privacy, stopping, validation, candidates, subsample)

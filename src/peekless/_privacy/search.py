@@ -38,7 +38,7 @@ class Search:
         if not isinstance(self.stopping, Stopping):
             raise InputError(f"stopping must be a law such as Poisson(12); got {self.stopping!r:.60}.")
         if isinstance(self.stopping, EachOnce) and self.candidates is None:
-            raise InputError("EachOnce() needs a known number of candidates, and `candidates` gives none.")
+            raise InputError("EachOnce() needs the number of candidates, such as candidates=12.")
         public = isinstance(self.validation, str) and self.validation == "public"
         if not (public or self.validation is None):
             checked_guarantee('validation, unless it is "public",', self.validation)

@@ -101,9 +101,7 @@ class Cappable(Law):
     def _miss(self, share: float) -> float:
         if self.cap is None:
             return self._family.miss(share)
-        at_cap = self._at_least(self.cap) * math.exp(log_power(np.float64(share), self.cap))
-        if share == 1:
-            return self._family.miss(share)
+        at_cap = self._at_least(self.cap) * math.exp(log_power(share, self.cap))
         return self._family.miss(share) * (1 - self._family.tilted(share).at_least(self.cap)) + at_cap
 
     def _log_slope(self, above: Floats) -> Floats:
@@ -112,9 +110,9 @@ class Cappable(Law):
         with np.errstate(divide="ignore"):
             at_cap = np.log(self.cap * self._at_least(self.cap)) + log_power(above, self.cap - 1)
             if self.cap == 1:
-                return at_cap
+                return np.asarray(at_cap)
             share = self._family.slope_share_below(self.cap, above)
-            return np.logaddexp(self._family.log_slope(above) + np.log(share), at_cap)
+            return np.asarray(np.logaddexp(self._family.log_slope(above) + np.log(share), at_cap))
 
 
 @dataclass(frozen=True, repr=False)
@@ -248,7 +246,7 @@ class Fixed(_Tabled):
 
 @dataclass(frozen=True, init=False)
 class CustomLaw(_Tabled):
-    """A law of your own, as a mapping from numbers of runs to probabilities: `CustomLaw({5: 0.5, 9: 0.5})`."""
+    """Your own law, from numbers of runs to their probabilities: `CustomLaw({5: 0.5, 9: 0.5})`."""
 
     _tag: ClassVar[str] = "custom-law/1"
     probabilities: tuple[tuple[int, float], ...]

@@ -123,7 +123,7 @@ def _chernoff(losses: Sequence[_Losses], tail: float, side: int) -> tuple[float,
 
 
 def _log_error(losses: Sequence[_Losses], tilt: float) -> float:
-    """A bound on what rounding adds to the log of a chance, from `_on_grid` to `tilted`, over all the terms."""
+    """The most that rounding in `_on_grid` and `tilted` changes the log of a total's chance."""
     sizes = (4 - each.log_masses.min() + abs(tilt) * np.abs(each.cells).max() for each in losses)
     return ROUNDING * float(sum(each.count * size for each, size in zip(losses, sizes, strict=True)))
 
@@ -141,7 +141,8 @@ def _log_masses(losses: Sequence[_Losses], cells: Floats, size: int, tilt: float
         log_scale += each.count * log_total
     noise = 2 * (np.exp(log_bound) * (1 + error) - np.exp(log_spectrum.real)).sum() / size
     totals = np.fft.irfft(np.exp(log_spectrum), size)[(cells % size).astype(int)]
-    return np.log(np.maximum(totals, 0) + noise + TINY) + log_scale + _log_error(losses, tilt) - tilt * cells
+    untilt = log_scale + _log_error(losses, tilt) - tilt * cells
+    return np.asarray(np.log(np.maximum(totals, 0) + noise + TINY) + untilt)
 
 
 def _tilts(losses: Sequence[_Losses], tail: float) -> list[float]:

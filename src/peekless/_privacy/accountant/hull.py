@@ -57,7 +57,7 @@ def _one_direction(run: Profile, direction: int, law: Law, knots: Floats) -> tup
 
     def curve(x: Floats) -> Floats:
         deltas = run.delta(direction, np.add.outer(x * (1 - ROUNDING), shifts))
-        return np.minimum((certain + deltas @ weights) * (1 + ROUNDING * _MOST_CELLS), 1)
+        return np.asarray(np.minimum((certain + deltas @ weights) * (1 + ROUNDING * _MOST_CELLS), 1))
 
     return curve, float((log_a - log_b)[1:].max())
 
@@ -69,14 +69,14 @@ def _log_slope(law: Law, above: Floats, side: int) -> Floats:
 
 
 def _most_on_neighbour(run: Profile, direction: int, knots: Floats) -> Curve:
-    """From an event's chance, the most that it can have on the neighbour: eˣ × chance + δ(x), for a good x."""
+    """The most chance that an event can have on the neighbour: eˣ × chance + δ(x), for a well-chosen x."""
     x = np.concatenate([-knots[(knots > 0) & (knots < 20)][::-1], knots[knots < LARGEST_EXPONENT]])
     deltas, factors = run.delta(1 - direction, x), np.exp(x)
     turns = np.maximum.accumulate((-np.diff(deltas) / (factors[:-1] * np.expm1(np.diff(x))))[::-1])
 
     def most(chance: Floats) -> Floats:
         best = len(turns) - np.searchsorted(turns, chance)
-        return np.minimum((factors[best] * chance + deltas[best]) * (1 + ROUNDING), 1)
+        return np.asarray(np.minimum((factors[best] * chance + deltas[best]) * (1 + ROUNDING), 1))
 
     return most
 
@@ -106,7 +106,7 @@ def _hull_edges(log_a: Floats, log_b: Floats) -> tuple[Floats, Floats]:
 
 
 def _fewer(weights: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-    """Share each weight between the nearest two of a few slopes, keeping its mean. By convexity, δ only rises."""
+    """Share each weight between two of a few slopes, keeping its mean. By convexity, δ only rises."""
     if len(slopes) <= _MOST_SHIFTS or slopes[0] == slopes[-1]:
         return weights, slopes
     by_rank = slopes[np.linspace(0, len(slopes) - 1, _MOST_SHIFTS // 2).astype(int)]
@@ -115,11 +115,12 @@ def _fewer(weights: Floats, slopes: Floats) -> tuple[Floats, Floats]:
     upper = np.clip(np.searchsorted(kept, slopes), 1, len(kept) - 1)
     gaps = kept[upper] - kept[upper - 1]
     down = np.bincount(upper - 1, weights * ((kept[upper] - slopes) / gaps), len(kept))
-    return down + np.bincount(upper, weights * ((slopes - kept[upper - 1]) / gaps), len(kept)), kept
+    up = np.bincount(upper, weights * ((slopes - kept[upper - 1]) / gaps), len(kept))
+    return np.add(down, up, dtype=float), kept
 
 
 def _peak_at_lowest_ranks(epsilon: float, law: Law) -> float:
     """For pure runs v ≥ u·e^−ε, and φ′(u)/φ′(u·e^−ε) rises with u, so the lowest cell's top bounds it."""
     top = 2 * _LOWEST_RANK
-    on_neighbour = min(1, 1 - top * math.exp(-epsilon) + ROUNDING)
+    on_neighbour = min(1.0, 1 - top * math.exp(-epsilon) + ROUNDING)
     return float((_log_slope(law, np.array([1 - top]), 1) - _log_slope(law, np.array([on_neighbour]), -1))[0])

@@ -91,7 +91,7 @@ def _first_at_most(curve: Curve, level: float) -> float:
 
 
 def chords(knots: Floats, deltas: Floats) -> Curve:
-    """Join upper bounds at rising knots by chords in eˣ. Flat after the last knot; unused before the first."""
+    """Join upper bounds at rising knots by chords in eˣ, and stay flat after the last knot."""
 
     def curve(x: Floats) -> Floats:
         x = np.minimum(x, knots[-1])

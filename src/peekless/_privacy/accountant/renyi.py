@@ -20,7 +20,7 @@ _ROUNDED_UP = 1 + 1e-9
 
 
 def renyi_epsilon(parts: Sequence[tuple[Sequence[Search], int]], delta: float) -> float:
-    """ε for `count` of each release, where a person is in one of a release's parts. Sampling earns nothing."""
+    """ε for `count` of each release, each at its worst part. A search's subsample earns nothing."""
     if delta == 0:
         return math.inf
     with np.errstate(over="ignore", divide="ignore"):
@@ -53,7 +53,7 @@ def _of_step(noise: float, rate: float) -> Floats:
     log_excess = log_chance + exponent + np.log(-np.expm1(-exponent))
     log_moments = np.logaddexp(0, np.logaddexp.reduceat(log_excess, np.flatnonzero(taken == 0)))
     between = np.interp(_ORDERS, np.append(1, _WHOLE_ORDERS), np.append(0, log_moments), right=np.inf)
-    return np.minimum(unsampled, between / (_ORDERS - 1))
+    return np.asarray(np.minimum(unsampled, between / (_ORDERS - 1)))
 
 
 def _of_search(search: Search) -> Floats:
@@ -78,4 +78,6 @@ def _poisson(run: Floats, mean: float) -> Floats:
     at = np.log1p(1 / (_ORDERS - 1))[:, None]
     log_deltas = (_ORDERS - 1) * (run - at + np.log1p(-1 / _ORDERS)) - np.log(_ORDERS)
     deltas = np.exp(np.minimum(log_deltas.min(axis=1), 0))
-    return np.logaddexp(-mean, math.log(mean) + (_ORDERS - 1) * (run + mean * deltas)) / (_ORDERS - 1)
+    return np.asarray(
+        np.logaddexp(-mean, math.log(mean) + (_ORDERS - 1) * (run + mean * deltas)) / (_ORDERS - 1)
+    )

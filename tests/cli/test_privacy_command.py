@@ -1,0 +1,84 @@
+import pytest
+
+from peekless import ApproxDp, DpSgd, Gaussian, Geometric, NegativeBinomial, Poisson, tuning_epsilon
+
+PRICE = "privacy --noise-multiplier 1.1 --sample-rate 0.01 --steps 5000 --runs 100 --stopping geometric --delta 1e-6"
+
+
+def test_a_search_is_priced_and_rounded_up_for_people(cli):
+    epsilon = tuning_epsilon(DpSgd(1.1, 0.01, 5000), Geometric(100), 1e-6)
+    priced = cli(*PRICE.split(), "--json").json
+    assert (priced["epsilon"], priced["delta"], priced["bound"]) == (epsilon, 1e-6, "hull")
+    text = cli(*PRICE.split()).out
+    assert epsilon <= float(text.split()[2]) < epsilon + 0.001
+    assert "--score-noise" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "run", "law", "more"),
+    [
+        ("--noise-multiplier 4", Gaussian(4), Poisson(10), {}),
+        ("--noise-multiplier 4 --score-noise 2", Gaussian(4), Poisson(10), {"validation": Gaussian(2)}),
+        (
+            "--noise-multiplier 4 --subsample 0.1 --cap 15",
+            Gaussian(4),
+            Poisson(10, cap=15),
+            {"subsample": 0.1},
+        ),
+        (
+            "--run-epsilon 1 --run-delta 1e-9 --stopping negative-binomial --shape 2",
+            ApproxDp(1, 1e-9),
+            NegativeBinomial(10, 2),
+            {},
+        ),
+    ],
+)
+def test_options_reach_the_accountant(cli, options, run, law, more):
+    priced = cli("privacy", "--runs", 10, "--delta", 1e-6, "--json", *options.split()).json
+    assert priced["epsilon"] == tuning_epsilon(run, law, 1e-6, **more)
+
+
+def test_laws_are_compared_at_a_total(cli):
+    command = "privacy --epsilon 3 --sample-rate 0.03 --steps 300 --runs 12 --delta 1e-6 --json"
+    laws = cli(*command.split()).json["laws"]
+    assert [law["law"] for law in laws] == ["each-once", "poisson", "geometric", "logarithmic"]
+    assert all(2.99 < law["epsilon"] <= 3 for law in laws)
+    for key, falls in [
+        ("noise_multiplier", True),
+        ("chance_of_missing", False),
+        ("runs_95th_percentile", False),
+    ]:
+        values = [law[key] for law in laws]
+        assert values == sorted(set(values), reverse=falls)
+    run, score = DpSgd(laws[1]["noise_multiplier"], 0.03, 300), Gaussian(laws[1]["score_noise"])
+    assert tuning_epsilon(run, Poisson(12), 1e-6, validation=score) <= 3
+
+
+def test_the_comparison_is_a_table_for_people(cli):
+    lines = cli(
+        "privacy", "--epsilon", 3, "--runs", 12, "--delta", 0, "--stopping", "each-once"
+    ).out.splitlines()
+    assert ["each-once", "0.25", "0.0%", "12"] in [line.split() for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("", "Give one of"),
+        ("--epsilon 3 --noise-multiplier 1", "Give one of"),
+        ("--noise-multiplier nan", "noise_multiplier"),
+        ("--epsilon -1", "epsilon"),
+        ("--noise-multiplier 1 --steps 10", "go together"),
+        ("--noise-multiplier 1 --run-delta 1e-9", "--run-delta"),
+        ("--run-epsilon 1 --steps 10 --sample-rate 0.1", "whole run"),
+        ("--noise-multiplier 1 --shape 2", "--shape"),
+        ("--noise-multiplier 1 --stopping fixed --cap 3", "--cap"),
+        ("--noise-multiplier 1 --stopping fixed --runs 2.5", "whole number"),
+        ("--noise-multiplier 1 --runs nan", "--runs"),
+        ("--noise-multiplier 1 --delta 0", "No finite epsilon"),
+    ],
+)
+def test_bad_options_name_their_cause(cli, options, cause):
+    ran = cli("privacy", "--runs", 10, "--delta", 1e-6, "--json", *options.split())
+    assert ran.status == 2
+    assert cause in ran.json["message"]
