@@ -11,9 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from peekless import InputError, PeeklessWarning, exponential_mechanism, noisy_max, permute_and_flip
-from peekless._privacy.mechanisms.noisy_max import noisy_max_value
-from peekless._privacy.mechanisms.utility import selection_shortfall
+from peekless import (
+    InputError,
+    PeeklessWarning,
+    exponential_mechanism,
+    noisy_max,
+    noisy_max_value,
+    permute_and_flip,
+    selection_shortfall,
+)
 from peekless._privacy.noise import RandomSource
 from tests.privacy.laws import fits, fits_curve, laplace_nodes, loss
 
@@ -96,7 +102,7 @@ def test_permute_and_flip_is_never_worse(scores):
 @each_mechanism
 def test_a_score_2000_behind_can_still_win(choose, monkeypatch):
     # exp(−1000) is 0.0 as a float. Each of its thousand factors is a coin here, and these all land well.
-    real, coins = RandomSource._bernoulli_exp, []
+    real, coins = RandomSource.bernoulli_exp_ratio, []
 
     def lucky(source, numerator, denominator):
         if numerator > denominator:
@@ -107,7 +113,7 @@ def test_a_score_2000_behind_can_still_win(choose, monkeypatch):
             return True
         return real(source, numerator, denominator)
 
-    monkeypatch.setattr(RandomSource, "_bernoulli_exp", lucky)
+    monkeypatch.setattr(RandomSource, "bernoulli_exp_ratio", lucky)
     winners = set()
     for seed in range(10):
         coins.clear()

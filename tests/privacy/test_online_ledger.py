@@ -10,17 +10,17 @@ from peekless import (
     PercentileTest,
     PrivacyLedger,
     PrivateLadder,
+    PrivateRounds,
     PureDp,
     SparseVector,
     Thresholdout,
+    TwoStageSelection,
     exponential_mechanism,
     noisy_max,
+    noisy_max_value,
     permute_and_flip,
     tune,
 )
-from peekless._privacy.mechanisms.noisy_max import noisy_max_value
-from peekless._privacy.mechanisms.rounds import PrivateRounds
-from peekless._privacy.mechanisms.two_stage import TwoStageSelection
 
 CHOICE = {"scores": [1, 2], "epsilon": 1, "sensitivity": 1}
 COSTING_ONE = {

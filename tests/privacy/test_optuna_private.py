@@ -1,9 +1,8 @@
 import optuna
 import pytest
 
-from peekless import Fixed, InputError, PrivateLadder, PureDp, SparseVector
-from peekless._integrations.optuna_private import optimize_privately
-from peekless._privacy.mechanisms.rounds import PrivateRounds
+from examples import optuna_private_adult
+from peekless import Fixed, InputError, PrivateLadder, PrivateRounds, PureDp, SparseVector, optimize_privately
 
 
 def new_study(direction="maximize"):
@@ -63,3 +62,16 @@ def test_a_minimising_study_or_another_mechanism_is_refused():
         optimize_privately(new_study("minimize"), suggest, run, new_ladder())
     with pytest.raises(InputError, match="PrivateLadder or PrivateRounds"):
         optimize_privately(new_study(), suggest, run, SparseVector(0, 1, 1))
+
+
+@pytest.mark.slow
+def test_the_adult_example_stays_within_its_total(shared, capsys):
+    optuna_private_adult.main([str(shared / "data" / "adult.csv.gz")])
+    printed = capsys.readouterr().out
+    assert printed.count("learning rate") == 12
+    assert 2.99 <= float(printed.split("ε = ")[1].split()[0]) <= 3
+
+
+def test_the_adult_example_says_when_its_data_is_absent(tmp_path):
+    with pytest.raises(SystemExit, match="absent"):
+        optuna_private_adult.main([str(tmp_path / "adult.csv")])

@@ -6,8 +6,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from peekless import ClosedError, DpSgd, EachOnce, Fixed, Gaussian, Geometric, InputError, PureDp
-from peekless._privacy.mechanisms.rounds import PrivateRounds
+from peekless import (
+    ClosedError,
+    DpSgd,
+    EachOnce,
+    Fixed,
+    Gaussian,
+    Geometric,
+    InputError,
+    PrivateRounds,
+    PureDp,
+)
 from tests.privacy.laws import fits, loss
 
 

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from peekless import ClosedError, Gaussian, InputError, PureDp
-from peekless._privacy.mechanisms.two_stage import TwoStageSelection
+from peekless import ClosedError, Gaussian, InputError, PureDp, TwoStageSelection
 from tests.privacy.laws import fits, laplace_nodes, loss, transcript_law
 
 

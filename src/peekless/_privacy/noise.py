@@ -48,7 +48,7 @@ class RandomSource:
 
     def bernoulli_exp(self, exponent: Exact) -> bool:
         """True with chance min(1, exp(−exponent))."""
-        return self._bernoulli_exp(*exponent.as_integer_ratio())
+        return self.bernoulli_exp_ratio(*exponent.as_integer_ratio())
 
     def geometric(self, chance: Exact) -> int:
         """The number of failures before the first success. Takes time in proportion to the result."""
@@ -63,7 +63,7 @@ class RandomSource:
         """k = 0, 1, 2, … with chance proportional to exp(−k/scale). Quick at any scale."""
         numerator, denominator = scale.as_integer_ratio()
         whole = 0
-        while self._bernoulli_exp(1, 1):
+        while self.bernoulli_exp_ratio(1, 1):
             whole += 1
         return (whole * numerator + self.tilted(numerator, numerator)) // denominator
 
@@ -84,12 +84,13 @@ class RandomSource:
         """k = 0, …, size − 1 with chance proportional to exp(−k/scale). Quick when size ≤ scale."""
         while True:
             draw = self.uniform(size)
-            if self._bernoulli_exp(draw, scale):
+            if self.bernoulli_exp_ratio(draw, scale):
                 return draw
 
-    def _bernoulli_exp(self, numerator: int, denominator: int) -> bool:
+    def bernoulli_exp_ratio(self, numerator: int, denominator: int) -> bool:
+        """`bernoulli_exp` of a ratio, which need not be in lowest terms."""
         while numerator > denominator:
-            if not self._bernoulli_exp(1, 1):
+            if not self.bernoulli_exp_ratio(1, 1):
                 return False
             numerator -= denominator
         # Trial k succeeds with chance x/k. The first failure is at an odd k with chance 1 − x + x²/2 − …

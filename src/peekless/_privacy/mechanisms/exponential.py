@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from peekless._privacy.mechanisms.scores import begin_choice, exact_scores, noise_scale
+from peekless._privacy.mechanisms.scores import begin_choice, bridges, exact_scores, noise_scale
 
 if TYPE_CHECKING:
     from peekless._privacy.ledger import PrivacyLedger
@@ -28,7 +28,7 @@ def exponential_mechanism(
     best = max(values)
     while True:
         index = source.uniform(len(values))
-        if source.bernoulli_exp((best - values[index]) / scale):
+        if bridges(source, values[index], best, scale):
             return index
 
 
@@ -53,5 +53,5 @@ def permute_and_flip(
         place = source.uniform(len(untried))
         untried[place], untried[-1] = untried[-1], untried[place]
         index = untried.pop()
-        if source.bernoulli_exp((best - values[index]) / scale):
+        if bridges(source, values[index], best, scale):
             return index

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from peekless._privacy.mechanisms.scores import begin_choice, exact_scores, noise_scale
-from peekless._privacy.noise import Laplace, LazyReal, RandomSource
+from peekless._privacy.mechanisms.scores import begin_choice, bridges, exact_scores, noise_scale
+from peekless._privacy.noise import Exact, Laplace, LazyReal, RandomSource
 
 if TYPE_CHECKING:
     from peekless._privacy.ledger import PrivacyLedger
@@ -54,11 +54,11 @@ def noisy_max_value(
 
 
 def _draw_unless_below(
-    source: RandomSource, scale: Fraction, value: Fraction, floor: Fraction
+    source: RandomSource, scale: Fraction, value: Exact, floor: Fraction
 ) -> LazyReal | None:
     """value + Lap(scale), or None if a coin or two show that it is below `floor`."""
     if value > floor:
         return Laplace(source, scale, value)
-    if source.bits(1) and source.bernoulli_exp((floor - value) / scale):
+    if source.bits(1) and bridges(source, value, floor, scale):
         return LazyReal(source, scale, floor)  # the tail beyond any point is again exponential
     return None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from peekless._checks import number
 from peekless._errors import InputError, PeeklessWarning
 from peekless._privacy.mechanisms.session import checked_flag, spend
-from peekless._privacy.noise import RandomSource
+from peekless._privacy.noise import Exact, RandomSource
 
 if TYPE_CHECKING:
     from peekless._privacy.ledger import PrivacyLedger
@@ -29,11 +29,17 @@ def exact(name: str, value: object) -> Fraction:
     return Fraction(float(value))
 
 
-def exact_scores(scores: Iterable[float]) -> list[Fraction]:
+def exact_scores(scores: Iterable[float]) -> list[Exact]:
     plain = scores.tolist() if hasattr(scores, "tolist") else scores
     if not isinstance(plain, Iterable) or isinstance(plain, str | bytes | Mapping | Set):
         raise InputError(f"scores must be a list or an array of numbers; got a {type(plain).__name__}.")
-    values = [exact("Each score", score) for score in plain]
+    # Python compares ints, floats and fractions exactly, so the first two need no converting.
+    values = [
+        score
+        if type(score) is int or (type(score) is float and math.isfinite(score))
+        else exact("Each score", score)
+        for score in plain
+    ]
     if not values:
         raise InputError("scores is empty. Give at least one score.")
     return values
@@ -45,6 +51,13 @@ def noise_scale(epsilon: float, sensitivity: float, monotone: bool) -> Fraction:
         number("epsilon", epsilon, above=0)
     )
     return ratio if checked_flag("monotone", monotone) else 2 * ratio
+
+
+def bridges(source: RandomSource, value: Exact, top: Exact, scale: Fraction) -> bool:
+    """True with chance exp(−(top − value)/scale). In integers, since fractions take several times as long."""
+    (low, low_unit), (high, high_unit) = value.as_integer_ratio(), top.as_integer_ratio()
+    gap = high * low_unit - low * high_unit
+    return source.bernoulli_exp_ratio(gap * scale.denominator, low_unit * high_unit * scale.numerator)
 
 
 def begin_choice(
