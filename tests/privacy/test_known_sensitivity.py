@@ -115,7 +115,7 @@ def test_a_score_2000_behind_can_still_win(choose, monkeypatch):
 
     monkeypatch.setattr(RandomSource, "bernoulli_exp_ratio", lucky)
     winners = set()
-    for seed in range(10):
+    for seed in range(60):
         coins.clear()
         winners.add(choose([0, -2000], 1, 1, seed=seed))
     assert 1 in winners

@@ -140,7 +140,14 @@ def test_its_repr_holds_the_public_terms_alone():
 
 @pytest.mark.parametrize(
     "change",
-    [{"threshold": math.nan}, {"epsilon": 0}, {"sensitivity": math.inf}, {"hits": 0}, {"value_share": 1}],
+    [
+        {"threshold": math.nan},
+        {"epsilon": 0},
+        {"sensitivity": math.inf},
+        {"hits": 0},
+        {"sensitivity": 1e308},
+        {"value_share": 1},
+    ],
 )
 def test_a_bad_setting_is_named(change):
     with pytest.raises(InputError, match=next(iter(change))):

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
+import numpy as np
+
 from peekless._errors import ClosedError, InputError
 from peekless._privacy.guarantees import PureDp
 from peekless._privacy.noise import RandomSource
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def checked_flag(name: str, value: object) -> bool:
-    if value in (True, False):
+    if isinstance(value, bool | np.bool_):
         return bool(value)
     raise InputError(f"{name} must be True or False; got {value!r:.60}.")
 

@@ -65,6 +65,7 @@ class SparseVector(Session):
         hits = count("hits", hits, at_most=10**9)
         super().__init__(number("epsilon", epsilon, above=0), hits, "hits", seed)
         reach = Fraction(number("sensitivity", sensitivity, above=0))
+        number("sensitivity / epsilon", float(reach) / self.epsilon, at_least=1e-200, at_most=1e200)
         for_values = Fraction(self.epsilon) * Fraction(
             number("value_share", value_share, at_least=0, below=1)
         )
