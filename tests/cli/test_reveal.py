@@ -38,6 +38,7 @@ def test_the_reserve_runs_once_and_closes_the_holdout(cli, climbed):
     ("arguments", "words"),
     [
         ([], "-- COMMAND"),
+        (["true"], "then --"),
         (["--", "no-such-harness"], "Cannot start"),
         (["--entry", "bad", *GOOD], "No entry"),
     ],

@@ -4,12 +4,12 @@ import click
 
 from peekless._cli.options import choose_option, open_vault, vault_argument
 from peekless._cli.output import emit, json_option
-from peekless._cli.run import supervised, timeout_option
+from peekless._cli.run import TakesHarness, supervised, timeout_option
 from peekless._holdout.harness import Harness
 from peekless._report.answers import describe_reveal
 
 
-@click.command()
+@click.command(cls=TakesHarness)
 @vault_argument
 @click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
 @click.option(
@@ -32,7 +32,8 @@ def reveal(
 
     An entry that came from `peekless run` needs the COMMAND that runs it again, now on the reserve's items.
     """
-    holdout, entries = open_vault(vault, choose), [*names, *numbers] or None
+    holdout = open_vault(vault, choose)
+    entries: list[str | int] | None = [*names, *numbers] if names or numbers else None
     if command:
         harness = Harness(command, holdout, timeout)
         with supervised():

@@ -23,7 +23,18 @@ timeout_option = click.option(
 )
 
 
-@click.command()
+class TakesHarness(click.Command):
+    """Takes a harness only after `--`. A stray word is never run, since a run is charged and a reveal is final."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        after = args[args.index("--") + 1 :] if "--" in args else []
+        rest = super().parse_args(ctx, args)
+        if not ctx.resilient_parsing and len(ctx.params["command"]) > len(after):
+            raise click.UsageError("Give one vault and its options, then --, then the harness command.", ctx)
+        return rest
+
+
+@click.command(cls=TakesHarness)
 @vault_argument
 @click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
 @click.option("--name", help="What to call this entry in the record.")

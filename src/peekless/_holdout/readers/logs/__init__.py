@@ -6,6 +6,7 @@ prompt or model is meant. With `scored=False`, only the log's ids are read.
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import Any
@@ -14,7 +15,7 @@ from peekless._errors import InputError
 from peekless._holdout.readers.files import File, open_file
 from peekless._holdout.readers.logs import inspect_archive, inspect_log, lm_eval, promptfoo, swebench
 from peekless._holdout.readers.logs.choice import Choice, parse_choices
-from peekless._holdout.readers.logs.documents import Record, documents, members_of, records, take
+from peekless._holdout.readers.logs.documents import Record, documents, records, take
 from peekless._holdout.readers.logs.log import Log, merged
 from peekless._text import quoted
 
@@ -33,9 +34,7 @@ def read_log(file: File, choose: Sequence[str] = (), *, scored: bool = True) -> 
         if file.is_zip:
             if log := inspect_archive.unpack(file):
                 return inspect_log.read(log, Choice(choose, scored))
-            members = members_of(file, lambda name: _may_be_log(PurePath(name).name))
-            # Archives inside this one stay closed, which bounds what is unpacked.
-            return _together((member for member in members if not member.is_zip), choose, scored)
+            return _together(_members(file), choose, scored)
         if _STARTS_AN_OBJECT.match(file.utf8) and any(key in file.utf8 for key in _TELLING_KEYS):
             return _read_json(file, Choice(choose, scored))
     except InputError as error:
@@ -67,6 +66,15 @@ def files_in(folder: Path) -> list[Path]:
 def _may_be_log(name: str) -> bool:
     # lm-evaluation-harness puts a summary, `results_<time>.json`, beside its samples.
     return not re.match(r"\.|results_\d{4}-", name) and bool(re.search(r"\.(jsonl?|eval)(\.\w+)?$", name))
+
+
+def _members(archive: File) -> Iterator[File]:
+    """The JSON files in a zip archive. Archives inside it stay closed, which bounds what is unpacked."""
+    if archive.unpacked_size() > archive.max_bytes:
+        raise archive.too_large()
+    for name in archive.members():
+        if _may_be_log(PurePath(name).name) and not (member := archive.member(name)).is_zip:
+            yield replace(member, name=f"{archive.name}/{name}")
 
 
 def _together(files: Iterator[File], choose: Sequence[str], scored: bool) -> Log | None:

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any, TypeAlias, TypeVar
 
 from peekless._errors import InputError
@@ -32,17 +31,6 @@ def documents(file: File) -> Iterator[Any]:
                 "use the file as the tool wrote it."
             ) from None
         yield value
-
-
-def members_of(archive: File, wanted: Callable[[str], object]) -> Iterator[File]:
-    """The members with wanted names, which together must be within the archive's size limit."""
-    unpacked = 0
-    for name in filter(wanted, archive.members()):
-        member = archive.member(name)
-        unpacked += len(member.data)
-        if unpacked > archive.max_bytes:
-            raise archive.too_large()
-        yield replace(member, name=f"{archive.name}/{name}")
 
 
 def take(record: object, key: str, kind: type[Kind], default: Kind | None = None) -> Kind:
