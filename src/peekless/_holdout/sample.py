@@ -71,6 +71,10 @@ class Sample:
     def scored(self) -> Rows:
         return self.columns.rows(SCORED)
 
+    def check_whole(self) -> None:
+        """Raise `StorageError` if the ids, labels, groups or split are missing."""
+        _ = self.columns
+
     def corrected_reserve(self) -> Rows:
         """The reserve, with every correction that the host has made."""
         columns = self.columns

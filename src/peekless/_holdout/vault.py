@@ -106,6 +106,8 @@ class Vault:
                 "SELECT standing, model, checksum FROM accounts WHERE team = ?", [team]
             ).fetchone()
             if row is None:
+                if connection.execute("SELECT count(*) FROM accounts").fetchone() != (self.tally().askers,):
+                    raise self.database.damaged("an account is missing")
                 return None
             standing, packed, checksum = row
             if zlib.crc32(packed, zlib.crc32(standing.encode())) != checksum:

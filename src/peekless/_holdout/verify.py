@@ -21,6 +21,7 @@ from peekless._holdout.record import (
     Record,
     settle,
 )
+from peekless._holdout.sample import Sample
 from peekless._holdout.settings import Rules, Settings
 from peekless._holdout.vault import Vault
 
@@ -76,6 +77,7 @@ def verify_vault(vault: Vault) -> Verification:
     """Also checks the file itself, and that the stored accounts are where the record leads."""
     with vault.database.reading():
         vault.check_storage()
+        Sample(vault).check_whole()
         replay = _replayed(vault.record())
         stored = {team: vault.account(team) for team in vault.standings()}
         if not _same(_plain([vault.tally(), stored]), _plain([replay.tally, replay.accounts])):

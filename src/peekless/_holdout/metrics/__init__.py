@@ -19,8 +19,9 @@ _ALIASES = {"roc_auc": "auc", "logloss": "log_loss", "brier_score": "brier"}
 
 
 def canonical_name(name: str) -> str:
-    name = re.sub(r"(?<=[a-z])[ -](?=[a-z0-9]{2}|[0-9]$)", "_", name.strip().lower(), count=1)
-    return _ALIASES.get(name, name)
+    name, colon, setting = name.strip().lower().partition(":")
+    name = re.sub("[ -]", "_", name)
+    return _ALIASES.get(name, name) + colon + setting
 
 
 def named_metric(name: str, classes: int, label_range: tuple[float, float] | None, binary: bool) -> Metric:

@@ -1,0 +1,96 @@
+"""Validity asks one thing of the model: after any history, the answers' probabilities sum to at most 1."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from peekless._holdout import codes
+from peekless._holdout.account import Account
+from peekless._holdout.mechanisms.check import Check
+from peekless._holdout.mechanisms.estimate import Estimate
+from peekless._holdout.mechanisms.gate import Gate
+from peekless._holdout.mechanisms.ladder import Submit
+from peekless._holdout.readers.layout import Layout
+from peekless._holdout.settings import Rules, Settings
+
+ACCURACY = Rules(Settings("accuracy", Layout("class"), 0.125, 0.95, 400, 400))
+RMSE = Rules(Settings("rmse", Layout("number"), 0.15, 0.95, 400, 400, value_range=(0, 1)))
+
+scores = st.floats(0, 1)
+guesses = st.none() | scores
+questions = st.one_of(
+    st.builds(Submit, st.sampled_from([["a"], ["a", "b", "c"]]), guesses, st.booleans()),
+    st.builds(Estimate, guess=guesses),
+    st.builds(Check, scores, st.sampled_from([0.5, 1.0])),
+    st.builds(Gate, bar=scores, certify=st.booleans(), guess=guesses),
+    st.builds(
+        Gate, baseline=st.just("prod"), within=st.none() | scores, guess=guesses, baseline_guess=guesses
+    ),
+)
+histories = st.lists(st.tuples(questions, st.integers(0, 10**6)), max_size=12)
+
+
+def outcomes(rules, account, question):
+    grid = question._grid(rules) if isinstance(question, Check) else rules.grid
+    cells = range(grid.first, grid.last + 1)
+    if isinstance(question, Submit):
+        lead = account.lead
+        wins = [
+            [at, cell] for cell in cells for at in range(len(question.names)) if not lead or cell > lead.cell
+        ]
+        return [None] * bool(lead) + wins + ["failed"] * question.may_fail
+    return {Estimate: list(cells), Check: [None, *cells], Gate: [False, True]}[type(question)]
+
+
+def after(rules, history):
+    account = Account()
+    for number, (question, pick) in enumerate(history, 1):
+        possible = outcomes(rules, account, question)
+        account, _ = question.settle(rules, account, possible[pick % len(possible)], number)
+    return account
+
+
+def costs(rules, account, question):
+    return [
+        question.settle(rules, account, it, 99)[0].bits - account.bits
+        for it in outcomes(rules, account, question)
+    ]
+
+
+@settings(max_examples=150)
+@given(st.sampled_from([ACCURACY, RMSE]), histories, questions)
+def test_probabilities_sum_to_at_most_one(rules, history, question):
+    assert sum(2**-bits for bits in costs(rules, after(rules, history), question)) <= 1
+
+
+def test_a_batch_whose_winner_is_free_is_caught(monkeypatch):
+    monkeypatch.setattr(
+        codes.Model, "rung", lambda model, grid, best, cell, entries, guess: model.cell(grid, cell, guess)
+    )
+    assert sum(2**-bits for bits in costs(ACCURACY, Account(), Submit(["a", "b"]))) > 1
+
+
+@given(histories)
+def test_bad_guesses_cost_one_bit_at_most(history):
+    blind = [(it if isinstance(it, Check) else replace(it, guess=None), pick) for it, pick in history]
+    assert after(ACCURACY, history).bits <= after(ACCURACY, blind).bits + 1 + 1e-9
+
+
+@given(histories, guesses)
+def test_no_estimate_costs_more_than_the_dearest(history, guess):
+    account = after(ACCURACY, history)
+    assert (
+        max(costs(ACCURACY, account, Estimate(guess=guess)))
+        <= account.model.dearest_cell(ACCURACY.grid) + 1e-9
+    )
+
+
+def test_a_metric_with_no_range_has_a_proper_model_too():
+    rules = Rules(Settings("mae", Layout("number"), 0.5, 0.95, 400, 400))
+    total = sum(
+        2 ** -Estimate(guess=3.0).settle(rules, Account(), cell, 1)[0].bits for cell in range(-500, 500)
+    )
+    assert total == pytest.approx(1, abs=0.01)
+    assert total <= 1

@@ -1,0 +1,155 @@
+"""Each metric's value against scikit-learn's, and its direction, range and grid."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from peekless import CustomMetric, Holdout, InputError
+
+ROWS = 120
+
+
+def exact_score(metric, labels, predictions, **options):
+    """The reveal gives exact scores, so the rows under test are the reserve."""
+    holdout = Holdout.create(
+        None,
+        labels=np.concatenate([labels, labels]),
+        metric=metric,
+        reserve=np.arange(2 * ROWS) < ROWS,
+        **options,
+    )
+    answer = holdout.submit(np.concatenate([predictions, predictions]))
+    score, status = holdout.reveal().score, holdout.status()
+    shortfall = (score - answer.best_score) * (1 if status.higher_is_better else -1)
+    assert -1e-12 <= shortfall < status.step
+    return score
+
+
+def classes(random, count):
+    return random.permutation(
+        np.r_[np.arange(count), random.choice(count, ROWS - count, p=random.dirichlet([1] * count))]
+    )
+
+
+CLASS_METRICS = [
+    ("accuracy", 3, metrics.accuracy_score),
+    ("balanced_accuracy", 4, metrics.balanced_accuracy_score),
+    ("f1", 2, metrics.f1_score),
+    ("f2", 2, lambda y, p: metrics.fbeta_score(y, p, beta=2)),
+    ("F0.5", 2, lambda y, p: metrics.fbeta_score(y, p, beta=0.5)),
+]
+PROBABILITY_METRICS = [
+    ("top_2", 5, lambda y, p: metrics.top_k_accuracy_score(y, p, k=2)),
+    ("brier", 2, lambda y, p: metrics.brier_score_loss(y, p[:, 1])),
+    ("brier", 3, metrics.brier_score_loss),
+    ("log_loss", 2, metrics.log_loss),
+    ("log_loss:1e-9", 4, metrics.log_loss),
+    ("auc", 2, lambda y, p: metrics.roc_auc_score(y, p[:, 1])),
+]
+ERROR_METRICS = [
+    ("mae", metrics.mean_absolute_error),
+    ("mse", metrics.mean_squared_error),
+    ("rmse", metrics.root_mean_squared_error),
+    ("rmsle", metrics.root_mean_squared_log_error),
+]
+
+
+@pytest.mark.parametrize(("name", "count", "reference"), CLASS_METRICS)
+@settings(max_examples=10)
+@given(seed=st.integers(0, 10**6))
+def test_metrics_of_classes(name, count, reference, seed):
+    random = np.random.default_rng(seed)
+    labels, predictions = classes(random, count), classes(random, count)
+    assert exact_score(name, labels, predictions) == pytest.approx(reference(labels, predictions), abs=1e-12)
+
+
+@pytest.mark.parametrize(("name", "count", "reference"), PROBABILITY_METRICS)
+@settings(max_examples=10)
+@given(seed=st.integers(0, 10**6))
+def test_metrics_of_probabilities_with_ties(name, count, reference, seed):
+    random = np.random.default_rng(seed)
+    labels, chances = (
+        classes(random, count),
+        (random.multinomial(16 - count, [1 / count] * count, ROWS) + 1) / 16,
+    )
+    assert exact_score(name, labels, chances, classes=range(count)) == pytest.approx(
+        reference(labels, chances), abs=1e-11
+    )
+
+
+@pytest.mark.parametrize(("name", "reference"), ERROR_METRICS)
+@pytest.mark.parametrize("options", [{"value_range": (0, 50)}, {"step": 0.25}])
+def test_metrics_of_errors(name, reference, options):
+    labels, predictions = np.random.default_rng(0).uniform(0, 50, (2, ROWS))
+    assert exact_score(name, labels, predictions, **options) == pytest.approx(
+        reference(labels, predictions), rel=1e-11
+    )
+
+
+def test_predictions_are_clipped_to_what_was_declared():
+    zeros = np.zeros(ROWS)
+    assert exact_score("mae", zeros, zeros + 1e300, value_range=(0, 2)) == 2
+    assert exact_score("log_loss", zeros, zeros + 1) == pytest.approx(-np.log(0.001))
+    assert exact_score("mae", zeros, zeros + np.nan, value_range=(0, 2), empty_is_wrong=True) == 2
+
+
+def test_an_error_with_no_range_is_laddered_without_an_interval():
+    holdout = Holdout.create(None, labels=np.zeros(10), metric="mae", step=0.05)
+    first, second = holdout.submit(np.full(10, 0.42)), holdout.submit(np.full(10, 0.12))
+    assert (first.best_score, second.best_score, second.improved) == (0.45, 0.15, True)
+    assert (second.low, second.high, second.ceiling) == (None, None, None)
+    assert not holdout.submit(np.full(10, 1e308), guess=1.0).improved
+    assert "no interval" in holdout.status().assumptions[0]
+    assert holdout.verify().ok
+
+
+def test_a_loss_has_its_ceiling_below():
+    holdout = Holdout.create(None, labels=np.zeros(4000), metric="rmse", value_range=(0, 10), step=0.1)
+    leader = holdout.submit(np.full(4000, 3.03))
+    later = holdout.submit(np.full(4000, 4.0))
+    assert later.ceiling < leader.ceiling == leader.low < 3.03 < leader.best_score == 3.1 < leader.high
+
+
+def test_the_score_of_groups_is_the_mean_of_their_means():
+    groups = ["a"] * 8 + ["b", "c"]
+    holdout = Holdout.create(None, labels=[1] * 10, groups=groups, step=0.01)
+    assert holdout.estimate([1] * 4 + [0] * 4 + [1, 0]).score == 0.5
+    assert holdout.estimate([1] * 8 + [0, 0]).score == 0.33
+    assert holdout.status().rows == 3
+
+
+def test_a_drawn_reserve_keeps_groups_whole():
+    groups = np.repeat(np.arange(50), np.arange(1, 51))
+    holdout = Holdout.create(None, labels=groups % 2, groups=groups, reserve=0.4)
+    usage = holdout._desk.sample.columns.usage
+    assert (holdout.status().rows, holdout.status().reserve_rows) == (30, 20)
+    assert not set(groups[usage == 0]) & set(groups[usage == 1])
+
+
+@pytest.mark.parametrize("expects", ["number", "class"])
+def test_a_custom_metric_works_again_after_opening(tmp_path, expects):
+    metric = CustomMetric(
+        metrics.matthews_corrcoef, higher_is_better=True, score_range=(-1, 1), expects=expects
+    )
+    labels, predictions = (classes(np.random.default_rng(seed), 3) for seed in (1, 2))
+    assert exact_score(metric, labels, predictions) == pytest.approx(
+        metrics.matthews_corrcoef(labels, predictions)
+    )
+    Holdout.create(tmp_path / "vault", labels=labels, metric=metric)
+    with pytest.raises(InputError, match=r"Holdout.open\(vault, metric="):
+        Holdout.open(tmp_path / "vault").submit(labels)
+    with pytest.raises(InputError, match="cannot change"):
+        Holdout.open(tmp_path / "vault", metric=CustomMetric(metrics.f1_score, higher_is_better=True))
+    answer = Holdout.open(tmp_path / "vault", metric=metric).submit(labels)
+    assert (answer.best_score, answer.low) == (1, None)
+    assert Holdout.open(tmp_path / "vault").verify().ok
+
+
+def test_a_custom_metric_of_probabilities_gets_class_numbers():
+    metric = CustomMetric(metrics.log_loss, higher_is_better=False, expects="probabilities")
+    chances = np.random.default_rng(0).dirichlet([1, 1], ROWS)
+    labels = np.array(["no", "yes"] * (ROWS // 2))
+    score = exact_score(metric, labels, chances, classes=["no", "yes"], step=0.1)
+    assert score == pytest.approx(metrics.log_loss(labels, chances))

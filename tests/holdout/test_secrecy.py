@@ -1,0 +1,144 @@
+"""Everything that leaves is a function of the public record."""
+
+import copy
+import json
+import pickle
+import stat
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from peekless import CustomMetric, Holdout, InputError, PeeklessWarning
+from peekless._holdout.mechanisms.ladder import Submit
+from peekless._report.summary import describe_history, describe_status
+
+ROWS, STEP = 200, 0.05
+PER_CELL = round(ROWS * STEP)
+
+# Each turn is a kind of question, a cell, and where in the cell each of the two samples falls.
+turns = st.lists(
+    st.tuples(
+        st.sampled_from(["submit", "batch", "estimate", "check", "gate", "baseline"]),
+        st.integers(1, 19),
+        st.tuples(st.integers(0, PER_CELL - 1), st.integers(0, PER_CELL - 1)),
+    ),
+    min_size=1,
+    max_size=8,
+)
+
+
+def public_output(world, script, binary, reserve):
+    """Play the script on one of two samples, which share no labels, split or exact scores."""
+    random = np.random.default_rng(world)
+    in_reserve = random.permutation(np.arange(ROWS + reserve) < reserve)
+    labels = random.integers(0, 2 + world, len(in_reserve))
+    data = {"labels": labels} if binary else {"items": len(labels)}
+    holdout = Holdout.create(None, **data, step=STEP, reserve=in_reserve if reserve else None)
+
+    def entry(hits):
+        right = random.random(len(labels)) < 0.5
+        right[~in_reserve] = random.permutation(np.arange(ROWS) < hits)
+        if binary:
+            return np.where(right, labels, labels + 1)
+        return right if world else np.where(in_reserve, right, hits / ROWS)  # The variances differ too.
+
+    answers = []
+    for kind, cell, offsets in script:
+        hits = cell * PER_CELL + offsets[world]
+        if kind == "submit":
+            answers.append(holdout.submit(entry(hits), guess=0.5))
+        elif kind == "batch":
+            answers.append(holdout.submit_batch({"loser": entry(world * 5), "winner": entry(hits)}))
+        elif kind == "estimate":
+            answers.append(holdout.estimate(entry(hits)))
+        elif (
+            kind == "check"
+        ):  # Corrected cells are as wide as the grid's, and none of these is near confirming.
+            answers.append(holdout.check(entry(hits), guess=0.0 if cell > 9 else 1.0, within=8 * STEP))
+        elif kind == "gate":
+            answers.append(holdout.gate(entry(hits), at_least=0.5))
+        else:
+            holdout.set_baseline("prod", entry(world))
+            answers.append(holdout.gate(entry(hits), beats="prod"))
+    events, status = [replace(event, time="") for event in holdout.history()], holdout.status()
+    record = json.dumps([*map(asdict, [*answers, *events, status, holdout.verify()])])
+    return record, repr(holdout), repr(answers), describe_status(status), describe_history(events, status)
+
+
+@settings(max_examples=40)
+@given(turns, st.booleans(), st.sampled_from([0, 100]))
+def test_samples_with_the_same_verdicts_and_cells_give_the_same_output(script, binary, reserve):
+    assert public_output(0, script, binary, reserve) == public_output(1, script, binary, reserve)
+
+
+def test_a_ladder_that_remembers_the_exact_best_is_caught(monkeypatch):
+    decide, exact = Submit.decide, {}
+
+    def leaky(question, rules, account, merits):
+        best = exact.get(id(rules)) if account.lead else None
+        if best is not None and max(merits) < best + rules.grid.step:
+            return None
+        exact[id(rules)] = max(merits)
+        return decide(question, rules, account, merits)
+
+    monkeypatch.setattr(Submit, "decide", leaky)
+    script = [("submit", 10, (0, 9)), ("submit", 11, (0, 0))]
+    assert public_output(0, script, True, 0) != public_output(1, script, True, 0)
+
+
+def test_a_repeat_is_known_by_its_key_alone():
+    holdout = Holdout.create(None, items=100, binary=True)
+    first = holdout.estimate(np.ones(100), key="a")
+    assert holdout.estimate(np.zeros(100), key="a") == first
+    assert holdout.estimate(np.ones(100)).bits > first.bits
+    with pytest.raises(InputError, match="another question"):
+        holdout.submit(np.ones(100), key="a")
+
+
+def test_a_custom_metrics_failure_tells_nothing_of_the_labels(capsys, recwarn):
+    def blurting(labels, predictions):
+        if labels[0] == 41:
+            raise ValueError(f"the first label is {labels[0]}")
+        return 1.0
+
+    metric = CustomMetric(blurting, higher_is_better=True, score_range=(0, 1))
+    assert Holdout.create(None, labels=[41, 2], metric=metric).submit([0, 0]).best_score == 0
+    assert not recwarn
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_broken_custom_metric_is_noticed_on_made_up_labels():
+    metric = CustomMetric(lambda labels: 1.0, higher_is_better=True)
+    with pytest.warns(PeeklessWarning, match="TypeError.*made-up"):
+        Holdout.create(None, labels=[41, 2], metric=metric, step=0.1)
+
+
+def test_no_repr_shows_a_label():
+    holdout = Holdout.create(None, labels=["walrus", "narwhal"] * 50, reserve=0.5)
+    holdout.submit(["walrus"] * 100)
+    sample = holdout._desk.sample
+    shown = repr([holdout, vars(holdout), vars(holdout._desk), vars(sample), sample.columns.labels])
+    assert "walrus" not in shown
+    assert "array" not in shown
+
+
+def test_copies_share_one_count_of_bits(tmp_path):
+    stored = Holdout.create(tmp_path / "vault", labels=["walrus", "narwhal"] * 50)
+    packed = pickle.dumps(stored)
+    assert b"walrus" not in packed
+    for other in (pickle.loads(packed), copy.copy(stored), copy.deepcopy(stored)):
+        assert other.estimate(["walrus"] * 100).bits == stored.status().bits
+    assert len(stored.history()) == 3
+    with pytest.raises(InputError, match="forget what is spent"):
+        pickle.dumps(Holdout.create(None, items=10))
+
+
+def test_the_vault_is_its_owners_alone(tmp_path):
+    holdout = Holdout.create(tmp_path / "vault", items=10)
+    holdout.submit(np.ones(10))
+    paths = [tmp_path / "vault", *(tmp_path / "vault").iterdir()]
+    assert len(paths) > 1
+    assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in paths)
