@@ -1,0 +1,43 @@
+"""`peekless plan`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from peekless._cli.output import emit, json_option
+from peekless._holdout.planning import Wishes, make_plan
+from peekless._report.plan import describe_plan
+
+
+def _assumption(name: str, meaning: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    default = getattr(Wishes, name.replace("-", "_"))
+    return click.option(
+        f"--{name}", type=float, default=default, show_default=True, metavar="X", help=meaning
+    )
+
+
+@click.command()
+@click.option("--rows", type=int, required=True, metavar="N", help="Rows, items or groups in the test set.")
+@click.option("--submissions", type=int, required=True, metavar="K", help="Models to try, by each team.")
+@click.option("--teams", type=int, metavar="T", help="Compare joint and per-team accounting for T teams.")
+@click.option(
+    "--improvements",
+    type=int,
+    metavar="M",
+    help="How often the best score will rise by a step or more. Default: half of ln K, as in tuning. Steady progress has more.",
+)
+@_assumption("score", "Where the best score will end.")
+@click.option("--step", type=float, metavar="X", help="The grid of released scores. Default: as in init.")
+@_assumption("confidence", "For all claims together.")
+@_assumption("half-width", "The widest that is of use to you.")
+@_assumption("disagreement", "The share of rows on which just one of two models is right.")
+@_assumption("within", "Certified gate: the loss against the baseline that it accepts.")
+@_assumption("ahead", "Certified gate: how far the model is truly ahead of the baseline.")
+@_assumption("bits-spent", "Certified gate: the bits released before it, as status shows them.")
+@_assumption("power", "Certified gate: the chance of a pass that you want.")
+@json_option
+def plan(as_json: bool, **wishes: Any) -> None:
+    """Compare the ways to use a test set of N rows, and say how many rows a certified gate needs."""
+    result = make_plan(Wishes(**wishes))
+    emit(result, as_json, lambda: describe_plan(result))
