@@ -53,6 +53,27 @@ def test_convolution_without_tilts_stays_sound_but_goes_blind(monkeypatch):
     assert ratios.max() > 1e6
 
 
+def fft_over_direct_sums(tilt):
+    """Log ratios for a heavy-tailed loss, against sums of positive terms, which lose no precision."""
+    step = repeated(DpSgd(0.8, 0.01, 1), 1, TAIL)
+    losses = composition._on_grid(step, REMOVE, (-0.1, 8), 0.02, count=8)
+    direct = np.bincount((losses.cells - losses.cells[0]).astype(int), np.exp(losses.log_masses))
+    for _ in range(3):
+        direct = np.convolve(direct, direct)
+    cells = 8 * losses.cells[0] + np.arange(len(direct))
+    return (composition._log_masses([losses], cells, 4096, tilt) - np.log(direct + 1e-300))[direct > 1e-200]
+
+
+@pytest.mark.parametrize("tilt", [0, 0.05, 0.12, 1])
+def test_the_fft_error_bound_covers_every_cell(tilt):
+    assert 0 <= fft_over_direct_sums(tilt).min() < 1e-9
+
+
+def test_dropping_the_fft_error_bound_is_caught(monkeypatch):
+    monkeypatch.setattr(composition, "ROUNDING", 0)
+    assert fft_over_direct_sums(0).min() < -1
+
+
 def test_rounding_losses_down_is_caught(monkeypatch):
     on_grid = composition._on_grid
 

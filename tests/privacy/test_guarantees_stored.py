@@ -75,6 +75,7 @@ def test_nan_infinite_and_negative_settings_are_refused(name, make, bad):
         (lambda: Search(0.5, pl.Fixed(1)), r"PureDp\(0.5\)"),
         (lambda: Search([], pl.Fixed(1)), "one for each candidate"),
         (lambda: Search([pl.PureDp(1)] * 2, pl.Fixed(1), candidates=3), "one for each candidate"),
+        (lambda: Search([pl.PureDp(n) for n in range(257)], pl.Fixed(1)), "at most 256 different"),
         (lambda: Search(pl.PureDp(1), pl.Poisson), r"Poisson\(12\)"),
         (lambda: Search(pl.PureDp(1), pl.EachOnce()), "candidates="),
         (lambda: Search(pl.PureDp(1), pl.Fixed(1), "private"), "validation"),

@@ -155,7 +155,7 @@ def test_percentiles_of_huge_laws():
         (lambda: CustomLaw({1: 1.5, 2: -0.5}), "probability"),
         (lambda: CustomLaw({-1: 1}), "number of runs"),
         (lambda: CustomLaw({0: 1}), "never makes a run"),
-        (lambda: CustomLaw(dict.fromkeys(range(10001), 1 / 10001)), "at most 10,000"),
+        (lambda: CustomLaw(dict.fromkeys(range(10001), 1 / 10001)), "at most 1,000"),
         (lambda: Poisson(3).chance_of_missing(0), "share"),
         (lambda: Poisson(3).runs_percentile(100), "percent"),
     ],

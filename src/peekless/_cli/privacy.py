@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -161,13 +160,11 @@ class _Question:
         return {"law": law, **found, **self.priced(self.search(run, law))}
 
 
-def _rounded_up(epsilon: float) -> str:
-    return f"{float(Context(4, ROUND_CEILING).create_decimal(repr(epsilon))):g}"
-
-
 def _describe_price(priced: dict[str, Any], question: _Question) -> str:
+    from peekless._privacy.report import rounded_up
+
     lines = [
-        f"epsilon = {_rounded_up(priced['epsilon'])} at delta = {priced['delta']:g}, for the whole search.",
+        f"epsilon = {rounded_up(priced['epsilon'])} at delta = {priced['delta']:g}, for the whole search.",
         f"Bound: {priced['bound']}. Neighbours: {NEIGHBOURS}.",
         f"{priced['stopping']} misses the best of {priced['candidates']:,} candidates with chance "
         f"{priced['chance_of_missing']:.1%}; 95% of searches make at most "

@@ -11,6 +11,7 @@ from peekless._privacy.noise import RandomSource
 from peekless._privacy.stopping import EachOnce, Fixed, Law, Stopping
 
 Declared = Guarantee | Sequence[Guarantee]
+_MOST_DIFFERENT = 256
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class Search:
         if not each or self.candidates not in (None, len(each)):
             raise InputError(
                 f"privacy lists {len(each):,} guarantees. Give one for each candidate, or one for them all."
+            )
+        if len(set(each)) > _MOST_DIFFERENT:
+            raise InputError(
+                f"A search may have at most {_MOST_DIFFERENT} different guarantees; got {len(set(each)):,}. "
+                "Round them to fewer, weaker ones."
             )
         settle(self, privacy=each, candidates=len(each))
 

@@ -22,8 +22,8 @@ from peekless._privacy.guarantees import settle
 from peekless._privacy.inversion import draw_by_inversion
 from peekless._privacy.noise import RandomSource
 
-MOST_RUNS = 10**12
-_MOST_CUSTOM_VALUES = 10_000
+_MOST_RUNS = 10**12
+_MOST_CUSTOM_VALUES = 1000
 
 
 class Law(ABC):
@@ -74,8 +74,8 @@ class Cappable(Law):
     def _check(self, **least_mean: float) -> None:
         settle(
             self,
-            mean=number("mean", self.mean, at_most=MOST_RUNS, **least_mean),
-            cap=None if self.cap is None else count("cap", self.cap, at_most=MOST_RUNS),
+            mean=number("mean", self.mean, at_most=_MOST_RUNS, **least_mean),
+            cap=None if self.cap is None else count("cap", self.cap, at_most=_MOST_RUNS),
         )
 
     def __repr__(self) -> str:

@@ -42,7 +42,7 @@ def _of_run(guarantee: Guarantee) -> Floats:
 
 
 def _of_step(noise: float, rate: float) -> Floats:
-    """Mironov, Talwar and Zhang's binomial sum at whole orders, and chords of it in between."""
+    """The sampled Gaussian's binomial sum at whole orders, as in dp-accounting, and chords in between."""
     unsampled = _of_run(Gaussian(noise))
     if rate == 1 or not 1e-100 < noise < 1e100:
         return unsampled
