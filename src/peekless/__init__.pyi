@@ -30,8 +30,10 @@ from ._privacy.mechanisms.sparse_vector import SparseVector as SparseVector
 from ._privacy.mechanisms.thresholdout import Thresholdout as Thresholdout
 from ._privacy.mechanisms.two_stage import TwoStageSelection as TwoStageSelection
 from ._privacy.mechanisms.utility import selection_shortfall as selection_shortfall
+from ._privacy.people import in_validation as in_validation
 from ._privacy.pricing import calibrate as calibrate
 from ._privacy.pricing import tuning_epsilon as tuning_epsilon
+from ._privacy.result import TuningResult as TuningResult
 from ._privacy.scoring import private_score as private_score
 from ._privacy.stopping import CustomLaw as CustomLaw
 from ._privacy.stopping import EachOnce as EachOnce
