@@ -21,7 +21,7 @@ class TwoStageSelection(Session):
     """Pure `epsilon`-DP. Of that, twice one run's ε releases a run, and the rest chooses its threshold.
 
     It tests `thresholds` from the highest down, for the first that a uniformly picked candidate reaches with
-    chance 1 − `quantile`. `tune` with a `NegativeBinomial` has the same cost and needs far fewer runs.
+    chance 1 − `quantile`. `tune` with a `NegativeBinomial` costs no more and usually finds a better run.
     The other arguments are those of `PercentileTest`.
     """
 
