@@ -18,6 +18,7 @@ def dp_sgd_from_opacus(engine: Any, optimizer: Any, data_loader: Any) -> DpSgd:
     own, which the engine's record can misstate. Under a noise schedule, the least noise stands for all.
 
     Called inside a run of `tune`, it also checks the run: one that spent more than was declared ranks last.
+    It clears the last batch's gradients, which Opacus leaves on the model with no noise in them.
     """
     require("opacus")
     witness = current_witness()
@@ -36,6 +37,7 @@ def dp_sgd_from_opacus(engine: Any, optimizer: Any, data_loader: Any) -> DpSgd:
             stacklevel=2,
         )
     witness.trainings[engine] = ran
+    optimizer.zero_grad(set_to_none=True)
     return ran
 
 

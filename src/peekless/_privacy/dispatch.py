@@ -13,6 +13,10 @@ from peekless._privacy.task import LOST, Attempt, Task, perform_afresh
 Key = TypeVar("Key")
 
 
+class NotSubmitted(PeeklessError):
+    """The executor refused the latest task, so that run never began."""
+
+
 @dataclass(frozen=True, repr=False)
 class _Parcel:
     """Keeps an executor from looking inside, and from taking one probe for another."""
@@ -61,7 +65,7 @@ def _submit(executor: Executor, task: Task) -> Future[Attempt]:
     try:
         return executor.submit(perform_afresh, task)
     except Exception as error:
-        raise PeeklessError(
+        raise NotSubmitted(
             f"The executor stopped taking runs ({type(error).__name__}), so nothing was released. With a "
             "ledger, call tune again with a new executor and the search resumes. Without one, starting "
             "again is a second search and costs as much again."

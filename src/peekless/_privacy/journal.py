@@ -44,8 +44,11 @@ class Journal:
         """Count one more run as made, whatever becomes of it, and give its position. None if all are."""
         if self.started >= self.runs or (self.threshold is not None and self.best is not None):
             return None
-        self.started += 1
+        self.set_started(self.started + 1)
         return self.started - 1
+
+    def set_started(self, started: int) -> None:
+        self.started = started
 
     def offer(self, entry: Entry) -> None:
         if self._leads(entry):
@@ -71,11 +74,9 @@ class StoredJournal(Journal):
     charge: int = field(kw_only=True)
     delta: float = field(kw_only=True)  # of the charge
 
-    def start_run(self) -> int | None:
-        position = super().start_run()
-        if position is not None:
-            self._write("UPDATE searches SET started = ? WHERE charge = ?", self.started)
-        return position
+    def set_started(self, started: int) -> None:
+        self._write("UPDATE searches SET started = ? WHERE charge = ?", started)
+        self.started = started
 
     def offer(self, entry: Entry) -> None:
         if not self._leads(entry):
@@ -104,16 +105,18 @@ def enrol(
     ledger: PrivacyLedger, name: str, settings: str, fresh: Journal, search: Search, delta: float | None
 ) -> int:
     """The charge of the search of this name. A new one is paid for and stored in one transaction."""
+    given = json.loads(settings)
     with ledger._database.writing() as connection:
         found = connection.execute("SELECT charge, settings FROM searches WHERE name = ?", (name,)).fetchone()
         if found is None:
-            charge = ledger._charge([search], name, delta)
+            label = name if given["seed"] is None else f"{name} (seeded: not private)"
+            charge = ledger._charge([search], label, delta)
             connection.execute(
                 "INSERT INTO searches VALUES (?, ?, ?, ?, 0, ?)",
                 (charge, name, settings, fresh.runs, fresh.sample_key),
             )
             return charge
-    given, stored = json.loads(settings), json.loads(found[1])
+    stored = json.loads(found[1])
     if changed := [key for key in given if given[key] != stored.get(key)]:
         raise InputError(
             f"The ledger's search {quoted(name)} was started with other settings: {', '.join(changed)}. "

@@ -13,6 +13,7 @@ from peekless._privacy.guarantees import DpSgd, Guarantee, PureDp, settle
 from peekless._privacy.search import Search
 from peekless._privacy.stopping import EachOnce, Fixed, Geometric
 
+KNOWN_THRESHOLD = "known threshold"
 _MOST_COUNTED = 10**9
 
 
@@ -38,7 +39,7 @@ class Plan:
     def price(self, delta: float) -> Price:
         search = self.cheapest_description(delta)
         cost = price([search], delta)
-        return cost if search is self.search else replace(cost, bound="known threshold (Liu and Talwar 2019)")
+        return cost if search is self.search else replace(cost, bound=KNOWN_THRESHOLD)
 
     def cheapest_description(self, delta: float) -> Search:
         """Whichever costs less at `delta`, of the descriptions that are true of this plan."""

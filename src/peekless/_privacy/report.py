@@ -6,14 +6,23 @@ from collections import Counter
 from decimal import ROUND_CEILING, Context, Decimal
 
 from peekless._privacy.accountant import Price
+from peekless._privacy.accountant.bounds import CLOSED_FORM, COMPOSITION, HULL, ONE_RUN, RENYI
 from peekless._privacy.guarantees import NEIGHBOURS, DpSgd, Guarantee
-from peekless._privacy.plan import Plan
+from peekless._privacy.plan import KNOWN_THRESHOLD, Plan
 from peekless._privacy.stopping import EachOnce, Fixed
 from peekless._text import counted, printable, quoted
 
 _LABEL_WIDTH = 14
 _WIDTH = 100
 _MOST_GUARANTEES_SHOWN = 20
+_BOUNDS = {
+    HULL: "peekless's own bound for the best of a random number of runs, which is not peer reviewed",
+    RENYI: "Papernot and Steinke (2022), by Rényi differential privacy",
+    CLOSED_FORM: "Liu and Talwar (2019) and Papernot and Steinke (2022), for pure runs",
+    COMPOSITION: "the cost of publishing every run that the law allows",
+    ONE_RUN: "the law allows no more",
+    KNOWN_THRESHOLD: "Liu and Talwar (2019), with peekless's own term for a cap",
+}
 _CHECKS = {
     "training": "Opacus's noise multiplier, sampling rate and steps were within the declaration.",
     "scoring": "private_score added the declared noise, or more.",
@@ -31,7 +40,7 @@ def write_report(
 ) -> str:
     sections = {
         "Guarantee": _guarantee(plan, cost),
-        "Bound": [cost.bound],
+        "Bound": [f"{cost.bound}: {_BOUNDS[cost.bound]}." if cost.bound in _BOUNDS else cost.bound],
         "Neighbours": [f"Data sets are neighbours if you {NEIGHBOURS}."],
         "Law": _law(plan),
         "Candidates": [f"From {plan.candidates}."],
@@ -39,7 +48,7 @@ def write_report(
         "Released": _released(candidate, score),
         "Declared": _declared(plan),
         "Checked": _checked(checked),
-        "Trusted": _trusted(plan, checked),
+        "Trusted": _trusted(plan, checked, resumable=name is not None),
         "Kept secret": ["How many runs were made, the losing runs, their logs, and the time taken."],
     }
     lines = ["Private tuning report", ""]
@@ -51,15 +60,15 @@ def write_report(
     return "\n".join(lines)
 
 
-def rounded_up(epsilon: float) -> str:
-    """ε to four significant digits, never below its value."""
-    if math.isinf(epsilon):
+def rounded_up(amount: float) -> str:
+    """An ε or a δ to four significant digits, never below its value."""
+    if math.isinf(amount):
         return "∞"
-    return f"{float(Context(prec=4, rounding=ROUND_CEILING).plus(Decimal(repr(float(epsilon))))):g}"
+    return f"{float(Context(prec=4, rounding=ROUND_CEILING).plus(Decimal(repr(float(amount))))):g}"
 
 
 def _guarantee(plan: Plan, cost: Price) -> list[str]:
-    total = f"ε = {rounded_up(cost.epsilon)} at δ = {cost.delta!r}".removesuffix(".0")
+    total = f"ε = {rounded_up(cost.epsilon)} at δ = {rounded_up(cost.delta)}"
     if not plan.private:
         return ["None. This search had a seed, so it is not private.", f"Without a seed it would be {total}."]
     if math.isinf(cost.epsilon):
@@ -115,7 +124,7 @@ def _checked(checked: tuple[str, ...]) -> list[str]:
     ]
 
 
-def _trusted(plan: Plan, checked: tuple[str, ...]) -> list[str]:
+def _trusted(plan: Plan, checked: tuple[str, ...], resumable: bool) -> list[str]:
     search = plan.search
     separate = isinstance(search.validation, Guarantee)
     dp_sgd = any(isinstance(guarantee, DpSgd) for guarantee in search.guarantees)
@@ -130,5 +139,6 @@ def _trusted(plan: Plan, checked: tuple[str, ...]) -> list[str]:
         "Runs read no row outside the sample, but for validation.": search.subsample < 1,
         "The candidates were chosen without the data. Runs share no seed, cache or warm start.": True,
         "The search was not repeated or dropped because of its progress.": True,
+        "An interruption, if there was one, was as likely to strike any run as another.": resumable,
     }
     return [statement for statement, applies in statements.items() if applies]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from peekless._privacy.candidates import Candidates
-from peekless._privacy.dispatch import dispatch
+from peekless._privacy.dispatch import NotSubmitted, dispatch
 from peekless._privacy.generators import reseed
 from peekless._privacy.journal import Entry, Journal
 from peekless._privacy.noise import RandomSource
@@ -51,9 +51,13 @@ class Runner:
             progress("Runs (a secret count)", journal.runs - journal.started) as advance,
             closing(self._attempts(self._tasks(journal))) as attempts,
         ):
-            for (pick, tie), attempt in attempts:
-                journal.offer(Entry(pick, attempt, tie))
-                advance()
+            try:
+                for (pick, tie), attempt in attempts:
+                    journal.offer(Entry(pick, attempt, tie))
+                    advance()
+            except NotSubmitted:
+                journal.set_started(journal.started - 1)
+                raise
 
     def _attempts(self, tasks: Iterator[tuple[Any, Task]]) -> Generator[tuple[Any, Attempt], None, None]:
         if self.executor is not None:

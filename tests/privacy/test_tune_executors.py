@@ -1,0 +1,162 @@
+"""Runs on real thread pools, forked process pools and a Dask cluster of worker processes."""
+
+import functools
+import multiprocessing
+import os
+import random
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from peekless import EachOnce, Fixed, InputError, PeeklessError, PrivacyLedger, PureDp, private_score, tune
+
+PURE = PureDp(0.1)
+SHARED = np.random.default_rng(0)
+
+
+def logs_noise(log, candidate):
+    draws = [random.random(), np.random.random(), SHARED.random()]  # noqa: NPY002
+    score = private_score([1], privacy=PURE, rows=1)
+    with log.open("a") as file:
+        print(*draws, score, file=file)
+    return os.getpid(), score
+
+
+def dies(log, candidate):
+    with log.open("a") as file:
+        print(candidate, file=file)
+    if candidate == 9:
+        os._exit(1)
+    return None, candidate
+
+
+def check_fresh_noise(executor, log):
+    result = tune(
+        functools.partial(logs_noise, log), [0], privacy=PURE, stopping=Fixed(20), executor=executor
+    )
+    draws = np.loadtxt(log)
+    assert len(set(draws.flat)) == 80
+    assert result.score == draws[:, 3].max()
+    assert result.output != os.getpid()
+    assert "private_score added" in result.report()
+
+
+def forked():
+    return ProcessPoolExecutor(2, multiprocessing.get_context("fork"))
+
+
+def test_forked_workers_do_not_repeat_one_anothers_noise(tmp_path):
+    np.random.seed(0)  # noqa: NPY002
+    with forked() as pool:
+        check_fresh_noise(pool, tmp_path / "log")
+
+
+def test_a_seed_gives_the_same_result_in_any_process(tmp_path):
+    run, fixed = (
+        functools.partial(logs_noise, tmp_path / "log"),
+        {"privacy": PURE, "stopping": Fixed(6), "seed": 3},
+    )
+    with forked() as pool:
+        there, here = tune(run, range(50), executor=pool, **fixed), tune(run, range(50), **fixed)
+    assert (there.candidate, there.score) == (here.candidate, here.score)
+
+
+def test_a_run_that_cannot_reach_the_workers_is_refused_before_the_charge():
+    ledger = PrivacyLedger(None, epsilon=1)
+    with forked() as pool, pytest.raises(InputError, match="not a lambda"):
+        tune(lambda c: (c, c), [1], privacy=PURE, stopping=Fixed(1), executor=pool, ledger=ledger, name="a")
+    assert ledger.charges == ()
+
+
+def test_a_broken_pool_releases_nothing_and_a_new_one_resumes(tmp_path):
+    ledger, log = PrivacyLedger(None, epsilon=1), tmp_path / "log"
+    fixed = {"privacy": PURE, "stopping": EachOnce(), "ledger": ledger, "name": "a", "in_flight": 1}
+    search = functools.partial(tune, functools.partial(dies, log), [5, 9, 1, 2], **fixed)
+    with forked() as pool, pytest.raises(PeeklessError, match="the search resumes"):
+        search(executor=pool)
+    with forked() as pool:
+        assert search(executor=pool).candidate == 5
+    assert log.read_text().split() == ["5", "9", "1", "2"]
+
+
+def test_as_many_runs_as_asked_are_in_flight_and_no_more():
+    barrier, running, most = threading.Barrier(3, timeout=30), set(), []
+
+    def run(candidate):
+        running.add(candidate)
+        barrier.wait()
+        most.append(len(running))
+        running.remove(candidate)
+        return None, 0
+
+    with ThreadPoolExecutor(8) as pool:
+        tune(run, range(9), privacy=PURE, stopping=EachOnce(), executor=pool, in_flight=3)
+    assert (max(most), len(most)) == (3, 9)
+
+
+def test_the_first_run_to_start_and_reach_a_threshold_wins_however_slow():
+    def run(seconds):
+        time.sleep(seconds)
+        return None, 1 - seconds
+
+    with ThreadPoolExecutor(2) as pool:
+        fixed = {"privacy": PURE, "stopping": EachOnce(), "threshold": 0, "in_flight": 2}
+        assert tune(run, [0.2, 0], executor=pool, **fixed).candidate == 0.2
+
+
+@pytest.fixture(scope="module")
+def client():
+    from distributed import Client, LocalCluster
+
+    shape = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
+    quiet = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with LocalCluster(**shape, **quiet) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.slow
+def test_dask_merges_equal_calls_but_not_our_runs(client, tmp_path):
+    executor, held = client.get_executor(), np.random.default_rng(0)
+    plain = [executor.submit(os.urandom, 8) for _ in range(20)]
+    assert len({future.result() for future in plain}) < 20
+    check_fresh_noise(executor, tmp_path / "log")
+
+    def run(_):
+        with (tmp_path / "closure").open("a") as file:
+            print(held.random(), file=file)
+        return None, 0
+
+    tune(run, [0], privacy=PURE, stopping=Fixed(20), executor=executor)
+    assert len(set(np.loadtxt(tmp_path / "closure"))) == 20
+
+
+@pytest.mark.slow
+def test_dask_never_logs_an_exceptions_text(client):
+    def run(candidate):
+        if candidate:
+            raise ValueError("row " + str(17 * candidate))
+        return None, 0
+
+    executor = client.get_executor()
+    assert tune(run, [1, 0], privacy=PURE, stopping=EachOnce(), executor=executor).candidate == 0
+    executor.submit(run, 2).exception()
+    logs = str([client.get_worker_logs(), client.get_scheduler_logs(), client.get_events()])
+    assert "row 34" in logs
+    assert "row 17" not in logs
+
+
+@pytest.mark.slow
+def test_dask_does_not_retry_the_run_that_killed_its_worker(client, tmp_path):
+    run, fixed = (
+        functools.partial(dies, tmp_path / "log"),
+        {"privacy": PURE, "stopping": EachOnce(), "in_flight": 1},
+    )
+    assert tune(run, [5, 9, 1], executor=client.get_executor(), **fixed).candidate == 5
+    assert (tmp_path / "log").read_text().split() == ["5", "9", "1"]
