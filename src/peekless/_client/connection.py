@@ -1,0 +1,101 @@
+"""Sends a request until it is answered, and turns a refusal into the error that a local vault would raise."""
+
+import random
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from peekless._errors import AccessDenied, BudgetExhausted, ClosedError, InputError, ServerUnreachable
+from peekless._text import quoted
+
+_TIMEOUT = httpx.Timeout(120, connect=10)
+_PASSING_FAULTS = (408, 502, 503, 504)
+_REFUSALS = {kind.__name__: kind for kind in (AccessDenied, ClosedError, InputError)}
+# The waits are spread so that clients do not all return at once. The caller's own generator is left alone.
+_JITTER = random.SystemRandom()
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None, retry_for: float) -> None:
+        self.url = _checked_url(url)
+        self._retry_for = retry_for
+        self._http = httpx.Client(base_url=f"{self.url}/api/v1/", headers=_headers(token), timeout=_TIMEOUT)
+
+    def call(
+        self, route: str, form: Mapping[str, Any] | None = None, files: Sequence[tuple[str, bytes]] = ()
+    ) -> dict[str, Any]:
+        """GET, or POST a form. A form must hold a request key, since it may be sent more than once."""
+        parts = [("file", file) for file in files]
+        give_up, pause = None, 0.1
+        while True:
+            try:
+                response = self._http.request(
+                    "POST" if form else "GET", route, data=form, files=parts or None
+                )
+                if response.status_code not in _PASSING_FAULTS:
+                    return self._content(response)
+                reason = f"status {response.status_code}"
+            except httpx.RequestError as error:
+                reason = quoted(str(error) or type(error).__name__, 200)
+            give_up = give_up or time.monotonic() + self._retry_for
+            if time.monotonic() >= give_up:
+                raise ServerUnreachable(
+                    f"The server at {quoted(self.url, 200)} gave no answer ({reason}). Check the address, and "
+                    "that it is running."
+                )
+            time.sleep(min(pause * _JITTER.uniform(0.5, 1), max(0, give_up - time.monotonic())))
+            pause = min(2 * pause, 2)
+
+    def stranger(self, detail: str = "") -> ServerUnreachable:
+        return ServerUnreachable(
+            f"The answer from {quoted(self.url, 200)} is not that of a peekless server{detail}. Give the address "
+            "of its leaderboard page."
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _content(self, response: httpx.Response) -> dict[str, Any]:
+        content = None
+        with suppress(ValueError):
+            content = response.json()
+        if isinstance(content, dict) and response.is_success:
+            return content
+        if isinstance(content, dict) and isinstance(message := content.get("message"), str):
+            kind = str(content.get("error"))
+            if kind == BudgetExhausted.__name__:
+                raise BudgetExhausted(message, content.get("asked"), content.get("left"))
+            if kind in _REFUSALS:
+                raise _REFUSALS[kind](message)
+            if kind == "ServerError":
+                raise ServerUnreachable(message)
+        if response.status_code == 413:
+            raise InputError("A proxy refused the upload as too large. Compress it, or tell the host.")
+        moved = response.headers.get("location")
+        raise self.stranger(
+            f" (status {response.status_code}{f', to {quoted(moved, 200)}' if moved else ''})"
+        )
+
+
+def _checked_url(url: object) -> str:
+    """The message does not quote the address, which may hold a token."""
+    with suppress(httpx.InvalidURL, ValueError):
+        parsed = httpx.URL(str(url).strip())
+        is_plain = not (parsed.userinfo or parsed.query or parsed.fragment) and (parsed.port or 0) < 2**16
+        if parsed.scheme in ("http", "https") and parsed.host.encode("idna") and is_plain:
+            return str(parsed.copy_with(query=None, fragment=None)).rstrip("/")
+    raise InputError(
+        "A server's address looks like https://host or http://127.0.0.1:8000, with no password or query. "
+        "A token goes in --token, or token=."
+    )
+
+
+def _headers(token: str | None) -> dict[str, str]:
+    token = str(token or "").strip()
+    if not re.fullmatch(r"[!-~]{0,1000}", token):
+        raise AccessDenied("This is not a token: those are one word of letters and digits. Copy it again.")
+    return {"Authorization": f"Bearer {token}"} if token else {}

@@ -1,0 +1,1 @@
+"""Teams, rules, quotas and standings around one holdout, kept in its vault. Nothing here knows of HTTP."""

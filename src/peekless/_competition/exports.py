@@ -1,0 +1,70 @@
+"""The CSV files that a competition gives out: the standings, the sample submission, and new tokens."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+
+from peekless._competition.views import Board, Place
+from peekless._holdout.desk import Desk
+from peekless._holdout.readers.layout import Layout
+from peekless._text import spreadsheet_cell
+
+# With a byte-order mark, which Excel needs to read accents.
+_FOR_SPREADSHEETS = "utf-8-sig"
+_SCORES = ("rank", "entry", "score", "low", "high")
+
+
+def standings_csv(board: Board, idle_teams: Sequence[str] = ()) -> bytes:
+    """A row for each team, in final order once there is one. `idle_teams` have no entry, and come last."""
+    on_holdout = {place.team: place for place in board.holdout}
+    final = {place.team: place for place in board.final or ()}
+    parts = {"final": final, "holdout": on_holdout} if board.final else {"holdout": on_holdout}
+    header = ["team", *(f"{part}_{name}" for part in parts for name in _SCORES), "entries"]
+    rows = [
+        [
+            spreadsheet_cell(team),
+            *(cell for places in parts.values() for cell in _scores(places.get(team))),
+            on_holdout[team].entries if team in on_holdout else 0,
+        ]
+        for team in dict.fromkeys([*final, *on_holdout, *idle_teams])
+    ]
+    return _csv([header, *rows], _FOR_SPREADSHEETS)
+
+
+def tokens_csv(tokens: Mapping[str, str]) -> bytes:
+    rows = [[spreadsheet_cell(team), token] for team, token in tokens.items()]
+    return _csv([["team", "token"], *rows], _FOR_SPREADSHEETS)
+
+
+def sample_csv(desk: Desk) -> bytes:
+    """Every id with one public value. The ids are sorted, since the host's order can follow the labels."""
+    ids, layout = desk.sample.ids, desk.rules.settings.layout
+    values = _constant(layout)
+    # Ids and classes stand exactly as the host wrote them, or they would not match.
+    rows = ([id, *values.values()] for id in ids.least(len(ids)))
+    return _csv([[layout.id_column or "id", *values], *rows], "utf-8")
+
+
+def value_column(layout: Layout) -> str:
+    return layout.target_column or ("score" if layout.expects == "score" else "prediction")
+
+
+def _constant(layout: Layout) -> dict[str, object]:
+    classes = layout.classes or ("0",)
+    if layout.expects == "probabilities":
+        return dict.fromkeys(classes, 1 / len(classes))
+    low, high = layout.limits or (0, 0)
+    values = {"class": classes[0], "ranking": 0.5, "number": min(max(0, low), high), "score": 0}
+    return {value_column(layout): values[layout.expects]}
+
+
+def _scores(place: Place | None) -> Sequence[object]:
+    if place is None:
+        return [None] * len(_SCORES)
+    return [place.rank, place.number, place.score, place.low, place.high]
+
+
+def _csv(rows: Iterable[Iterable[object]], encoding: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode(encoding)

@@ -1,0 +1,125 @@
+"""Dates and quotas. Each is counted from the public record, so a refusal says nothing of the data."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from peekless._competition import clock
+from peekless._competition.members import Member
+from peekless._competition.rules import HouseRules, Phase, house_rules
+from peekless._errors import BudgetExhausted, ClosedError
+from peekless._holdout.vault import Vault
+from peekless._text import counted
+
+REFUSAL_MINUTES = 10
+_REFUSAL_WINDOW = timedelta(minutes=REFUSAL_MINUTES)
+
+
+class LimitReached(BudgetExhausted):
+    """A limit that lifts at a known time."""
+
+    def __init__(self, message: str, asked: int, left: int, lifts: datetime) -> None:
+        super().__init__(message, asked, left)
+        self.lifts = lifts
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The entries that a team has left. None is no limit. `resets` is the next day's start, in UTC."""
+
+    left_today: int | None
+    left_in_all: int | None
+    resets: str
+
+
+def allowance(vault: Vault, rules: HouseRules, team: str) -> Allowance:
+    today, tomorrow = map(clock.stamp, clock.day_around(clock.now(), rules.zone))
+
+    def left(limit: int | None, since: str) -> int | None:
+        return None if limit is None else max(0, limit - _entries_since(vault, team, since))
+
+    return Allowance(left(rules.daily_limit, today), left(rules.total_limit, ""), tomorrow)
+
+
+def phase_of(vault: Vault, rules: HouseRules, moment: datetime) -> Phase:
+    return "closed" if vault.tally().closed else rules.phase(moment)
+
+
+def check_open(vault: Vault, rules: HouseRules, moment: datetime) -> None:
+    phase = phase_of(vault, rules, moment)
+    if phase == "closed":
+        raise ClosedError("This competition is over: the host has closed it for the final standings.")
+    if phase == "not yet open" and rules.opens:
+        raise ClosedError(
+            f"This competition opens at {clock.shown(rules.opens, rules.zone)}. Come back then."
+        )
+    if phase == "past the deadline" and rules.deadline:
+        raise ClosedError(
+            f"The deadline was {clock.shown(rules.deadline, rules.zone)}. Your earlier entries and choice stand."
+        )
+
+
+def check_entries(vault: Vault, team: str, entries: int, arrived: datetime) -> None:
+    """Refuse a team's upload of so many entries. The deadline goes by arrival, not by the wait to be scored."""
+    rules = house_rules(vault)
+    check_open(vault, rules, arrived)
+    left = allowance(vault, rules, team)
+    if left.left_in_all is not None and entries > left.left_in_all:
+        message = _past("total", rules.total_limit, entries, left.left_in_all)
+        raise BudgetExhausted(f"{message} Only the host can raise it.", entries, left.left_in_all)
+    if left.left_today is not None and entries > left.left_today:
+        raise LimitReached(
+            f"{_past('daily', rules.daily_limit, entries, left.left_today)} "
+            f"It resets at {clock.shown(left.resets, rules.zone)}.",
+            entries,
+            left.left_today,
+            datetime.fromisoformat(left.resets),
+        )
+
+
+def check_refusals(vault: Vault, member: Member) -> None:
+    rules = house_rules(vault)
+    with vault.database.reading() as connection:
+        oldest = connection.execute(
+            "SELECT time FROM refusals WHERE member = ? AND time > ? ORDER BY time DESC LIMIT 1 OFFSET ?",
+            [member.id, clock.stamp(clock.now() - _REFUSAL_WINDOW), rules.refusal_limit - 1],
+        ).fetchone()
+    if oldest:
+        lifts = datetime.fromisoformat(oldest[0]) + _REFUSAL_WINDOW
+        raise LimitReached(
+            f"You have reached the limit of {counted(rules.refusal_limit, 'refused upload')} in {REFUSAL_MINUTES} "
+            "minutes, so this one was not read. None of them used an entry. Compare your file with the sample "
+            f"submission, and try again at {clock.shown(lifts + timedelta(minutes=1), rules.zone)}.",
+            1,
+            0,
+            lifts,
+        )
+
+
+def count_refusal(vault: Vault, member: Member) -> None:
+    """Count a refused upload, or raise if it is one too many."""
+    with vault.database.writing() as connection:
+        check_refusals(vault, member)
+        moment = clock.now()
+        connection.execute(
+            "DELETE FROM refusals WHERE member = ? AND time <= ?",
+            [member.id, clock.stamp(moment - _REFUSAL_WINDOW)],
+        )
+        connection.execute("INSERT INTO refusals VALUES (?, ?)", [member.id, clock.stamp(moment)])
+
+
+def _entries_since(vault: Vault, team: str, since: str) -> int:
+    """Each file of a batch is an entry, and so is a gate."""
+    with vault.database.reading() as connection:
+        (entries,) = connection.execute(
+            "SELECT total(coalesce(json_array_length(question, '$.names'), 1)) FROM events "
+            "WHERE team = ? AND time >= ?",
+            [team, since],
+        ).fetchone()
+    return int(entries)
+
+
+def _past(which: str, limit: int | None, entries: int, left: int) -> str:
+    allowed = f"{which} limit of {counted(limit or 0, 'entry', 'entries')}"
+    if left:
+        return f"This batch has {entries:,} entries, and {left:,} of your {allowed} can still be used."
+    return f"Your team has used its {allowed}, so this one was not scored."

@@ -1,0 +1,95 @@
+"""The host's rules: dates, limits, and who may see and ask what. All of them are public."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, tzinfo
+from typing import Any, Literal
+
+from peekless._checks import count, label
+from peekless._competition import clock
+from peekless._errors import InputError
+from peekless._holdout.readers.files import MAX_BYTES
+from peekless._holdout.vault import Vault
+
+Phase = Literal["not yet open", "open", "past the deadline", "closed"]
+MOST_FINAL_ENTRIES = 100
+
+
+@dataclass(frozen=True)
+class HouseRules:
+    """`opens` and `deadline` are in UTC, as ISO 8601. A limit of None is no limit."""
+
+    title: str = "Leaderboard"
+    time_zone: str = "UTC"
+    opens: str | None = None
+    deadline: str | None = None
+    daily_limit: int | None = None
+    total_limit: int | None = None
+    final_entries: int = 1
+    max_upload_bytes: int = 50_000_000
+    refusal_limit: int = 60
+    private: bool = False
+    team_gates: bool = False
+
+    @property
+    def zone(self) -> tzinfo:
+        return clock.zone_named(self.time_zone)
+
+    def phase(self, moment: datetime) -> Phase:
+        """By the dates alone."""
+        if self.opens is not None and clock.stamp(moment) < self.opens:
+            return "not yet open"
+        if self.deadline is not None and clock.stamp(moment) >= self.deadline:
+            return "past the deadline"
+        return "open"
+
+
+def house_rules(vault: Vault) -> HouseRules:
+    """A vault whose host has set no rules is no competition but a shared holdout, where teams may also gate."""
+    return _stored(vault) or HouseRules(team_gates=True)
+
+
+def change_rules(vault: Vault, **changes: Any) -> HouseRules:
+    """Set some rules and keep the rest. `opens` and `deadline` are as a person types them."""
+    with vault.database.writing() as connection:
+        rules = replace(_stored(vault) or HouseRules(), **changes)
+        times: dict[str, Any] = {
+            name: clock.stamp(clock.read_time(what, changes[name], rules.zone, day_means_its_end=at_end))
+            for name, what, at_end in [("opens", "The opening", False), ("deadline", "The deadline", True)]
+            if changes.get(name) is not None
+        }
+        rules = _checked(replace(rules, **times))
+        (most_chosen,) = connection.execute(
+            "SELECT coalesce(max(n), 0) FROM (SELECT count(*) AS n FROM choices GROUP BY team)"
+        ).fetchone()
+        if most_chosen > rules.final_entries:
+            raise InputError(
+                f"A team has chosen {most_chosen} final entries already. Allow at least that many."
+            )
+        connection.execute("UPDATE competition SET rules = ?", [json.dumps(asdict(rules))])
+    return rules
+
+
+def _stored(vault: Vault) -> HouseRules | None:
+    with vault.database.reading() as connection:
+        (text,) = connection.execute("SELECT rules FROM competition").fetchone()
+    try:
+        return None if text is None else HouseRules(**json.loads(text))
+    except (TypeError, ValueError):
+        raise vault.database.damaged("its competition's rules cannot be read") from None
+
+
+def _checked(rules: HouseRules) -> HouseRules:
+    zone = rules.zone
+    if rules.opens and rules.deadline and rules.deadline <= rules.opens:
+        raise InputError(
+            f"The deadline, {clock.shown(rules.deadline, zone)}, is not after the opening, "
+            f"{clock.shown(rules.opens, zone)}. Change one of them."
+        )
+    for what, limit in [("The daily limit", rules.daily_limit), ("The total limit", rules.total_limit)]:
+        if limit is not None:
+            count(what, limit, at_most=10**9)
+    count("The number of final entries", rules.final_entries, at_most=MOST_FINAL_ENTRIES)
+    count("The upload limit, in bytes,", rules.max_upload_bytes, at_least=1000, at_most=MAX_BYTES)
+    count("The limit on refused uploads", rules.refusal_limit, at_most=10**6)
+    return replace(rules, title=label("The title", rules.title))

@@ -1,0 +1,199 @@
+"""What visitors and teams are shown. All of it comes from the public record, and none from the vault's secrets."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from peekless._competition import clock
+from peekless._competition.choices import can_be_final, chosen_by
+from peekless._competition.limits import Allowance, allowance, phase_of
+from peekless._competition.members import HOST
+from peekless._competition.rules import HouseRules, Phase, house_rules
+from peekless._holdout.desk import Desk
+from peekless._holdout.final import revealed
+from peekless._holdout.mechanisms.ladder import Submit
+from peekless._holdout.mechanisms.reveal import Reveal
+from peekless._holdout.readers.layout import Layout
+from peekless._holdout.record import CORRECTION, Event
+from peekless._holdout.status import assumptions, board
+from peekless._holdout.vault import Vault
+
+SELF_REPORTED = (
+    "Per-item scores are reported by whoever uploads them. The server cannot check that they are true."
+)
+HISTORY_PAGE = 100
+
+
+@dataclass(frozen=True)
+class About:
+    """The holdout's terms and the competition's rules. `rows` and `reserve_rows` count groups, if there are any."""
+
+    metric: str
+    higher_is_better: bool
+    step: float
+    confidence: float
+    rows: int
+    reserve_rows: int
+    layout: Layout
+    takes_rows_in_order: bool
+    joint_accounting: bool
+    assumptions: Sequence[str]
+    rules: HouseRules
+    phase: Phase
+    corrected_labels: int
+
+
+@dataclass(frozen=True)
+class Place:
+    """A team's line. Equal scores share a rank and are `tied`, the earlier entry first."""
+
+    rank: int
+    tied: bool
+    team: str
+    number: int
+    score: float
+    low: float | None
+    high: float | None
+    entries: int
+
+
+@dataclass(frozen=True)
+class Board:
+    """`holdout` has each team's leader, cut to the grid. `final` has exact scores on the reserve, after the reveal."""
+
+    holdout: Sequence[Place]
+    final: Sequence[Place] | None
+
+
+@dataclass(frozen=True)
+class Advance:
+    """An entry that took the top of the board. `time` is in UTC."""
+
+    number: int
+    time: str
+    team: str
+    score: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class TeamRecord:
+    """A team's own history, oldest first. `earlier` is the `before` that gives the page before this one."""
+
+    team: str
+    allowance: Allowance
+    leader: int | None
+    chosen: Sequence[int]
+    can_be_final: Sequence[int]
+    history: Sequence[Event]
+    earlier: int | None
+
+
+def about(desk: Desk) -> About:
+    vault, settings = desk.vault, desk.rules.settings
+    with vault.database.reading():
+        rules = house_rules(vault)
+        phase, corrections = phase_of(vault, rules, clock.now()), vault.events("kind = ?", CORRECTION)
+    return About(
+        metric=settings.metric,
+        higher_is_better=desk.rules.scale.higher_is_better,
+        step=settings.step,
+        confidence=settings.confidence,
+        rows=settings.rows,
+        reserve_rows=settings.reserve_rows,
+        layout=settings.layout,
+        takes_rows_in_order=desk.sample.ids.are_positions,
+        joint_accounting=settings.teams is None,
+        assumptions=assumptions(desk.rules) + ([SELF_REPORTED] if settings.layout.expects == "score" else []),
+        rules=rules,
+        phase=phase,
+        corrected_labels=len(corrections),
+    )
+
+
+def current_board(vault: Vault) -> Board:
+    with vault.database.reading():
+        rows, reveal = board(vault.standings()), revealed(vault)
+    tied = _shared([row.rank for row in rows])
+    places = [
+        Place(
+            it.rank,
+            it.rank in tied,
+            it.team or HOST,
+            it.number,
+            it.best_score,
+            it.low,
+            it.high,
+            it.submissions,
+        )
+        for it in rows
+    ]
+    return Board(places, None if reveal is None else _final(reveal, {it.team: it.entries for it in places}))
+
+
+def team_record(vault: Vault, team: str, before: int | None = None) -> TeamRecord:
+    with vault.database.reading():
+        events = vault.events("team = ? AND +number < ?", team, before or 2**62, last=HISTORY_PAGE + 1)
+        account, chosen = vault.account(team), chosen_by(vault, team)
+        left = allowance(vault, house_rules(vault), team)
+    history = events[-HISTORY_PAGE:]
+    return TeamRecord(
+        team=team,
+        allowance=left,
+        leader=account.lead.number if account and account.lead else None,
+        chosen=chosen,
+        can_be_final=[event.number for event in history if can_be_final(event)],
+        history=history,
+        earlier=history[0].number if len(events) > HISTORY_PAGE else None,
+    )
+
+
+class Progress:
+    """The top of the board over time. The record only grows, so each look reads just what is new."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._vault = desk.vault
+        self._sign = 1 if desk.rules.scale.higher_is_better else -1
+        self._lock = threading.Lock()
+        self._read = 0
+        self._advances: list[Advance] = []
+
+    def advances(self) -> list[Advance]:
+        with self._lock, self._vault.database.reading():
+            where = "number > ? AND +kind = ? AND outcome LIKE '[%'"
+            for event in self._vault.events(where, self._read, Submit.TAG):
+                self._consider(event)
+            self._read = self._vault.tally().events
+            return list(self._advances)
+
+    def _consider(self, event: Event) -> None:
+        score, low, high = (event.answer[name] for name in ("best_score", "low", "high"))
+        if not self._advances or self._sign * score > self._sign * self._advances[-1].score:
+            self._advances.append(Advance(event.number, event.time, event.team or HOST, score, low, high))
+
+
+def _final(reveal: Reveal, entries: dict[str, int]) -> list[Place]:
+    """Each team once, with the best of its finalists. The reveal's intervals cover all of them together."""
+    best = list({row.team: row for row in reversed(reveal.standings)}.values())
+    best.sort(key=lambda row: (row.rank, row.number))
+    rank_of: dict[int, int] = {}
+    ranks = [rank_of.setdefault(row.rank, place) for place, row in enumerate(best, 1)]
+    tied = _shared(ranks)
+    return [
+        Place(
+            rank,
+            rank in tied,
+            it.team or HOST,
+            it.number,
+            it.score,
+            it.low,
+            it.high,
+            entries[it.team or HOST],
+        )
+        for rank, it in zip(ranks, best, strict=True)
+    ]
+
+
+def _shared(ranks: Sequence[int]) -> set[int]:
+    return {rank for place, rank in enumerate(ranks, 1) if rank != place}
