@@ -75,10 +75,12 @@ def find_header(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpos
     with_id = [at for at in above if _names_id(rows[at])]
     if data is None:
         return _above_words(file, rows, above, with_id)
-    if len(above) == 1 or above[-1] in with_id or names.may_be_id(rows[above[-1]][0]):
-        return above[-1]
     if with_id:
-        return with_id[0]
+        # A title such as `Run ID,17` gives way to the header, but a header does not to its own repeat.
+        first, last = rows[with_id[0]], rows[above[-1]]
+        return above[-1] if names.is_id(last[0]) and not names.is_among(last[0], first) else with_id[0]
+    if len(above) == 1 or names.may_be_id(rows[above[-1]][0]):
+        return above[-1]
     raise file.refusal(_UNCLEAR)
 
 
@@ -93,15 +95,19 @@ def _names_id(row: Row) -> bool:
 
 
 def _names_later_id(row: Row) -> bool:
-    return not is_number(row[0]) and any(map(names.is_id, row[1:]))
+    return not _has_digit(row[0]) and any(map(names.is_id, row[1:]))
 
 
 def _above_words(file: File, rows: Sequence[Row], above: list[int], with_id: list[int]) -> int:
     """The header of a table whose ids do not stand out from names, since they hold no digits."""
     first = above[0]
     if first in with_id or names.may_be_id(rows[first][0]):
+        # As in `Run ID,17`, above the true header.
+        if any(is_number(cell) for cell in rows[first]) and with_id and with_id[-1] != first:
+            raise file.refusal(_UNCLEAR)
         return first
-    if with_id and any(names.may_be_value(cell) for cell in rows[with_id[0]]):
+    # A bare `id` may be one of the words.
+    if with_id and (len(rows[with_id[0]][0]) > 4 or any(map(names.may_be_value, rows[with_id[0]]))):
         return with_id[0]
     if with_id or any(names.may_be_id(rows[at][0]) and names.may_be_value(rows[at][-1]) for at in above):
         raise file.refusal(_UNCLEAR)
@@ -113,11 +119,13 @@ def _has_digit(text: str) -> bool:
 
 
 def _starts_data(rows: Sequence[Row], at: int) -> bool:
-    """Whether a row's first cell is of a kind with those just below it: all numbers, or all with digits."""
+    """Whether a row's first cell is a number, or holds digits and is of a kind with those just below it."""
     cell, below = rows[at][0], [row[0] for row in rows[at + 1 : at + 4]]
+    if is_number(cell):
+        return True
     if names.is_unnamed(cell) or not all(map(_has_digit, [cell, *below])):
         return False
-    return is_number(cell) or not below or not all(map(is_number, below))
+    return not below or not all(map(is_number, below))
 
 
 def _single_column(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpose) -> int:

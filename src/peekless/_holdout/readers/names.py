@@ -12,7 +12,7 @@ _ID = re.compile(
     r"(?i:(.*[\W_])?(id|ids|uid|uuid)|(row|item|image|img|task|doc|test|sample|user)id)|.*[a-z]I[dD]"
 )
 _USUAL_ID = re.compile(
-    r"(idx|index|key|row|item|name|file|path|image|img|task|question|instance|sample|example|problem|case)s?"
+    r"(idx|index|key|row|item|name|file|path|image|img|photo|task|question|instance|sample|example|problem|case)s?"
     r"([ _]?(name|path|number))?"
 )
 _PREDICTION = re.compile(

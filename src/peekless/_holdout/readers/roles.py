@@ -77,6 +77,14 @@ class _Columns:
         return indexes[-1] if indexes else None
 
     @property
+    def may_be_reversed(self) -> bool:
+        """Whether two columns are left and only the second is named like ids, as in `price,house_id`."""
+        if len(self.free) != 2:
+            return False
+        first, second = (self.names[at] for at in self.free)
+        return names.is_id(second) and not (names.may_be_id(first) or names.may_be_value(first))
+
+    @property
     def listed(self) -> str:
         """A sentence that lists the names, unless they may be a row of data in a file with no header."""
         named = [name for name in self.names if name]
@@ -102,6 +110,8 @@ def solution_roles(
     if len(columns.matching(names.is_usage)) > 1:
         raise faults.refusal("It has more than one Usage or split column. Keep one.")
     usage = columns.take_only(names.is_usage) if len(columns.free) > wanted else None
+    if id is None and wanted and columns.may_be_reversed:
+        raise faults.refusal("It is not clear which of its two columns holds the ids. Name it with --id.")
     id = columns.take_id(wanted) if id is None else id
     if wanted:
         target = columns.take_only(lambda _: True)
@@ -135,6 +145,8 @@ def submission_roles(table: Table, layout: Layout, faults: Faults) -> Roles:
     wanted = int(not values and target is None)
     if len(columns.free) > wanted:
         columns.take_only(names.is_usage)
+    if id is None and wanted and columns.may_be_reversed:
+        id = columns.take(columns.free[1])
     id = columns.take_id(wanted) if id is None else id
     if values:
         return Roles(id, values)

@@ -65,13 +65,15 @@ def read_solution(source: object, layout: Layout, *, ids: object = None, groups:
     labels = column.finish()
     _refuse_label_as_name(table, roles, layout, labels, faults)
     own = others.ids(layout, len(labels), faults) if ids is None else _given_ids(ids, len(labels), faults)
+    # A column that was taken for the ids only by its place may hold the labels, and is not quoted.
+    shown = own if ids is not None or _are_surely_ids(table, roles, layout) else Ids.positions(len(own))
     if isinstance(labels, Categories):
-        labels = label_classes(labels, table, layout, own, faults)
+        labels = label_classes(labels, table, layout, shown, faults)
     else:
-        check_label_numbers(labels, layout, own, faults)
+        check_label_numbers(labels, layout, shown, faults)
     if isinstance(column, NumberColumn) and column.is_ambiguous:
         faults.add(AMBIGUOUS_NUMBERS)
-    usage, codes = others.usage(own, faults), others.groups(_in_order(groups, source, ids), own, faults)
+    usage, codes = others.usage(shown, faults), others.groups(_in_order(groups, source, ids), own, faults)
     faults.refuse_if_any()
     layout = replace(layout, id_column=_name(table, roles.id), target_column=_name(table, roles.values[0]))
     return Solution(own, labels, codes, usage, layout)
@@ -124,9 +126,10 @@ class _OtherColumns:
         if not len(ids):
             raise faults.refusal(_NO_ROWS)
         name = _name(self._table, self._roles.id)
-        if name and self._roles.values and not names.may_be_id(name):
-            _refuse_labels_as_ids(ids, name, layout, faults)
-        ids.check(faults)
+        if _are_surely_ids(self._table, self._roles, layout):
+            ids.check(faults)
+        else:
+            _check_without_quoting(ids, faults)
         if name and ids.numbers is None:
             _check_stray_rows(ids, name, faults)
         return ids
@@ -179,10 +182,15 @@ def _refuse_label_as_name(table: Table, roles: Roles, layout: Layout, labels: Va
         raise no_header(faults.subject, layout)
 
 
-def _refuse_labels_as_ids(ids: Ids, name: str, layout: Layout, faults: Faults) -> None:
+def _are_surely_ids(table: Table, roles: Roles, layout: Layout) -> bool:
+    name = _name(table, roles.id)
+    if name is None or not roles.values or names.may_be_id(name):
+        return True
+    return bool(layout.id_column) and not names.may_be_value(name)
+
+
+def _check_without_quoting(ids: Ids, faults: Faults) -> None:
     """Repeats in a column that may hold the labels are neither quoted nor counted."""
-    if layout.id_column and not names.may_be_value(name):
-        return
     repeats = Faults("")
     ids.check(repeats)
     if repeats:
