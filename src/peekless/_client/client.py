@@ -152,8 +152,9 @@ class Client:
 
 def _made(kind: type[_Made], content: Mapping[str, Any]) -> _Made:
     """Fields that a later server adds are left out."""
-    values: list[Any] = [content[field.name] for field in fields(kind)]
-    return kind(*(tuple(value) if isinstance(value, list) else value for value in values))
+    given = [content[field.name] for field in fields(kind)]
+    values: list[Any] = [tuple(value) if isinstance(value, list) else value for value in given]
+    return kind(*values)
 
 
 def _text(what: str, value: object) -> str | None:

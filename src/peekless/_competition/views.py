@@ -22,6 +22,8 @@ SELF_REPORTED = (
     "Per-item scores are reported by whoever uploads them. The server cannot check that they are true."
 )
 HISTORY_PAGE = 100
+# The plus keeps SQLite from the index on kinds, which nearly every event would match.
+_IMPROVED = f"+kind = '{Submit.TAG}' AND outcome LIKE '[%'"
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Board:
 
 @dataclass(frozen=True)
 class Advance:
-    """An entry that took the top of the board. `time` is in UTC."""
+    """An entry that raised the best score. `time` is in UTC."""
 
     number: int
     time: str
@@ -161,16 +163,21 @@ class Progress:
 
     def advances(self) -> list[Advance]:
         with self._lock, self._vault.database.reading():
-            where = "number > ? AND +kind = ? AND outcome LIKE '[%'"
-            for event in self._vault.events(where, self._read, Submit.TAG):
-                self._consider(event)
+            found = self._advances
+            for advance in map(_advance, self._vault.events(f"number > ? AND {_IMPROVED}", self._read)):
+                if not found or self._sign * advance.score > self._sign * found[-1].score:
+                    found.append(advance)
             self._read = self._vault.tally().events
-            return list(self._advances)
+            return list(found)
 
-    def _consider(self, event: Event) -> None:
-        score, low, high = (event.answer[name] for name in ("best_score", "low", "high"))
-        if not self._advances or self._sign * score > self._sign * self._advances[-1].score:
-            self._advances.append(Advance(event.number, event.time, event.team or HOST, score, low, high))
+
+def team_advances(vault: Vault, team: str) -> list[Advance]:
+    return [_advance(event) for event in vault.events(f"team = ? AND {_IMPROVED}", team)]
+
+
+def _advance(event: Event) -> Advance:
+    claims = (event.answer[name] for name in ("best_score", "low", "high"))
+    return Advance(event.number, event.time, event.team or HOST, *claims)
 
 
 def _final(reveal: Reveal, entries: dict[str, int]) -> list[Place]:

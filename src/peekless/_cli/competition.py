@@ -1,0 +1,157 @@
+"""`peekless competition`: a server's rules, and the files that a host hands out."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from peekless._checks import number
+from peekless._cli.options import open_vault, vault_argument
+from peekless._cli.output import emit, json_option
+from peekless._cli.team import open_competition
+from peekless._competition import clock, views
+from peekless._competition.exports import sample_csv, standings_csv
+from peekless._competition.limits import REFUSAL_MINUTES
+from peekless._competition.members import members
+from peekless._competition.rules import HouseRules, change_rules, house_rules
+from peekless._errors import InputError
+from peekless._report.table import table
+from peekless._text import counted, quoted
+
+_NONE = "none"
+_file_argument = click.argument("file", type=click.Path(path_type=Path))
+
+
+def _or_none(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    return None if text is None or text.strip().lower() == _NONE else text
+
+
+def _limit(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
+    limit: int | None = click.INT(_or_none(context, option, text), option, context)
+    return limit
+
+
+def _bytes(context: click.Context, option: click.Parameter, megabytes: float | None) -> int | None:
+    if megabytes is None:
+        return None
+    return round(number("--max-upload-mb", megabytes, at_least=0.001, at_most=1000) * 10**6)
+
+
+@click.group()
+def competition() -> None:
+    """Set the rules for `peekless serve`, and export the standings."""
+
+
+@competition.command("set")
+@vault_argument
+@click.option("--title", help="The heading of the pages.")
+@click.option("--time-zone", metavar="ZONE", help="For days and times, as in Europe/Berlin. Default: UTC.")
+@click.option(
+    "--opens", callback=_or_none, metavar="TIME", help="As in '2031-05-01 09:00'. A date means its start."
+)
+@click.option("--deadline", callback=_or_none, metavar="TIME", help="A time, or 'now'. A date means its end.")
+@click.option("--daily-limit", callback=_limit, metavar="N", help="Entries for each team in a calendar day.")
+@click.option("--total-limit", callback=_limit, metavar="N", help="Entries for each team in all.")
+@click.option(
+    "--final-entries", type=int, metavar="N", help="How many entries a team may choose. Default: 1."
+)
+@click.option(
+    "--max-upload-mb",
+    "max_upload_bytes",
+    type=float,
+    callback=_bytes,
+    help="Packed or unpacked. Default: 50.",
+)
+@click.option(
+    "--refusal-limit",
+    type=int,
+    metavar="N",
+    help=f"Refused uploads in {REFUSAL_MINUTES} minutes. Default: 60.",
+)
+@click.option("--private/--public", help="Whether it takes a token to see the board. Default: public.")
+@click.option(
+    "--team-gates/--no-team-gates", help="Whether teams may gate. Default, once any rule is set: no."
+)
+@json_option
+@click.pass_context
+def set_(context: click.Context, /, vault: str, as_json: bool, **rules: Any) -> None:
+    """Change some rules and keep the rest. 'none' removes a date or a limit. A running server follows at once."""
+    changes = {
+        name: value
+        for name, value in rules.items()
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    }
+    if not changes:
+        raise click.UsageError("Give at least one rule to set.")
+    changed = change_rules(open_competition(vault), **changes)
+    emit(changed, as_json, lambda: _describe(changed))
+
+
+@competition.command()
+@vault_argument
+@json_option
+def show(vault: str, as_json: bool) -> None:
+    """Show the rules."""
+    rules = house_rules(open_competition(vault))
+    emit(rules, as_json, lambda: _describe(rules))
+
+
+@competition.command()
+@vault_argument
+@_file_argument
+@json_option
+def sample(vault: str, file: Path, as_json: bool) -> None:
+    """Write a sample submission to FILE: every id, sorted, with one constant value."""
+    _write(file, sample_csv(open_vault(vault)._desk))
+    emit({"file": str(file)}, as_json, lambda: f"Wrote the sample submission to {quoted(str(file), 200)}.")
+
+
+@competition.command()
+@vault_argument
+@_file_argument
+@json_option
+def export(vault: str, file: Path, as_json: bool) -> None:
+    """Write the standings to FILE as CSV, with the final ones after `reveal`. Teams with no entry come last."""
+    opened = open_competition(vault)
+    board = views.current_board(opened)
+    _write(file, standings_csv(board, [it.name for it in members(opened) if it.role == "team"]))
+    which = "final standings" if board.final else "standings so far"
+    emit(
+        {"file": str(file), "holdout": board.holdout, "final": board.final},
+        as_json,
+        lambda: (
+            f"Wrote the {which} to {quoted(str(file), 200)}: {counted(len(board.holdout), 'team')} ranked."
+        ),
+    )
+
+
+def _describe(rules: HouseRules) -> str:
+    def time(stamp: str | None) -> str:
+        return _NONE if stamp is None else clock.shown(stamp, rules.zone)
+
+    rows = [
+        ["Title", rules.title],
+        ["Time zone", rules.time_zone],
+        ["Opens", time(rules.opens)],
+        ["Deadline", time(rules.deadline)],
+        ["Daily limit", str(rules.daily_limit or _NONE)],
+        ["Total limit", str(rules.total_limit or _NONE)],
+        ["Final entries", str(rules.final_entries)],
+        ["Largest upload", f"{rules.max_upload_bytes / 10**6:g} MB"],
+        ["Refused uploads", f"{rules.refusal_limit} in {REFUSAL_MINUTES} minutes"],
+        ["Board", "private" if rules.private else "public"],
+        ["Teams may gate", "yes" if rules.team_gates else "no"],
+    ]
+    return table(["Rule", "Value"], rows)
+
+
+def _write(file: Path, content: bytes) -> None:
+    """It replaces nothing: the path could be that of the solution, or of the tokens."""
+    try:
+        with file.open("xb") as stream:
+            stream.write(content)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {quoted(str(file), 200)}: {error.strerror}. Give a new path."
+        ) from None

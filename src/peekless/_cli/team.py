@@ -1,0 +1,131 @@
+"""`peekless team`: who may ask a server."""
+
+import os
+from pathlib import Path
+
+import click
+
+from peekless._cli.options import open_vault, vault_argument
+from peekless._cli.output import emit, json_option
+from peekless._competition import members
+from peekless._competition.members import Member
+from peekless._competition.tables import with_tables
+from peekless._errors import InputError
+from peekless._holdout.vault import Vault
+from peekless._report.table import table
+from peekless._text import counted, quoted
+
+_SHOWN_ONCE = "Only hashes of tokens are stored. If one is lost, use `peekless team replace`."
+_name_argument = click.argument("name")
+
+
+def open_competition(vault: str) -> Vault:
+    return with_tables(open_vault(vault)._desk.vault)
+
+
+@click.group()
+def team() -> None:
+    """Give out, replace and revoke the tokens for `peekless serve`."""
+
+
+@team.command()
+@vault_argument
+@_name_argument
+@click.option("--ci", is_flag=True, help="A token that can only gate, on the host's account.")
+@json_option
+def add(vault: str, name: str, ci: bool, as_json: bool) -> None:
+    """Add a team, and show its token this once."""
+    _show_token(*members.add_member(open_competition(vault), name, "ci" if ci else "team"), as_json)
+
+
+@team.command("import")
+@vault_argument
+@click.argument("roster", type=click.Path(path_type=Path))
+@click.option("--column", help="The column of team names. Default: 'team', or the only one.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="Write the tokens to this new CSV file, not the screen."
+)
+@json_option
+def import_(vault: str, roster: Path, column: str | None, out: Path | None, as_json: bool) -> None:
+    """Add every team in ROSTER that is new. Teams that exist keep their tokens."""
+    from peekless._competition.exports import tokens_csv
+    from peekless._competition.roster import read_roster
+
+    opened, names = open_competition(vault), read_roster(roster, column)
+    with opened.database.writing():  # If the tokens cannot be written, no team is added.
+        tokens = members.add_teams(opened, names)
+        if out is not None and tokens:
+            _write_secret(out, tokens_csv(tokens))
+
+    def describe() -> str:
+        if not tokens:
+            return "Every team in the roster exists already. Nothing was changed."
+        where = (
+            table(["Team", "Token"], tokens.items()) if out is None else f"Tokens: {quoted(str(out), 200)}"
+        )
+        return f"Added {counted(len(tokens), 'team')}.\n{where}\n{_SHOWN_ONCE}"
+
+    added = [{"name": name, **({"token": token} if out is None else {})} for name, token in tokens.items()]
+    emit({"teams": added}, as_json, describe)
+
+
+@team.command("list")
+@vault_argument
+@json_option
+def list_(vault: str, as_json: bool) -> None:
+    """List the teams and the CI tokens."""
+    everyone = members.members(open_competition(vault))
+    rows = [[it.name, it.role, "revoked" if it.revoked else "valid"] for it in everyone]
+    emit(
+        {"teams": [_described(member) for member in everyone]},
+        as_json,
+        lambda: (
+            table(["Name", "Role", "Token"], rows)
+            if rows
+            else "There are no teams. `peekless team add` adds one."
+        ),
+    )
+
+
+@team.command()
+@vault_argument
+@_name_argument
+@json_option
+def replace(vault: str, name: str, as_json: bool) -> None:
+    """Give a team a new token. Its old one stops working at once."""
+    _show_token(*members.replace_token(open_competition(vault), name), as_json)
+
+
+@team.command()
+@vault_argument
+@_name_argument
+@json_option
+def revoke(vault: str, name: str, as_json: bool) -> None:
+    """Stop a team's token at once. Its entries stand."""
+    member = members.revoke_token(open_competition(vault), name)
+    emit(
+        _described(member), as_json, lambda: f"Revoked the token of {quoted(member.name)}. Its entries stand."
+    )
+
+
+def _described(member: Member) -> dict[str, object]:
+    return {"name": member.name, "role": member.role, "revoked": member.revoked}
+
+
+def _show_token(member: Member, token: str, as_json: bool) -> None:
+    kind = "CI token" if member.role == "ci" else "token"
+    emit(
+        {**_described(member), "token": token},
+        as_json,
+        lambda: f"The {kind} of {quoted(member.name)}, shown this once:\n{token}\n{_SHOWN_ONCE}",
+    )
+
+
+def _write_secret(path: Path, content: bytes) -> None:
+    try:
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {quoted(str(path), 200)}: {error.strerror}. No team was added. Give --out a new path."
+        ) from None

@@ -1,0 +1,164 @@
+"""Reads a request's body, after its token was checked and never past a limit."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, get_origin
+
+from anyio import to_thread
+from fastapi import Request
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException
+from starlette.types import Message
+
+from peekless._competition import clock
+from peekless._competition.asking import MOST_FILES, Delivery
+from peekless._competition.limits import count_refusal
+from peekless._competition.members import Member
+from peekless._competition.rules import house_rules
+from peekless._errors import InputError
+from peekless._holdout.readers.files import Upload
+from peekless._server.site import Site
+from peekless._text import quoted
+
+# For a body with no file, and for what surrounds the files of an upload.
+SMALL_BODY = 200_000
+
+
+class TooLarge(InputError):
+    """A body is past its limit."""
+
+
+class Fields(BaseModel):
+    """A misspelt field is refused: ignoring `certify` would change the question."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class UploadFields(Fields):
+    guess: float | None = Field(None, description="Your own validation score. A good one saves bits.")
+    key: str | None = Field(None, description="A request key. A retry with it gets the stored answer, free.")
+    choose: list[str] = Field([], description="KEY=VALUE: what to read from a log with several metrics.")
+
+
+_Fields = TypeVar("_Fields", bound=Fields)
+_UploadFields = TypeVar("_UploadFields", bound=UploadFields)
+_Answer = TypeVar("_Answer")
+
+
+async def read_json(request: Request, model: type[_Fields]) -> _Fields:
+    body = await _bounded(request, SMALL_BODY, _too_long()).body()
+    return _validated(lambda: model.model_validate_json(body, strict=True))
+
+
+async def read_form(request: Request, model: type[_Fields]) -> _Fields:
+    return _fields(await _form(_bounded(request, SMALL_BODY, _too_long()), most_files=0), model)
+
+
+async def deliver(
+    request: Request,
+    site: Site,
+    member: Member,
+    model: type[_UploadFields],
+    ask: Callable[[Delivery, _UploadFields], _Answer],
+) -> _Answer:
+    """Receive an upload, and call `ask` with it in a worker thread."""
+    limit = (await to_thread.run_sync(house_rules, site.vault)).max_upload_bytes
+    form = FormData()
+    try:
+        try:
+            form = await _form(_bounded(request, limit + SMALL_BODY, _too_large(limit)), MOST_FILES)
+            arrived, parts, fields = clock.now(), _files(form, limit), _fields(form, model)
+        except InputError:
+            await to_thread.run_sync(count_refusal, site.vault, member)
+            raise
+
+        def work() -> _Answer:
+            files = [Upload(part.filename or "upload", part.file.read(), limit) for part in parts]
+            return ask(Delivery(member, files, arrived, fields.key, tuple(fields.choose)), fields)
+
+        return await to_thread.run_sync(work, limiter=site.turns)
+    finally:
+        await form.close()
+
+
+def documented(model: type[Fields]) -> dict[str, Any]:
+    """The OpenAPI entry for a body read here. FastAPI's own reading would come before the token's check."""
+    schema, media = model.model_json_schema(), "application/json"
+    if issubclass(model, UploadFields):
+        file = {"type": "string", "format": "binary", "description": "A table, or an evaluation log."}
+        schema |= {"properties": {"file": file, **schema["properties"]}, "required": ["file"]}
+        media = "multipart/form-data"
+    return {"requestBody": {"required": True, "content": {media: {"schema": schema}}}}
+
+
+def refusal_of(fault: Mapping[str, Any]) -> InputError:
+    """One of pydantic's faults, without the value that caused it."""
+    place = f"The field {quoted(str(fault['loc'][-1]))}" if fault["loc"] else "The request's body"
+    return InputError(f"{place} was refused: {fault['msg']}. The page /docs lists each route's fields.")
+
+
+def _bounded(request: Request, limit: int, refusal: TooLarge) -> Request:
+    declared, received = request.headers.get("content-length", ""), 0
+    if declared.isdecimal() and int(declared) > limit:
+        raise refusal
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise refusal
+        return message
+
+    return Request(request.scope, receive)
+
+
+async def _form(request: Request, most_files: int) -> FormData:
+    try:
+        return await request.form(max_files=most_files, max_fields=2 * MOST_FILES)
+    except HTTPException as error:
+        raise InputError(
+            f"The form cannot be read: {error.detail} Send an upload as multipart/form-data, as `curl -F` does."
+        ) from None
+
+
+def _files(form: FormData, limit: int) -> list[UploadFile]:
+    parts = [it for it in form.getlist("file") if isinstance(it, UploadFile) and (it.filename or it.size)]
+    if not parts:
+        raise InputError(
+            "No file came with this upload. Choose one, or with curl add -F file=@predictions.csv."
+        )
+    if sum(part.size or 0 for part in parts) > limit:
+        raise _too_large(limit)
+    return parts
+
+
+def _fields(form: FormData, model: type[_Fields]) -> _Fields:
+    given: dict[str, Any] = {}
+    for name in form.keys() - {"file"}:
+        values, known = [value for value in form.getlist(name) if value != ""], model.model_fields.get(name)
+        if values:
+            takes_many = len(values) > 1 or (known is not None and get_origin(known.annotation) is list)
+            given[name] = values if takes_many else values[0]
+    return _validated(lambda: model.model_validate(given))
+
+
+def _validated(validate: Callable[[], _Fields]) -> _Fields:
+    try:
+        return validate()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise refusal_of({**fault, "loc": fault["loc"][:1]}) from None
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(
+        f"This upload is past the limit of {limit:,} bytes. Keep only the ids and the predictions, or ask the "
+        "host to raise the limit."
+    )
+
+
+def _too_long() -> TooLarge:
+    return TooLarge(
+        f"This request is past the limit of {SMALL_BODY:,} bytes. Send only the fields that it takes."
+    )

@@ -1,0 +1,79 @@
+"""What a running server holds, and who is calling it."""
+
+from functools import cached_property
+from typing import Annotated
+
+from anyio import CapacityLimiter
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from peekless._competition.asking import check_role
+from peekless._competition.exports import sample_csv
+from peekless._competition.members import Member, authenticate
+from peekless._competition.rules import house_rules
+from peekless._competition.tables import with_tables
+from peekless._competition.views import Progress
+from peekless._holdout.holdout import Holdout
+
+COOKIE = "peekless_token"
+# Uploads wait on disk for one of these turns, which bounds memory and leaves the other threads to the pages.
+SCORED_AT_ONCE = 2
+
+
+class _Site:
+    def __init__(self, holdout: Holdout) -> None:
+        holdout._questions.need_metric()
+        self.holdout = holdout
+        self.desk = holdout._desk
+        self.vault = with_tables(self.desk.vault)
+        self.progress = Progress(self.desk)
+        self.turns = CapacityLimiter(SCORED_AT_ONCE)
+
+    @cached_property
+    def sample(self) -> bytes:
+        return sample_csv(self.desk)
+
+
+def open_site(holdout: Holdout) -> _Site:
+    """Reads the vault now, so that a damaged one stops the start and not the first upload."""
+    site = _Site(holdout)
+    house_rules(site.vault)
+    _ = site.desk.sample.scored
+    return site
+
+
+async def _site(request: Request) -> _Site:
+    site: _Site = request.app.state.site
+    return site
+
+
+async def _bearer(
+    given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+) -> str | None:
+    return given.credentials if given else None
+
+
+Site = Annotated[_Site, Depends(_site)]
+# The API never heeds a cookie, so another site's page cannot call it as a signed-in visitor.
+Bearer = Annotated[str | None, Depends(_bearer)]
+
+
+def check_reader(site: Site, token: Bearer) -> None:
+    if house_rules(site.vault).private:
+        authenticate(site.vault, token)
+
+
+def _team(site: Site, token: Bearer) -> Member:
+    member = authenticate(site.vault, token)
+    check_role(site.vault, member, "compete")
+    return member
+
+
+def _gatekeeper(site: Site, token: Bearer) -> Member:
+    member = authenticate(site.vault, token)
+    check_role(site.vault, member, "gate")
+    return member
+
+
+Team = Annotated[Member, Depends(_team)]
+MayGate = Annotated[Member, Depends(_gatekeeper)]
