@@ -123,7 +123,7 @@ def _read_labels(
     labels = []
     for start in range(0, target.rows, _LABELS_IN_A_FLOAT)[:tries]:
         size = min(_LABELS_IN_A_FLOAT, target.rows - start)
-        weights = 2.0 ** -np.arange(size)
+        weights = np.ldexp(np.ones(size), -np.arange(size))
         digits = round(total(slice(start, start + size), weights) / weights[-1])
         labels += [digit == "1" for digit in f"{digits:0{size}b}"]
     return np.array(labels)

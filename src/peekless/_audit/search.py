@@ -39,7 +39,7 @@ def honest_search(seed: int) -> HonestSearch:
     holdout = Holdout.create(None, labels=labels.astype(np.int8), confidence=CONFIDENCE)
     products, sums = training.T @ training, training.T @ np.where(taught, 1, -1)
     for _ in range(_MODELS):
-        used, penalty = generator.integers(1, len(_WEIGHTS) + 1), 10 ** generator.uniform(-1, 4)
+        used, penalty = int(generator.integers(len(_WEIGHTS))) + 1, 10 ** generator.uniform(-1, 4)
         weights = np.zeros(len(_WEIGHTS))
         weights[:used] = np.linalg.solve(products[:used, :used] + penalty * np.eye(used), sums[:used])
         guess = float(np.mean((validation @ weights > 0) == expected))

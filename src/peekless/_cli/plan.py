@@ -25,7 +25,7 @@ def _assumption(name: str, meaning: str) -> Callable[[Callable[..., None]], Call
     "--improvements",
     type=int,
     metavar="M",
-    help="How often the best score will rise by a step or more. Default: half of ln K, as in tuning. Steady progress has more.",
+    help="How often the best score will rise by a step or more. Default: half of ln K, as in tuning.",
 )
 @_assumption("score", "Where the best score will end.")
 @click.option("--step", type=float, metavar="X", help="The grid of released scores. Default: as in init.")

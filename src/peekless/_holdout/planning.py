@@ -152,7 +152,9 @@ def _recommended(ways: list[Way], wanted: float, teams: int | None) -> WayName:
     """The Ladder if it is narrow enough, since it keeps the holdout open. Or else the narrowest way."""
     if (teams or 1) > 1:
         return "reserve"
-    widths = {way.name: way.half_width or math.inf for way in ways if way.name != "textbook"}
+    widths: dict[WayName, float] = {
+        way.name: way.half_width or math.inf for way in ways if way.name != "textbook"
+    }
     climbing: list[WayName] = ["ladder", "ladder_with_guesses"]
     return next((name for name in climbing if widths[name] <= wanted), min(widths, key=widths.__getitem__))
 
@@ -201,7 +203,7 @@ def _checked_search(wishes: Wishes, rules: Rules) -> Search:
 
 def _gate_needs(wishes: Wishes, disagreement: float, rows: int, confidence: float) -> GateNeeds:
     within = number("--within", wishes.within, at_least=0, at_most=0.5)
-    ahead = number("--ahead", wishes.ahead, above=-1, below=1)
+    ahead = number("--ahead", wishes.ahead, at_least=-0.5, at_most=0.5)
     if abs(ahead) > disagreement:
         raise InputError(
             f"Models that differ on a share {disagreement:g} of the rows cannot be {abs(ahead):g} apart. "
