@@ -3,6 +3,7 @@
 python -m benchmarks.command_speed [ROWS ...]
 """
 
+import compileall
 import json
 import os
 import subprocess
@@ -12,6 +13,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+import peekless
 
 ROWS = (10_000, 1_000_000, 10_000_000)
 STEP = 0.001
@@ -99,6 +102,8 @@ def compare(rows: int, case: Case) -> tuple[Run, Run]:
 
 
 def main() -> None:
+    # pip compiles what it installs, as it did the script's libraries. A checkout may not be compiled.
+    compileall.compile_dir(Path(peekless.__file__).parent, quiet=1)
     print(
         "| Table | Rows | submit | Script | Time ratio | CPU ratio | submit's peak | Script's | Memory ratio |"
     )

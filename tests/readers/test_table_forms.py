@@ -178,6 +178,8 @@ def test_quotes_as_people_type_them():
         (zipped({"a.csv": "id,y\n", "b.csv": "id,y\n"}), "2 files"),
         (zipped({"a.csv": "id,y\n0,a\n"})[:-30], "damaged"),
         (workbook([["id", "y"], [0, 1]], [["id", "y"], [0, 2]]), "several sheets"),
+        ("```\nid,y\n0,a\n```", "code fence"),
+        (b"id,y\n0,\x81\xff\0\x8d\x90\x9d", "UTF-8"),
         ("<!DOCTYPE html><html>", "web page"),
         (None, "got NoneType"),
         ({"a", "b", "c"}, "got set"),

@@ -169,6 +169,9 @@ def test_which_column_is_which():
     assert "could be its header" in refusal(labels, "who,what\nann,x\nid,z\n")
     assert "--id" in refusal(labels, "price,house_id\n1.5,1\n2.5,2\n")
     assert submitted("price,house_id\n1.5,0\n", 1, "number") == [1.5]
+    assert labels("id,text,label\n1,hello,a\n") == {"1": "a"}
+    assert "no column of labels" in refusal(labels, "id,Usage\n1,Public\n")
+    assert "--target" in refusal(labels, "id,label,answer\n1,2,3\n")
     assert "--target" in refusal(labels, "id,a,b\n1,2,3\n")
     assert "No column is called 'z'. The columns are 'id', 'a'" in refusal(
         labels, "id,a\n1,2\n", target_column="z"

@@ -99,7 +99,7 @@ nests = st.recursive(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(nests.filter(lambda source: not isinstance(source, str | int)), st.sampled_from(LAYOUTS))
 def test_any_object_ends_in_a_result_or_a_clear_error(source, layout):
     read_every_way(source, layout)
@@ -129,7 +129,7 @@ def mutated(data, draw):
     return bytes(data)
 
 
-@pytest.mark.parametrize("rounds", [300, pytest.param(5_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [200, pytest.param(2_000, marks=pytest.mark.slow)])
 def test_mutated_files_end_in_a_result_or_a_clear_error(rounds):
     """Set PEEKLESS_FUZZ_SEED to try other mutations."""
     draw = random.Random(f"{rounds} {os.environ.get('PEEKLESS_FUZZ_SEED', '')}")

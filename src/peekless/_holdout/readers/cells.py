@@ -2,8 +2,10 @@
 
 import math
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -59,6 +61,10 @@ def as_cells(column: Any) -> Cells:
 def _from_list(cells: Sequence[object]) -> NDArray[Any]:
     # Left to itself, NumPy would turn a NaN among texts into 'nan', and round a long integer among floats.
     kinds = set(map(type, cells))
+    if kinds == {int}:
+        # By far the quickest way to read small whole numbers.
+        with suppress(ValueError):
+            return np.frombuffer(bytes(list(cells)), dtype=np.uint8)  # type: ignore[arg-type]
     if kinds in ({int}, {float}, {bool}):
         with suppress(OverflowError):
             return np.fromiter(cells, dtype=kinds.pop(), count=len(cells))
@@ -136,8 +142,8 @@ def distinct(cells: Cells) -> Categories:
         return _small_whole_numbers(cells) or _any_numbers(cells)
     values = cells.tolist()
     with suppress(TypeError):
-        code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
-        codes = np.fromiter(map(code_of.__getitem__, values), np.min_scalar_type(len(code_of)), len(values))
+        code_of: dict[object, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
         return Categories([cell_text(value) for value in code_of], codes)
     return distinct(np.array([cell_text(value) for value in values], dtype=object))
 

@@ -91,11 +91,14 @@ class File:
             from bs4.dammit import UnicodeDammit
 
             decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+            if decoded.contains_replacement_characters:
+                raise self.refusal("is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
             data = (decoded.unicode_markup or "").encode(errors="replace")
             encoding = decoded.original_encoding or "utf-8"
         if b"\0" in data:
             raise self.refusal(
-                "is not text, or is UTF-16 with no byte-order mark. Save it as CSV in the UTF-8 encoding."
+                "holds zero bytes: it is not plain text, or is UTF-16 with no byte-order mark. Save it as "
+                "CSV in the UTF-8 encoding."
             )
         if b"\r" in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -27,7 +27,7 @@ def match(
     if len(given) == len(ids) and sources.min() >= 0:
         return sources if rows is None else sources[rows]
     if places.min(initial=0) < 0:
-        _match_respelled(given, ids, places, faults)
+        _match_respelled(given, ids, places, np.flatnonzero(sources < 0), faults)
         sources = _inverse(places, len(ids))
     rows = np.arange(len(ids)) if rows is None else rows
     repeated = rows[np.bincount(places[places >= 0], minlength=len(ids))[rows] > 1]
@@ -97,9 +97,12 @@ def _loosely(id: str) -> str:
     return canonical(re.sub(r",0+$", "", id) if id.endswith((",0", ",00")) else id)
 
 
-def _match_respelled(given: Ids, ids: Ids, places: Integers, faults: Faults) -> None:
+def _match_respelled(given: Ids, ids: Ids, places: Integers, missing: Integers, faults: Faults) -> None:
     """Fill in `places` where a spreadsheet made `7` of `007`, or `7.0` of `7`, and one id alone fits."""
     unknown = np.flatnonzero(places < 0)
+    # A stray id or two is refused without a pass over all the holdout's.
+    if set(map(_loosely, ids.texts(missing))).isdisjoint(map(_loosely, given.texts(unknown))):
+        return
     row_of: dict[str, int] = {}
     rivals: dict[str, list[int]] = {}
     for row, text in enumerate(ids.texts()):

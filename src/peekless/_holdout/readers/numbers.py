@@ -23,22 +23,23 @@ class NumberColumn:
     decimal_comma: bool
     # Whether a cell may be a row of numbers.
     takes_rows: bool = False
-    _parts: list[Floats] = field(default_factory=list)
+    # It grows in place, where joining a list of parts would take the memory twice.
+    _numbers: bytearray = field(default_factory=bytearray)
+    _row_shape: tuple[int, ...] = ()
     _commas: bool = False
     _sure_commas: bool = False
     _points: bool = False
 
     def add(self, cells: Cells) -> None:
         if self.takes_rows and isinstance(cells, np.ndarray) and cells.ndim == 2 and cells.shape[1] > 1:
-            self._parts.append(self._parse(cells.ravel()).reshape(cells.shape))
-        else:
-            self._parts.append(self._parse(flat(cells)))
+            self._row_shape, cells = cells.shape[1:], cells.ravel()
+        self._numbers.extend(np.ascontiguousarray(self._parse(flat(cells))).data)
 
     def _parse(self, cells: Cells) -> Floats:
         if isinstance(cells, np.ndarray) and (
             cells.dtype.kind in "biuf" or set(map(type, cells)) <= {float, np.float64, bool}
         ):
-            return cells.astype(np.float64)
+            return cells.astype(np.float64, copy=False)
         import polars as pl
 
         texts = as_text(cells) if isinstance(cells, np.ndarray) else cells
@@ -52,7 +53,7 @@ class NumberColumn:
             numbers = (
                 texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_null(np.inf)
             )
-        return numbers.to_numpy(writable=True)
+        return numbers.to_numpy()
 
     @property
     def is_ambiguous(self) -> bool:
@@ -60,5 +61,4 @@ class NumberColumn:
         return self._commas and (self._points or not (self._sure_commas or self.decimal_comma))
 
     def finish(self) -> Floats:
-        parts, self._parts = self._parts, []
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return np.frombuffer(self._numbers, dtype=np.float64).reshape(-1, *self._row_shape)

@@ -109,12 +109,17 @@ def solution_roles(
     id = columns.take_named("id") if id is None else id
     if len(columns.matching(names.is_usage)) > 1:
         raise faults.refusal("It has more than one Usage or split column. Keep one.")
-    usage = columns.take_only(names.is_usage) if len(columns.free) > wanted else None
+    # With no other column left, one called `split` is the labels.
+    usage = columns.take_only(names.is_usage) if len(columns.free) > wanted else columns.take_named("Usage")
     if id is None and wanted and columns.may_be_reversed:
         raise faults.refusal("It is not clear which of its two columns holds the ids. Name it with --id.")
     id = columns.take_id(wanted) if id is None else id
     if wanted:
-        target = columns.take_only(lambda _: True)
+        # Among others, a column called `label` is the labels, unless another might be too.
+        is_alone = len(columns.matching(names.may_be_value)) == 1
+        target = columns.take_only(
+            lambda _: True, lambda name: is_alone and folded(name) in ("label", "target")
+        )
         if target is None:
             raise faults.refusal(_no_target(columns))
     if id is None and not labelled:

@@ -66,14 +66,14 @@ def _read(source: object, ids: Ids, layout: Layout, rows: Integers | None) -> Va
     faults.refuse_if_any()
     if not len(values):
         raise faults.refusal("It has none of the items that were asked for.")
-    if sources is None:
-        return values
-    # `ABSENT` is the place of a score that is added at the end.
-    return (
-        values[sources]
-        if isinstance(values, Categories) or sources.min() >= 0
-        else np.append(values, 0.0)[sources]
-    )
+    return values if sources is None else _in_order(values, sources)
+
+
+def _in_order(values: Values, sources: Integers) -> Values:
+    if isinstance(values, Categories) or sources.min() >= 0:
+        return values[sources]
+    # `ABSENT` is the place of the last value: the worst score.
+    return np.append(values, 0.0)[sources]
 
 
 def _columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, Values]:
