@@ -5,6 +5,7 @@ import click
 from peekless._cli.options import choose_option, open_vault, vault_argument
 from peekless._cli.output import emit, json_option
 from peekless._cli.run import TakesHarness, supervised, timeout_option
+from peekless._competition.choices import reveal_chosen
 from peekless._holdout.harness import Harness
 from peekless._report.answers import describe_reveal
 
@@ -13,7 +14,11 @@ from peekless._report.answers import describe_reveal
 @vault_argument
 @click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
 @click.option(
-    "--entry", "names", multiple=True, metavar="NAME", help="An entry to score. Default: each team's leader."
+    "--entry",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="An entry to score. Default: each team's choice, or its leader.",
 )
 @click.option("--number", "numbers", multiple=True, type=int, help="An entry, by its number in `history`.")
 @timeout_option
@@ -39,5 +44,5 @@ def reveal(
         with supervised():
             result = holdout._reveal(entries, evaluate=harness)
     else:
-        result = holdout.reveal(entries)
+        result = holdout.reveal(entries) if entries else reveal_chosen(holdout)
     emit(result, as_json, lambda: describe_reveal(result, holdout._rules.settings))

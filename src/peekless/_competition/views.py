@@ -28,7 +28,7 @@ _IMPROVED = f"+kind = '{Submit.TAG}' AND outcome LIKE '[%'"
 
 @dataclass(frozen=True)
 class About:
-    """The holdout's terms and the competition's rules. `rows` and `reserve_rows` count groups, if there are any."""
+    """The holdout's terms and the competition's rules. `rows` and `reserve_rows` count groups, if it is `grouped`."""
 
     metric: str
     higher_is_better: bool
@@ -36,6 +36,7 @@ class About:
     confidence: float
     rows: int
     reserve_rows: int
+    grouped: bool
     layout: Layout
     takes_rows_in_order: bool
     joint_accounting: bool
@@ -104,6 +105,7 @@ def about(desk: Desk) -> About:
         confidence=settings.confidence,
         rows=settings.rows,
         reserve_rows=settings.reserve_rows,
+        grouped=settings.grouped,
         layout=settings.layout,
         takes_rows_in_order=desk.sample.ids.are_positions,
         joint_accounting=settings.teams is None,

@@ -1,0 +1,131 @@
+"""The server's throughput and latency beside its bare health route, and its pages at 1,000 teams."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import httpx
+import numpy as np
+
+from peekless import Holdout
+from peekless._competition.members import add_teams
+from peekless._competition.rules import change_rules
+from peekless._competition.tables import with_tables
+from peekless._holdout.desk import Asker
+from peekless._holdout.mechanisms.ladder import Submit
+from peekless._report.table import table
+
+ROWS = 10_000
+RANDOM = np.random.default_rng(0)
+LABELS = RANDOM.integers(0, 2, ROWS)
+
+
+def competition(folder: Path, teams: int) -> tuple[Holdout, dict[str, str]]:
+    holdout = Holdout.create(folder, labels=LABELS, ids=range(ROWS), reserve=0.5, teams=teams)
+    vault = with_tables(holdout._desk.vault)
+    change_rules(vault, daily_limit=1000, total_limit=1000)
+    return holdout, add_teams(vault, [f"team {number}" for number in range(teams)])
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[str]:
+    command = [sys.executable, "-m", "peekless", "serve", str(folder), "--port", "0", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline())["url"]
+        finally:
+            process.terminate()
+
+
+def upload(client: httpx.Client, files: list[bytes], turn: int) -> httpx.Response:
+    return client.post("/api/v1/submissions", files={"file": files[turn % len(files)]}, data={"key": turn})
+
+
+def seconds(request: Callable[[], httpx.Response]) -> float:
+    start = time.perf_counter()
+    request().raise_for_status()
+    return time.perf_counter() - start
+
+
+def under_load(clients: list[httpx.Client], turns: range, request: Callable) -> tuple[float, float, float]:
+    """Requests a second, and the median and 99th percentile of their milliseconds."""
+    start = time.perf_counter()
+    with ThreadPoolExecutor(len(clients)) as pool:
+        waits = np.ravel(
+            list(pool.map(lambda it: [seconds(partial(request, it, at)) for at in turns], clients))
+        )
+    return len(waits) / (time.perf_counter() - start), *np.percentile(waits * 1000, [50, 99])
+
+
+def submissions(folder: Path) -> None:
+    holdout, tokens = competition(folder, 50)
+    guesses = [
+        np.where(RANDOM.random(ROWS) < RANDOM.uniform(0.7, 0.9), LABELS, 1 - LABELS) for _ in range(40)
+    ]
+    files = [b"id,prediction\n" + b"".join(b"%d,%d\n" % row for row in enumerate(it)) for it in guesses]
+    rows = []
+    with serving(folder) as url:
+        clients = [httpx.Client(base_url=url, headers=bearer(it), timeout=120) for it in tokens.values()]
+        upload(clients[0], files, -1)
+        for some, turns in ((clients[:1], range(200)), (clients, range(200, 240))):
+            bare = under_load(some, turns, lambda client, _: client.get("/health"))
+            scored = under_load(some, turns, lambda client, turn: upload(client, files, turn))
+            for route, (rate, median, tail) in (("health", bare), ("submit", scored)):
+                figures = [f"{rate:,.0f}", f"{median:.1f}", f"{tail:.1f}", f"{bare[0] / rate:.1f}"]
+                rows.append([route, str(len(some)), *figures])
+    print(f"Uploads of {ROWS:,} rows, each committed to disk; {holdout.verify().events:,} verified.")
+    header = ["Route", "Clients", "A second", "Median ms", "99th ms", "Time / health's"]
+    print(table(header, rows, right=range(1, 6)))
+
+
+def fill(holdout: Holdout, teams: list[str], rounds: int) -> None:
+    """Real answers of the Ladder to drawn scores. Reading a file for each would only take longer."""
+    desk, question = holdout._desk, Submit(["entry"])
+    with desk.vault.database.writing():
+        for turn in range(rounds):
+            for team, right in zip(teams, RANDOM.normal(3800 + 3 * turn, 100, len(teams)), strict=True):
+                decide = partial(question.decide, desk.rules, merits=[Fraction(int(right), ROWS // 2)])
+                desk.answer(Asker(team), None, question, decide)
+
+
+def pages(folder: Path, teams: int, rounds: int) -> dict[str, float]:
+    """The median milliseconds of each route, and those of the first look at the board."""
+    holdout, tokens = competition(folder, teams)
+    fill(holdout, list(tokens), rounds)
+    token = tokens["team 0"]
+    headers = {**bearer(token), "Cookie": f"peekless_token={token}"}
+    with serving(folder) as url, httpx.Client(base_url=url, headers=headers, timeout=120) as client:
+        client.get("/docs")
+        times = {"/ (first look)": 1000 * seconds(partial(client.get, "/"))}
+        for route in ("/health", "/", "/api/v1/board", "/standings.csv", "/team"):
+            times[route] = 1000 * float(np.median([seconds(partial(client.get, route)) for _ in range(25)]))
+    return times
+
+
+def bearer(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        submissions(Path(folder, "load"))
+        small, large = pages(Path(folder, "small"), 40, 25), pages(Path(folder, "large"), 1000, 100)
+    print(
+        "\nMedian ms for a signed-in team. Small: 40 teams, 1,000 entries. Large: 1,000 teams, 100,000 entries."
+    )
+    rows = [
+        [it, f"{small[it]:.1f}", f"{large[it]:.1f}", f"{large[it] / large['/health']:.0f}"] for it in large
+    ]
+    print(table(["Route", "Small", "Large", "Large / health"], rows, right=range(1, 4)))
+
+
+if __name__ == "__main__":
+    main()

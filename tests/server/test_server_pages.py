@@ -1,0 +1,125 @@
+"""The forms, the cookie, and users' text in every place that shows it."""
+
+import csv
+import re
+
+import pytest
+from bs4 import BeautifulSoup
+
+from peekless._competition.choices import reveal_chosen
+from peekless._competition.members import replace_token
+from tests.server.hosting import BROKEN, as_csv, cookie, csv_of
+
+NAMES = [
+    "<b>x",
+    '"><script>alert(1)</script>',
+    "=1+1",
+    "@SUM(A1)",
+    "\x1b[2Jclear",
+    "a\u202eb",
+    "{{ 7*7 }}",
+    "');--",
+]
+
+
+def send(site, token, content, headers=None, filename="p.csv", **fields):
+    headers = {**cookie(token), **(headers or {})}
+    return site.http.post("/upload", headers=headers, data=fields, files={"file": (filename, content)})
+
+
+def test_the_cookie_is_hidden_from_scripts_and_ends_with_its_token(site):
+    token = site.add("ours")
+    plain = site.http.post("/sign-in", data={"token": f" {token}\n"}).headers["set-cookie"]
+    assert "HttpOnly" in plain and "SameSite=lax" in plain and "Secure" not in plain
+    assert token not in site.http.get("/team").raise_for_status().text
+    site.http.post("/sign-out")
+    assert site.http.get("/team").status_code == 401
+    proxied = site.http.post("/sign-in", data={"token": token}, headers={"X-Forwarded-Proto": "https"})
+    assert "Secure" in proxied.headers["set-cookie"]
+    replace_token(site.vault, "ours")
+    assert site.page("/team", token).status_code == 401
+
+
+def test_a_form_from_another_site_is_refused(site):
+    token = site.add("ours")
+    for headers in [
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site", "Origin": site.url},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ]:
+        assert send(site, token, csv_of(70), headers).status_code == 403
+        for path in ("/choice", "/sign-in", "/sign-out"):
+            assert site.http.post(path, headers={**cookie(token), **headers}).status_code == 403
+    assert site.spent() == (0, 0)
+    assert send(site, token, csv_of(70), {"Origin": site.url}).status_code == 303
+
+
+def test_a_double_click_is_one_entry_and_another_file_from_that_page_is_another(site):
+    token = site.add("ours")
+    places = [send(site, token, csv_of(score), key="nonce").headers["location"] for score in (70, 70, 80)]
+    assert places == ["team?scored=1", "team?scored=1", "team?scored=2"]
+    assert "A new best" in site.page(f"/{places[0]}", token).text
+    assert "A new best" not in site.page(f"/{places[0]}", site.add("others")).text
+
+
+def test_the_forms_explain_refusals_and_save_a_choice(site):
+    site.rules(daily_limit=1, max_upload_bytes=10_000)
+    token = site.add("ours")
+
+    def alert(response, status):
+        assert response.status_code == status
+        return BeautifulSoup(response.text, "html.parser").find(role="alert").text
+
+    def choose(**form):
+        return site.http.post("/choice", headers=cookie(token), data=form)
+
+    assert "1 id is unknown ('stranger')" in alert(send(site, token, BROKEN), 422)
+    assert "10,000 bytes" in alert(send(site, token, BROKEN * 200), 413)
+    send(site, token, csv_of(70), name="", guess="")
+    assert "resets at" in alert(send(site, token, csv_of(80)), 429)
+    assert "no submission number 9" in alert(choose(numbers=9), 422)
+    choose(numbers=1)
+    assert "by your choice" in site.page("/team", token).text
+    choose(numbers=1, clear="true")
+    assert "your best on the board" in site.page("/team", token).text
+
+
+def test_no_page_loads_anything_from_elsewhere(site):
+    token = site.add("ours")
+    send(site, token, csv_of(70))
+    for path, holder in [("/", token), ("/team", token), ("/team", None), ("/docs", None), ("/absent", None)]:
+        page = BeautifulSoup(site.page(path, holder).text, "html.parser")
+        assert not page.select("script, [src], [style]")
+        links = [it.get("href") or it["action"] for it in page.select("[href], [action]")]
+        assert not [link for link in links if link.startswith("/") or "//" in link]
+    assert all(path in site.page("/docs").text for path in site.app.openapi()["paths"])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_name_stays_text_everywhere(site, cli, tmp_path, name):
+    vault, shown = site.folder, name.encode("unicode_escape").decode()
+    with (tmp_path / "roster.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["seat", "team"], [1, name]])
+    printed = [cli("team", "import", vault, tmp_path / "roster.csv", "--out", tmp_path / "tokens.csv")]
+    token = (tmp_path / "tokens.csv").read_text("utf-8").split(",")[-1].strip()
+    printed.append(cli("competition", "set", vault, "--title", name))
+    send(site, token, csv_of(70), name=name)
+    pages = [send(site, token, as_csv({name.replace('"', ""): "cat"}), filename=name)]
+    reveal_chosen(site.holdout)
+    for response in [*pages, site.page("/", token), site.page("/team", token), site.page("/docs", token)]:
+        page = BeautifulSoup(response.text, "html.parser")
+        assert page.h1.text == page.select_one(".session bdi").text == shown
+        assert not page.select("script, bdi *") and not re.search("[\x1b\u202e]|<b>x", response.text)
+    assert site.get("board").json()["final"][0]["team"] == name
+
+    printed += [cli(*command, vault) for command in (["team", "list"], ["status"], ["history"], ["reveal"])]
+    printed += [cli("team", verb, vault, name) for verb in ("add", "replace", "revoke")]
+    assert all(shown in ran.out + ran.err for ran in printed[1:])
+    assert not any(re.search("[\x1b\u202e]", ran.out + ran.err) for ran in printed)
+
+    cli("competition", "export", vault, tmp_path / "standings.csv")
+    files = [(tmp_path / file).read_bytes() for file in ("tokens.csv", "standings.csv")]
+    for content in [*files, site.page("/standings.csv").content]:
+        _, row = csv.reader(content.decode("utf-8-sig").splitlines())
+        assert row[0] == (f"'{shown}" if name[0] in "=@" else shown)
