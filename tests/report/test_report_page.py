@@ -41,8 +41,8 @@ def test_every_kind_of_answer_is_shown_and_names_stay_text(report):
     status = holdout.status()
     assert words(page.select_one(".headline")) == interval(status.low, status.high, 0.01)
     assert len(page.select("#leader circle")) == 4
-    release, plain, failed, check, estimate = map(words, page.select("#answers tr")[1:])
-    assert "passed (certified)" in release and "better than that of 'prod'" in release
+    release, rule, plain, _, failed, _, check, estimate = map(words, page.select("#answers tr")[1:])
+    assert "passed (certified)" in release and "better than that of 'prod'" in rule
     assert "no claim" in plain and "at most" in failed and "0.750" in estimate
     assert '<img src=x onerror="alert(1)">{{7*7}}\\u202e' in check
     by_kind = [float(words(row.select("td")[-1])) for row in page.select("#wear tr")[1:]]
@@ -85,6 +85,7 @@ def test_samples_with_the_same_record_give_the_same_page():
     assert pages[0] == pages[1]
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_events_make_a_small_page():
     holdout = vaults.mixed(None)
     history = holdout.history()

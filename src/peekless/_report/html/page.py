@@ -15,7 +15,7 @@ from peekless._holdout.wear import bits_after_estimate, middle_half_width
 from peekless._report.html.axes import Kind
 from peekless._report.html.chart import MOST_LINES, Line, Point, step_chart
 from peekless._report.html.environment import environment
-from peekless._report.summary import describe_setup, event_cells
+from peekless._report.summary import event_cells
 from peekless._text import rounded
 
 _MOST_ROWS = 200
@@ -52,7 +52,6 @@ def report_page(name: str, status: Status, record: Record) -> str:
         name=name,
         status=status,
         settings=record.settings,
-        setup=describe_setup(status),
         host=_HOST,
         last_time=events[-1].time if events else None,
         has_teams=any(event.team for event in charged),
