@@ -81,6 +81,16 @@ def test_files_just_within_the_limits_are_read():
     assert labels("id,y\n1," + "a" * 200_000) == {"1": "a" * 200_000}
 
 
+def test_a_chart_is_not_taken_for_cells():
+    with zipfile.ZipFile(io.BytesIO(workbook([["id", "y"], [1, "a"]]))) as archive:
+        members = {
+            name: archive.read(name) for name in sorted(archive.namelist(), key=lambda name: "sheet" in name)
+        }
+    assert labels(zipped(members | {"xl/charts/chart1.xml": "<c:chart><c:v>Title</c:v></c:chart>"})) == {
+        "1": "a"
+    }
+
+
 def test_a_row_past_its_limit():
     assert "bytes in a row" in refusal(labels, "id,y\n1," + "a" * 2**24)
 
@@ -106,7 +116,10 @@ PAST_THE_STATED_LIMITS = {
     "zip": write_zip,
     "JSON": lambda path: path.write_bytes(gzip.compress(b"[" + b"[]," * 20_000_000, 1)),
     "Parquet rows": lambda path: pl.select(y=pl.repeat(True, 200_000_000)).write_parquet(path),
-    "Parquet dictionary": lambda path: repeated("x" * 10**6, 10**5).write_parquet(path, statistics=False),
+    "Parquet dictionary": lambda path: repeated("x" * 10**5, 11_000).write_parquet(path, statistics=False),
+    "Parquet texts": lambda path: pl.DataFrame(
+        {"y": pl.Series(["x" * 10**5]).gather([0] * 11_000), "id": range(11_000)}
+    ).write_parquet(path, statistics=False, compression="lz4"),
     "xlsx": lambda path: path.write_bytes(sheet_with(FAR_CELL)),
 }
 

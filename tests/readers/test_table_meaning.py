@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from peekless import PeeklessWarning
 from peekless._holdout.readers.classes import canonical, canonical_classes, declare_classes
 from peekless._holdout.readers.ids import Ids
 from peekless._holdout.readers.layout import Layout
@@ -156,6 +157,17 @@ def test_a_part_of_the_items():
 def test_the_hidden_split(column):
     assert solved(f"id,y,{column}\n1,a,Public\n2,b,private\n3,c, IGNORED\n").usage.tolist() == [0, 1, 2]
     assert "(id '2')" in refusal(solved, f"id,y,{column}\n1,a,Public\n2,b,test\n")
+
+
+def test_a_split_of_another_kind_is_not_used():
+    with pytest.warns(PeeklessWarning, match="every row is in the holdout"):
+        assert solved("id,y,split\n1,a,train\n2,b,test\n").usage is None
+
+
+def test_rows_are_not_dropped_as_titles():
+    assert "could be its header" in refusal(labels, "name,label\nabc,x\nfile,q\n1,y\n2,z\n")
+    questions = read_items(upload("question\nWhy, then?\nHow, now?\n"), Layout("score"))
+    assert questions.ids.texts() == ["Why, then?", "How, now?"]
 
 
 def test_which_column_is_which():

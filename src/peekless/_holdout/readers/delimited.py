@@ -23,6 +23,7 @@ from peekless._holdout.readers.header import (
     usual,
 )
 from peekless._holdout.readers.layout import Layout
+from peekless._holdout.readers.names import may_be_id
 from peekless._holdout.readers.quotes import with_strict_quotes
 from peekless._holdout.readers.table import Purpose, Table, without_blank_rows
 
@@ -95,10 +96,13 @@ def _choose(lines: list[str], layout: Layout) -> _Sample:
 
 
 def _has_wide_header(sample: _Sample) -> bool:
-    """False for one column of numbers with decimal commas below a name."""
-    top = sample.rows[: MAX_TITLE_ROWS + 1]
-    is_split_number = all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", ",".join(row)) for row in top[1:])
-    return not (sample.separator == "," and len(top[0]) == 1 and is_split_number)
+    """False for one column whose cells hold commas: numbers with decimal commas, or questions as ids."""
+    first, *others = sample.rows[: MAX_TITLE_ROWS + 1] or [[]]
+    if sample.separator != "," or len(first) != 1:
+        return True
+    if may_be_id(first[0]) and not any(may_be_id(cell) for row in others for cell in row):
+        return False
+    return not all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", ",".join(row)) for row in others)
 
 
 def _sample(lines: list[str], separator: str) -> _Sample:

@@ -79,7 +79,8 @@ def find_header(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpos
         # A title such as `Run ID,17` gives way to the header, but a header does not to its own repeat.
         first, last = rows[with_id[0]], rows[above[-1]]
         return above[-1] if names.is_id(last[0]) and not names.is_among(last[0], first) else with_id[0]
-    if len(above) == 1 or names.may_be_id(rows[above[-1]][0]):
+    named_well = [at for at in above if names.may_be_id(rows[at][0]) or names.may_be_value(rows[at][-1])]
+    if len(above) == 1 or (named_well == above[-1:] and names.may_be_id(rows[above[-1]][0])):
         return above[-1]
     raise file.refusal(_UNCLEAR)
 

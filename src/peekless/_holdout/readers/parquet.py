@@ -108,7 +108,7 @@ def _text_bytes(column: "pl.Series") -> int:
     import polars as pl
 
     if column.dtype in (pl.Categorical, pl.Enum):
-        column = column.cast(pl.String)
+        return int(column.cat.len_bytes().cast(pl.Int64).sum())
     if column.dtype not in (pl.String, pl.Binary):
         return 0
     return int(column.cast(pl.Binary).bin.size().cast(pl.Int64).sum())

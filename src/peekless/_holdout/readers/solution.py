@@ -5,12 +5,14 @@ No message here quotes a label. One may say where a label is missing or outside 
 
 import numbers
 import re
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from peekless._checks import count
+from peekless._errors import PeeklessWarning
 from peekless._holdout.readers import names
 from peekless._holdout.readers.cells import cell_text, is_a
 from peekless._holdout.readers.classes import folded
@@ -33,6 +35,10 @@ SCORED, RESERVE, IGNORED = 0, 1, 2
 MAX_ITEMS = 10**8
 
 _NO_ROWS = "It has no rows. Give one for each item."
+_OTHER_SPLIT = (
+    "The split column says neither public nor private, so it is not used and every row is in the holdout. "
+    "Take out any rows that models were trained on."
+)
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|mean|average|overall):?")
 _USAGES = {
     "public": SCORED,
@@ -135,7 +141,14 @@ class _OtherColumns:
         return ids
 
     def usage(self, ids: Ids, faults: Faults) -> Integers | None:
-        return None if self._roles.usage is None else _usage(self._usage.finish(), ids, faults)
+        if self._roles.usage is None:
+            return None
+        cells = self._usage.finish()
+        is_split = folded(self._table.names[self._roles.usage]) == "split"
+        if is_split and _USAGES.keys().isdisjoint(map(folded, cells.texts)):
+            warnings.warn(_OTHER_SPLIT, PeeklessWarning, stacklevel=2)
+            return None
+        return _usage(cells, ids, faults)
 
     def groups(self, given: object, ids: Ids, faults: Faults) -> Integers | None:
         if given is None:

@@ -135,6 +135,7 @@ class _Survey:
         parser.StartDoctypeDeclHandler = _refuse_entities
         self._cells += self._width * self._height
         self._width = self._height = self._row = self._column = 0
+        self._is_shared = False
         with suppress(expat.ExpatError, LookupError, _Unfit):
             parser.Parse(member, True)
             return True
