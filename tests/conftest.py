@@ -35,12 +35,12 @@ class Ran:
 @pytest.fixture
 def cli(capsys):
     """Run a `peekless` command in this process."""
-    from peekless._cli.main import main
+    from peekless._cli import main
 
     def run(*arguments):
         capsys.readouterr()
         with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
+            main.run([str(argument) for argument in arguments])
         return Ran(stop.value.code, *capsys.readouterr())
 
     return run

@@ -1,6 +1,6 @@
 """Choose the best of many models without wearing out or exposing the data that judges them.
 
-The names in `__all__` and the module `peekless.textbook` are public and permanent. Every module, name
+The names that it exports and the module `peekless.textbook` are public and permanent. Every module, name
 and attribute that starts with an underscore is private and may change.
 """
 
@@ -8,3 +8,5 @@ import lazy_loader as _lazy_loader
 
 # The names come from `__init__.pyi`. Each is imported on first use.
 __getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
+# This class cannot be defined without scikit-learn, and `from peekless import *` must work with no extras.
+__all__.remove("GuardedSearch")

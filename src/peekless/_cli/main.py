@@ -1,5 +1,6 @@
 """The `peekless` command: finds the subcommand, and turns errors into messages and exit statuses."""
 
+import gc
 import json
 import sys
 import warnings
@@ -58,9 +59,18 @@ def peekless() -> None:
     """
 
 
-def main(arguments: list[str] | None = None) -> NoReturn:
+def main() -> NoReturn:
+    """The process's entry point."""
+    # Collecting garbage among imports, and again at exit, would take a third of a small `submit`.
+    gc.set_threshold(200_000)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()
+
+
+def run(arguments: list[str]) -> NoReturn:
     """Run one command and exit with its status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     try:
         with warnings.catch_warnings():
