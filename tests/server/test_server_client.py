@@ -74,6 +74,8 @@ def test_batches_gates_and_refusals_are_as_they_are_locally(site, tmp_path):
     ]:
         with pytest.raises(InputError, match=words):
             client.submit(bad)
+    with pytest.raises(InputError, match="In 'b': "):
+        client.submit_batch({"a": GUESSES, "b": 7})
 
 
 def test_logs_and_folders_of_logs_are_read_with_the_clients_choice(host, tmp_path):

@@ -65,6 +65,7 @@ def test_no_more_tokens_are_given_than_there_are_declared_places(tmp_path, cli):
         (b"Team 1\r\nTeam 2\r\n\r\n", ["Team 1", "Team 2"]),
         (b"Team name\n007\n7\nNA\n", ["007", "7", "NA"]),
         (b"name,team\nstudent a,red\nstudent b,red\nstudent c,blue\n", ["red", "blue"]),
+        (b"name,Team ID\nstudent a,4\nstudent b,4\n", ["4"]),
         (b"student id,group\n1001,1\n1002,2\n", ["1", "2"]),
         ("Spring term\n\nseat;Team\n1;Ärger\n2;a, b\n".encode("cp1252"), ["Ärger", "a, b"]),
         ("team\tseat\nÄrger\t1\n".encode("utf-16"), ["Ärger"]),

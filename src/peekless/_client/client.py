@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 
@@ -49,7 +49,7 @@ class Client:
     ) -> Answer:
         """Learn whether this is your team's new leader, and the leader's interval."""
         form = {"name": _text("A name", name), "guess": _number("guess", guess)}
-        return self._ask(Answer, "submissions", [predictions], form, key)
+        return self._ask(Answer, "submissions", {"": predictions}, form, key)
 
     def submit_batch(
         self, entries: Mapping[str, Any], *, guess: float | None = None, key: str | None = None
@@ -60,7 +60,7 @@ class Client:
                 'A batch is a dict of one or more names and their predictions, as in {"gbm": a}.'
             )
         form = {"name": [label("A name", name) for name in entries], "guess": _number("guess", guess)}
-        return self._ask(Answer, "submissions", list(entries.values()), form, key)
+        return self._ask(Answer, "submissions", {str(name): it for name, it in entries.items()}, form, key)
 
     def gate(
         self,
@@ -84,7 +84,7 @@ class Client:
             **{option: _text(option, value) for option, value in texts.items()},
             "certify": bool(certify),
         }
-        return self._ask(GateAnswer, "gates", [predictions], form, key)
+        return self._ask(GateAnswer, "gates", {"": predictions}, form, key)
 
     def close(self) -> None:
         """Close the connections that are kept open between requests."""
@@ -117,7 +117,12 @@ class Client:
         return self._known_terms
 
     def _ask(
-        self, kind: type[_Made], route: str, sources: Sequence[Any], form: Mapping[str, Any], key: str | None
+        self,
+        kind: type[_Made],
+        route: str,
+        sources: Mapping[str, Any],
+        form: Mapping[str, Any],
+        key: str | None,
     ) -> _Made:
         key = _text("A request key", key) or uuid.uuid4().hex
         given = {**form, "key": key, "choose": list(self._choose)}
@@ -136,17 +141,17 @@ class Client:
         except KeyError:
             raise self._connection.stranger() from None
 
-    def _files(self, sources: Sequence[Any]) -> list[tuple[str, bytes]]:
+    def _files(self, sources: Mapping[str, Any]) -> list[tuple[str, bytes]]:
         terms, files, size = self._terms(), [], 0
-        try:
-            for source in sources:
+        for name, source in sources.items():
+            try:
                 files.append(as_file(source, terms.layout, terms.takes_rows_in_order, terms.max_upload_bytes))
-                size += len(files[-1][1])
-                if size > terms.max_upload_bytes:
-                    raise too_large(terms.max_upload_bytes)
-        except InputError:
-            self._known_terms = None  # The host may raise the limit before the next try.
-            raise
+            except InputError as error:
+                raise InputError(f"In {quoted(name)}: {error}" if len(sources) > 1 else str(error)) from None
+            size += len(files[-1][1])
+            if size > terms.max_upload_bytes:
+                self._known_terms = None  # The host may raise the limit before the next try.
+                raise too_large(terms.max_upload_bytes)
         return files
 
 

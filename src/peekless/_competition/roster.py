@@ -13,7 +13,14 @@ from peekless._holdout.readers.table import Table
 from peekless._text import counted, quoted
 
 MAX_ROSTER_BYTES = 10_000_000
-_USUAL_COLUMNS = ("team", "teams", "team name", "team_name", "teamname", "group", "group name", "name")
+_USUAL_COLUMNS = (
+    *(
+        unit + rest
+        for unit in ("team", "group")
+        for rest in ("", " name", "_name", "name", "s", " id", "_id", " number")
+    ),
+    "name",
+)
 
 
 def read_roster(path: Path, column: str | None = None) -> list[str]:

@@ -1,6 +1,7 @@
 """What visitors and teams are shown. All of it comes from the public record, and none from the vault's secrets."""
 
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -133,7 +134,8 @@ def current_board(vault: Vault) -> Board:
         )
         for it in rows
     ]
-    return Board(places, None if reveal is None else _final(reveal, {it.team: it.entries for it in places}))
+    entries = Counter({row.team: row.submissions for row in rows})
+    return Board(places, None if reveal is None else _final(reveal, entries))
 
 
 def team_record(vault: Vault, team: str, before: int | None = None) -> TeamRecord:
@@ -182,7 +184,7 @@ def _advance(event: Event) -> Advance:
     return Advance(event.number, event.time, event.team or HOST, *claims)
 
 
-def _final(reveal: Reveal, entries: dict[str, int]) -> list[Place]:
+def _final(reveal: Reveal, entries: Counter[str]) -> list[Place]:
     """Each team once, with the best of its finalists. The reveal's intervals cover all of them together."""
     best = list({row.team: row for row in reversed(reveal.standings)}.values())
     best.sort(key=lambda row: (row.rank, row.number))
@@ -190,16 +192,7 @@ def _final(reveal: Reveal, entries: dict[str, int]) -> list[Place]:
     ranks = [rank_of.setdefault(row.rank, place) for place, row in enumerate(best, 1)]
     tied = _shared(ranks)
     return [
-        Place(
-            rank,
-            rank in tied,
-            it.team or HOST,
-            it.number,
-            it.score,
-            it.low,
-            it.high,
-            entries[it.team or HOST],
-        )
+        Place(rank, rank in tied, it.team or HOST, it.number, it.score, it.low, it.high, entries[it.team])
         for rank, it in zip(ranks, best, strict=True)
     ]
 
