@@ -226,6 +226,14 @@ def test_stored_ids_open_and_store_again_unchanged(stored, texts):
     assert "No item has the id" in refusal(ids.find, "absent")
 
 
+def test_many_long_ids_are_stored_and_joined_in_stretches(monkeypatch):
+    monkeypatch.setattr("peekless._holdout.readers.matching._STRIDE", 700)
+    ids = [f"{at:x>2000}" for at in range(3_000)]
+    assert submitted({id: at for at, id in reversed(list(enumerate(ids)))}, ids, "number") == list(
+        range(3_000)
+    )
+
+
 def test_ids_from_a_newer_release_are_refused():
     from peekless import StorageError
 

@@ -74,7 +74,7 @@ class Ids:
             return cls(np.concatenate(numbers))
         import polars as pl
 
-        return cls(pl.concat([part.column for part in parts]))
+        return cls(pl.concat([part.column for part in parts], rechunk=False))
 
     def check(self, faults: Faults) -> None:
         """Note what makes these unfit to be a holdout's ids."""
@@ -109,10 +109,10 @@ class Ids:
         """The ids as a column of text."""
         import polars as pl
 
+        if isinstance(self._content, bytes):
+            self._content = _split(self._content)
         if isinstance(self._content, pl.Series):
             return self._content
-        if isinstance(self._content, bytes):
-            return pl.Series([self._content]).cast(pl.String).str.split("\0")[0]  # type: ignore[no-any-return]
         return pl.Series(self.numbers).cast(pl.String)
 
     @cached_property
@@ -180,6 +180,20 @@ class Ids:
         raise StorageError(
             "The vault's ids are damaged, or were stored by a newer release. Upgrade peekless."
         )
+
+
+def _split(joined: bytes) -> "pl.Series":
+    """Texts that zero bytes separate. Taking a few megabytes at a time saves two copies of the whole."""
+    import polars as pl
+
+    parts: list[pl.Series] = []
+    start = 0
+    while start <= len(joined):
+        end = joined.find(b"\0", start + 2**22)
+        end = len(joined) if end < 0 else end
+        parts.append(pl.Series([joined[start:end]]).cast(pl.String).str.split("\0")[0])
+        start = end + 1
+    return pl.concat(parts, rechunk=False)
 
 
 def _are_whole(numbers: Floats) -> bool:

@@ -15,6 +15,8 @@ from peekless._text import counted, quoted
 
 ABSENT = -1
 
+# Texts are hashed and compared this many at a time, to keep the memory flat.
+_STRIDE = 2**20
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
 
 
@@ -65,12 +67,25 @@ def _exact(given: Ids, ids: Ids) -> Integers:
     if given.numbers is not None and ids.numbers is not None:
         return _find_numbers(given.numbers, ids.numbers)
     # Sorted hashes find the candidates in a fraction of a hash join's memory. The texts have the last word.
-    places = _find_sorted(given.column.hash().to_numpy(), ids.column.hash().to_numpy())
-    found = places >= 0
-    if (((ids.column.gather(np.maximum(places, 0)) == given.column).to_numpy()) == found).all():
+    places = _find_sorted(_hashes(given), _hashes(ids))
+    if all(_agree(given, ids, places, start) for start in range(0, len(given), _STRIDE)):
         return places
     row_of = {text: row for row, text in enumerate(ids.texts())}
     return np.array([row_of.get(text, ABSENT) for text in given.texts()], dtype=np.int32)
+
+
+def _hashes(ids: Ids) -> Integers:
+    hashes = np.empty(len(ids), dtype=np.uint64)
+    for start in range(0, len(ids), _STRIDE):
+        hashes[start : start + _STRIDE] = ids.column.slice(start, _STRIDE).hash().to_numpy()
+    return hashes
+
+
+def _agree(given: Ids, ids: Ids, places: Integers, start: int) -> bool:
+    """Whether a stretch of the given ids are those at their `places`."""
+    places = places[start : start + _STRIDE]
+    are_equal = ids.column.gather(np.maximum(places, 0)) == given.column.slice(start, _STRIDE)
+    return np.array_equal(are_equal.to_numpy(), places >= 0)
 
 
 def _find_numbers(given: Integers, known: Integers) -> Integers:
@@ -83,8 +98,10 @@ def _find_numbers(given: Integers, known: Integers) -> Integers:
 
 
 def _find_sorted(given: Integers, known: Integers) -> Integers:
-    given_order, known_order = np.argsort(given).astype(np.int32), np.argsort(known).astype(np.int32)
-    given, known = given[given_order], known[known_order]
+    given_order = np.argsort(given).astype(np.int32)
+    given = given[given_order]
+    known_order = np.argsort(known).astype(np.int32)
+    known = known[known_order]
     if not np.array_equal(given, known):
         nearest = np.minimum(np.searchsorted(known, given), len(known) - 1)
         known_order = np.where(known[nearest] == given, known_order[nearest], ABSENT)
