@@ -10,8 +10,8 @@ from peekless._audit import search
 WITHOUT_EXTRAS = """
 import sys
 sys.modules.update(dict.fromkeys(["sklearn", "pandas", "torch", "opacus", "optuna", "fastapi", "matplotlib"]))
-from peekless._cli.main import main
-main(["demo", "--json"])
+from peekless._cli.main import run
+run(["demo", "--json"])
 """
 
 
