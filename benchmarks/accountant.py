@@ -24,6 +24,8 @@ ROWS = [
     *((_LIGHT, law) for law in (Logarithmic(100), Geometric(10), Geometric(1000))),
     *((_HEAVY, law) for law in (Logarithmic(100), Geometric(100), Poisson(10))),
 ]
+# Here the price is well above any loss that we can attain.
+WIDE_ROWS = [(run, Poisson(100)) for run in (Gaussian(4), _HEAVY)]
 _SHAPES = {Logarithmic: 0, Geometric: 1, Poisson: math.inf}
 _STEP = 1e-4
 
@@ -124,7 +126,7 @@ def _cpu_seconds(call, *arguments):
 
 def main():
     rows = []
-    for run, law in ROWS:
+    for run, law in ROWS + WIDE_ROWS:
         ours, floor = tuning_epsilon(run, law, DELTA), attained(run, law)
         seconds = _cpu_seconds(_ours_from_cold, run, law)
         epsilons = [f"{epsilon:.3f}" for epsilon in (renyi(run, law), ours, floor)]

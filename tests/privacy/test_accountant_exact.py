@@ -149,6 +149,32 @@ def test_ignoring_the_shift_in_rank_is_caught(monkeypatch):
     assert understatement(broken, searches(*LOPSIDED, Geometric(5), every_ranking(3))) > 0.01
 
 
+def understatement_of_a_long_search():
+    """Many outcomes and many runs, where the hull's shortcuts decide the price."""
+    centres = np.linspace(-3, 3, 120)
+    p, q = (normalised(np.exp(-((centres - mean) ** 2) / 2)) for mean in (0.1, -0.1))
+    # The greatest losses are moved from the bottom to a rank that seldom wins.
+    rankings = [np.where(centres > 2, rank, -centres) for rank in (-9, 0.8, 1, 1.2)]
+    exact = searches(p, q, Poisson(100), rankings)
+    return understatement(hull.best_of(profile_of(p, q), Poisson(100), TAIL), exact)
+
+
+def test_shortcuts_cover_a_long_search_and_skipping_their_toll_is_caught(monkeypatch):
+    assert understatement_of_a_long_search() < ORACLE_ERROR
+    tolls = hull._tolls
+    monkeypatch.setattr(hull, "_tolls", lambda *arguments: tolls(*arguments) / 100)
+    assert understatement_of_a_long_search() > 1e-6
+
+
+def test_a_toll_is_the_area_that_its_shortcut_passes():
+    a, b, widths = np.random.default_rng(0).uniform(size=(3, 50))
+    slopes = np.array([1e-9, 0.3, 1, 4, 1e9])
+    areas = np.maximum(a - b / slopes[:, None], 0) @ widths
+    tolls = hull._tolls(a, b, widths, slopes)
+    assert (areas <= tolls).all()
+    assert tolls == pytest.approx(areas)
+
+
 def test_reflecting_a_direction_onto_itself_is_caught():
     law, (remove, add) = Geometric(5), profile_of(*LOPSIDED).curves
     curves = [hull.best_of(Profile((curve, curve)), law, TAIL).curves[0] for curve in (remove, add)]

@@ -11,6 +11,7 @@ from scipy import stats
 
 from peekless import DpSgd, EachOnce, Fixed, Gaussian, Geometric, Logarithmic, Poisson, PureDp, tuning_epsilon
 from peekless._privacy.accountant import composition, run_profile
+from peekless._privacy.accountant import renyi as renyi_bounds
 from peekless._privacy.accountant.profile import ADD, REMOVE
 from peekless._privacy.accountant.renyi import renyi_epsilon
 from peekless._privacy.accountant.runs import repeated
@@ -110,6 +111,7 @@ def test_two_steps_of_dp_sgd_match_their_integral(direction):
     assert repeated(DpSgd(noise, rate, 2), 1, TAIL).delta(direction, x) == pytest.approx(truth, rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [DpSgd(2, 0.01, 2000), DpSgd(1, 0.001, 1000), DpSgd(4, 0.3, 7)])
 def test_one_run_agrees_with_dp_accounting(run):
     from dp_accounting.pld.privacy_loss_distribution import from_gaussian_mechanism
@@ -121,6 +123,11 @@ def test_one_run_agrees_with_dp_accounting(run):
         assert tuning_epsilon(run, Fixed(1), delta) == pytest.approx(
             theirs.get_epsilon_for_delta(delta), rel=2e-3
         )
+
+
+def test_a_failed_renyi_order_proves_nothing(monkeypatch):
+    monkeypatch.setattr(renyi_bounds, "_of_run", lambda _: renyi_bounds._ORDERS * math.nan)
+    assert renyi_epsilon([([Search(Gaussian(1), Fixed(1))], 1)], 1e-6) == math.inf
 
 
 @pytest.mark.parametrize("law", [Logarithmic(100), Geometric(10), Poisson(10)])

@@ -25,6 +25,7 @@ from peekless import (
     tuning_epsilon,
 )
 from peekless._privacy.accountant import Price, charge, price, run_profile
+from peekless._privacy.accountant.calibration import nearest_that_fits
 from peekless._privacy.search import Search
 
 LIGHT, HEAVY = DpSgd(2, 0.01, 2000), DpSgd(1.1, 0.01, 5000)
@@ -49,6 +50,11 @@ def test_reference_searches_cost_just_above_what_is_attained(run, law, attained)
     epsilon = tuning_epsilon(run, law, delta=DELTA)
     assert type(epsilon) is float
     assert attained <= epsilon <= 1.012 * attained
+
+
+@pytest.mark.parametrize(("run", "attained", "ratio"), [(Gaussian(4), 5.95, 1.10), (HEAVY, 25.1, 1.06)])
+def test_a_long_poisson_search_is_near_what_is_attained(run, attained, ratio):
+    assert attained <= tuning_epsilon(run, Poisson(100), DELTA) <= ratio * attained
 
 
 @pytest.mark.parametrize(
@@ -191,6 +197,16 @@ def test_calibration_without_steps_gives_one_gaussian_release(epsilon):
     assert 0.995 * epsilon < tuning_epsilon(run, Geometric(12), DELTA) <= epsilon
 
 
+@pytest.mark.parametrize(
+    ("cost", "least", "most_tries"),
+    [(lambda noise: 7 / noise**1.2, 5.062, 6), (lambda noise: math.inf if noise < 123.45 else 0, 123.5, 19)],
+)
+def test_calibration_needs_few_prices(cost, least, most_tries):
+    tried = []
+    assert nearest_that_fits(float, lambda noise: tried.append(noise) or cost(noise), 1, guess=1) == least
+    assert len(tried) <= most_tries
+
+
 def test_calibration_at_delta_zero_gives_a_pure_run():
     assert calibrate(1, 0, stopping=Fixed(10)) == PureDp(0.1)
     assert calibrate(3, 0, stopping=Fixed(2), rounds=2, also=PureDp(1)) == PureDp(0.5)
@@ -206,6 +222,8 @@ def test_calibration_at_delta_zero_gives_a_pure_run():
         ({"sample_rate": 2}, "sample_rate"),
         ({"validation": Gaussian(1)}, "on their own"),
         ({"also": [PureDp(4)]}, "on their own"),
+        ({"also": np.array([1, 2])}, "also"),
+        ({"delta": 0, "sample_rate": None, "steps": None, "validation": Gaussian(50)}, "Raise delta"),
         ({"epsilon": 1e-30, "delta": 1e-30}, "No amount of noise"),
     ],
 )

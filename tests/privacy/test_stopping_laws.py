@@ -7,7 +7,7 @@ from decimal import Decimal
 import mpmath
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from peekless import CustomLaw, Fixed, Geometric, InputError, Logarithmic, NegativeBinomial, Poisson
 from peekless._privacy.inversion import draw_by_inversion
@@ -128,6 +128,22 @@ def test_large_capped_laws_keep_their_precision(mean, cap):
 
         truth = [float(mpmath.log(mpmath.diff(generating, 1 - mpmath.mpf(each)))) for each in above]
     assert Geometric(mean, cap=cap)._log_slope(above) == pytest.approx(truth, abs=1e-10)
+
+
+@pytest.mark.parametrize("mean", [10**5, 10**6 - 10**4, 10**8])
+def test_a_huge_capped_poisson_law_stays_within_its_allowance(mean):
+    # SciPy's incomplete gamma function is at its worst just past 4.5 standard deviations.
+    deviation = math.isqrt(mean)
+    law, above = Poisson(mean, cap=mean + 4 * deviation), 0.6 / deviation
+    runs = np.arange(mean - 12 * deviation, mean + 12 * deviation)
+    chances = special.softmax(np.cumsum(np.log(mean / runs)))
+    made = np.minimum(runs, law.cap)
+    truth = special.logsumexp((made - 1) * math.log1p(-above), b=made * chances)
+    assert abs(law._log_slope(np.array([above]))[0] - truth) < law._slope_error
+
+
+def test_probabilities_that_nearly_add_up_are_priced_as_they_are_drawn():
+    assert CustomLaw({2: 0.9999992})._log_slope(np.zeros(1)) == pytest.approx(math.log(2), abs=1e-12)
 
 
 def test_percentiles_of_huge_laws():

@@ -104,10 +104,12 @@ def calibrate(
     def cost(run: Guarantee) -> float:
         return price(_releases(replace(search, privacy=run), rounds, also), delta).epsilon
 
-    if (validation not in (None, "public") or also) and (fixed := cost(PureDp(0))) > epsilon:
+    others = len(_releases(search, 1, also)) > 1 or isinstance(validation, Guarantee)
+    if others and (fixed := cost(PureDp(0))) > epsilon:
+        mend = "Raise delta." if fixed == math.inf else "Give them more noise, or raise epsilon."
         raise InputError(
             f"The validation scores and the other releases cost epsilon = {fixed:.4g} on their own, which is "
-            f"above {epsilon:g}. Give them more noise, or raise epsilon."
+            f"above {epsilon:g}. {mend}"
         )
     if sample_rate is not None and steps is not None:
         run = DpSgd(1.0, sample_rate, steps)

@@ -45,6 +45,11 @@ class Law(ABC):
         return high
 
     @property
+    def _slope_error(self) -> float:
+        """An allowance for the error in `_log_slope`, which comes from SciPy's special functions."""
+        return 1e-9
+
+    @property
     @abstractmethod
     def _most_runs(self) -> int | None:
         """The largest K, if there is one."""
@@ -127,6 +132,11 @@ class Poisson(Cappable):
     @property
     def _family(self) -> PoissonFamily:
         return PoissonFamily(self.mean)
+
+    @property
+    def _slope_error(self) -> float:
+        # At such sizes SciPy's incomplete gamma function loses part of a tail of 3.4e-6.
+        return 1e-5 if self.cap is not None and self.cap > 10**6 else super()._slope_error
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from peekless._privacy.accountant.composition import composed
 from peekless._privacy.accountant.hull import best_of
 from peekless._privacy.accountant.profile import ROUNDING, Corner, Profile, average, exact_sum, subsampled
@@ -29,15 +31,17 @@ def parts(release: Release) -> list[Search]:
 
 @lru_cache(maxsize=8)
 def bounds(part: Search, tail: float) -> dict[str, Profile]:
-    """Every profile known to hold for one of `parts`, by the name of its bound."""
+    """Every profile known to hold for one of `parts`, by name. Each may be too high by about `tail`."""
     return {name: subsampled(profile, part.subsample) for name, profile in _unsampled(part, tail).items()}
 
 
 def _unsampled(part: Search, tail: float) -> dict[str, Profile]:
     counts, law = Counter(part.guarantees), part.law
+    # A search multiplies one run's δ by as much as the mean of K, which is φ′(1).
+    share = tail / max(1.0, math.exp(law._log_slope(np.zeros(1))[0]))
     if isinstance(part.stopping, EachOnce) and len(counts) > 1:
-        return {COMPOSITION: composed([(repeated(each, n, tail), 1) for each, n in counts.items()], tail)}
-    run = average([(repeated(each, 1, tail), n) for each, n in counts.items()], tail)
+        return {COMPOSITION: composed([(repeated(each, n, share), 1) for each, n in counts.items()], tail)}
+    run = average([(repeated(each, 1, share), n) for each, n in counts.items()], share)
     found = {}
     if (most := law._most_runs) is not None:
         alike = len(counts) == 1
@@ -46,7 +50,7 @@ def _unsampled(part: Search, tail: float) -> dict[str, Profile]:
     elif isinstance(law, Cappable) and run.corner.epsilon < math.inf:
         found[CLOSED_FORM] = from_corner(_closed_form(run.corner, law))
     if not isinstance(part.stopping, EachOnce) and law != Fixed(1):
-        found[HULL] = best_of(run, law, tail)
+        found[HULL] = best_of(run, law, share)
     return found
 
 

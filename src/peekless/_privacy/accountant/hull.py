@@ -14,6 +14,7 @@ from peekless._privacy.accountant.profile import (
     LARGEST_EXPONENT,
     REMOVE,
     ROUNDING,
+    TINY,
     Corner,
     Curve,
     Profile,
@@ -22,12 +23,13 @@ from peekless._privacy.accountant.profile import (
 from peekless._privacy.families import Floats
 from peekless._privacy.stopping import Law
 
-# An allowance for the error in ln φ′, which comes from SciPy's incomplete beta and gamma functions.
-_SLOPE_ERROR = 1e-9
 _LEAST_LOG_SLOPE = -650.0
 _LOWEST_RANK = 1e-9
 _MOST_CELLS = 40_000
 _MOST_SHIFTS = 200
+_SUM_ERROR = ROUNDING * _MOST_CELLS
+# A shortcut with a higher toll cannot help at a useful δ.
+_HIGHEST_TOLL = 0.01
 
 
 def best_of(run: Profile, law: Law, tail: float) -> Profile:
@@ -48,24 +50,46 @@ def _one_direction(run: Profile, direction: int, law: Law, knots: Floats) -> tup
     above = _ranks(law, on_neighbour)
     log_a = _log_slope(law, above[1:], 1)
     log_b = _log_slope(law, on_neighbour(above[:-1]), -1)
-    weights, slopes = _hull_edges(log_a, log_b)
+    a = np.maximum.accumulate(np.exp(np.maximum(log_a, _LEAST_LOG_SLOPE)))
+    b = np.minimum.accumulate(np.where(log_b < _LEAST_LOG_SLOPE, 0, np.exp(log_b))[::-1])[::-1]
+    weights, slopes = _hull_edges(a, b)
     flat = slopes == 0
     certain = weights[flat].sum()
     weights, slopes = _fewer(weights[~flat], slopes[~flat])
-    shifts = np.log(slopes)
-    shifts -= ROUNDING * (1 + np.abs(shifts))
+    # A shortcut goes straight from the origin to a corner, and pays a toll for the points that it passes.
+    corners = certain + np.cumsum(weights)
+    shortcuts = np.cumsum(weights * slopes) / corners
+    tolls = _tolls(a, b, -np.diff(above), shortcuts)
+    useful = np.flatnonzero(tolls < _HIGHEST_TOLL)
+
+    def terms(x: Floats, widths: Floats, slopes: Floats) -> Floats:
+        shifts = np.log(slopes)
+        shifts -= ROUNDING * (_MOST_SHIFTS + np.abs(shifts))
+        return widths * run.delta(direction, np.add.outer(x * (1 - ROUNDING), shifts))
 
     def curve(x: Floats) -> Floats:
-        deltas = run.delta(direction, np.add.outer(x * (1 - ROUNDING), shifts))
-        return np.asarray(np.minimum((certain + deltas @ weights) * (1 + ROUNDING * _MOST_CELLS), 1))
+        edges = np.append(terms(x, weights, slopes), np.zeros((*x.shape, 1)), axis=-1)
+        onwards = np.cumsum(edges[..., ::-1], axis=-1)[..., ::-1]
+        by_shortcut = tolls[useful] + terms(x, corners[useful], shortcuts[useful]) + onwards[..., useful + 1]
+        deltas = np.minimum(certain + onwards[..., 0], by_shortcut.min(axis=-1, initial=1))
+        return np.asarray(np.minimum(deltas * (1 + _SUM_ERROR), 1))
 
     return curve, float((log_a - log_b)[1:].max())
+
+
+def _tolls(a: Floats, b: Floats, widths: Floats, slopes: Floats) -> Floats:
+    """For each slope, Σ width × (a − b/slope)₊ over the cells."""
+    order = np.argsort(b / a, kind="stable")
+    passed = np.searchsorted((b / a)[order], slopes)
+    sum_a, sum_b = (np.append(0, np.cumsum((widths * each)[order]))[passed] for each in (a, b))
+    tolls = sum_a * (1 + _SUM_ERROR) - sum_b / np.maximum(slopes, TINY) + _MOST_CELLS * TINY
+    return np.where(slopes > TINY, tolls, 1)
 
 
 def _log_slope(law: Law, above: Floats, side: int) -> Floats:
     """ln φ′(1 − above), rounded up for side 1 and down for side −1."""
     logs = law._log_slope(above)
-    return logs * (1 + side * _SLOPE_ERROR * np.sign(logs)) + side * _SLOPE_ERROR
+    return logs * (1 + side * law._slope_error * np.sign(logs)) + side * law._slope_error
 
 
 def _most_on_neighbour(run: Profile, direction: int, knots: Floats) -> Curve:
@@ -94,10 +118,8 @@ def _ranks(law: Law, on_neighbour: Curve) -> Floats:
     return np.unique(np.concatenate([[0, 1], above, even[even < above[0]]]))[::-1]
 
 
-def _hull_edges(log_a: Floats, log_b: Floats) -> tuple[Floats, Floats]:
+def _hull_edges(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """The widths and slopes of the lower convex hull of the origin and the points (a, b)."""
-    a = np.maximum.accumulate(np.exp(np.maximum(log_a, _LEAST_LOG_SLOPE)))
-    b = np.minimum.accumulate(np.where(log_b < _LEAST_LOG_SLOPE, 0, np.exp(log_b))[::-1])[::-1]
     a, first = np.unique(np.append(0, a), return_index=True)
     b = np.append(0, b)[first]
     corners = lower_hull(a, b)

@@ -26,7 +26,8 @@ def renyi_epsilon(parts: Sequence[tuple[Sequence[Search], int]], delta: float) -
     with np.errstate(over="ignore", divide="ignore"):
         curve = sum(count * np.max([_of_search(part) for part in each], axis=0) for each, count in parts)
         epsilons = curve + np.log1p(-1 / _ORDERS) - (math.log(delta) + np.log(_ORDERS)) / (_ORDERS - 1)
-    return max(0.0, float(epsilons.min()) * _ROUNDED_UP)
+    # An order whose arithmetic failed proves nothing. Left in, its NaN would come out of max() as ε = 0.
+    return max(0.0, float(np.fmin.reduce(epsilons, initial=math.inf)) * _ROUNDED_UP)
 
 
 def _of_run(guarantee: Guarantee) -> Floats:

@@ -80,10 +80,13 @@ def _epsilon(offer: Price) -> float:
 
 
 def _tail(delta: float) -> float:
-    """A chance small enough to give away at this δ, even when multiplied by the largest mean."""
-    if delta == 0 or delta >= 1e-12:
+    """A chance small enough to give away at this δ. Nearby δ share one, and so share their profiles.
+
+    A needlessly small one is not harmless: it stretches the grid over losses that do not matter.
+    """
+    if delta == 0:
         return _USUAL_TAIL
-    return 10.0 ** max(-270, 10 * math.floor(math.log10(delta) / 10) - 20)
+    return 10.0 ** max(-270, 3 * math.floor(math.log10(delta) / 3) - 4)
 
 
 def _of_part(part: Search, delta: float) -> Price:
@@ -93,7 +96,8 @@ def _of_part(part: Search, delta: float) -> Price:
 
 @lru_cache(maxsize=4)
 def _together(counted: tuple[tuple[Release, int], ...], tail: float) -> Profile:
-    return composed([(_of_release(release, tail), count) for release, count in counted], tail)
+    share = tail / sum(count for _, count in counted)
+    return composed([(_of_release(release, share), count) for release, count in counted], tail)
 
 
 def _of_release(release: Release, tail: float) -> Profile:
