@@ -1,6 +1,16 @@
 import pytest
 
-from peekless import ApproxDp, DpSgd, Gaussian, Geometric, NegativeBinomial, Poisson, tuning_epsilon
+from peekless import (
+    ApproxDp,
+    DpSgd,
+    EachOnce,
+    Gaussian,
+    Geometric,
+    Logarithmic,
+    NegativeBinomial,
+    Poisson,
+    tuning_epsilon,
+)
 
 PRICE = "privacy --noise-multiplier 1.1 --sample-rate 0.01 --steps 5000 --runs 100 --stopping geometric --delta 1e-6"
 
@@ -50,8 +60,15 @@ def test_laws_are_compared_at_a_total(cli):
     ]:
         values = [law[key] for law in laws]
         assert values == sorted(set(values), reverse=falls)
-    run, score = DpSgd(laws[1]["noise_multiplier"], 0.03, 300), Gaussian(laws[1]["score_noise"])
-    assert tuning_epsilon(run, Poisson(12), 1e-6, validation=score) <= 3
+    for law, stopping in zip(laws, [EachOnce(), Poisson(12), Geometric(12), Logarithmic(12)], strict=True):
+        run, score = DpSgd(law["noise_multiplier"], 0.03, 300), Gaussian(law["score_noise"])
+        assert law["epsilon"] == tuning_epsilon(run, stopping, 1e-6, validation=score, candidates=12)
+
+
+def test_delta_is_not_rounded_down_for_people(cli):
+    assert (
+        "1.2345644e-06" in cli("privacy", "--noise-multiplier", 4, "--runs", 1, "--delta", 1.2345644e-6).out
+    )
 
 
 def test_the_comparison_is_a_table_for_people(cli):
@@ -76,6 +93,10 @@ def test_the_comparison_is_a_table_for_people(cli):
         ("--noise-multiplier 1 --stopping fixed --runs 2.5", "whole number"),
         ("--noise-multiplier 1 --runs nan", "--runs"),
         ("--noise-multiplier 1 --delta 0", "No finite epsilon"),
+        ("--run-epsilon 1 --run-delta 1e-6", "--runs times --run-delta"),
+        ("--noise-multiplier 1 --stopping each-once --candidates 3", "one run for each candidate"),
+        ("--noise-multiplier 1 --score-noise -1", "--score-noise"),
+        ("--epsilon 3 --runs 0.5", "--runs below 1"),
     ],
 )
 def test_bad_options_name_their_cause(cli, options, cause):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,6 +11,7 @@ from peekless._checks import count, number
 from peekless._cli.output import emit, json_option
 from peekless._errors import InputError
 from peekless._privacy.guarantees import NEIGHBOURS, ApproxDp, DpSgd, Gaussian, Guarantee, PureDp
+from peekless._text import counted
 
 if TYPE_CHECKING:
     from peekless._privacy.search import Search
@@ -47,7 +48,7 @@ def privacy(as_json: bool, **options: Any) -> None:
     """
     question = _Question(**options)
     if question.epsilon is None:
-        priced = question.priced(question.search(question.declared_run(), question.stopping or "poisson"))
+        priced = question.priced(question.search(question.declared_run(), question.laws[0]))
         emit(priced, as_json, lambda: _describe_price(priced, question))
     else:
         compared = question.compared(question.epsilon)
@@ -86,6 +87,22 @@ class _Question:
             if wrong:
                 raise click.UsageError(message)
         number("--runs", self.runs, above=0, at_most=1e9)
+        if self.runs < 1 and self.laws != ("poisson",):
+            raise click.UsageError("--runs below 1 needs --stopping poisson: other laws always make a run.")
+        if self.stopping == "each-once" and self.runs != self._candidates:
+            raise click.UsageError("each-once makes one run for each candidate: give their number as --runs.")
+        if self.score_noise is not None:
+            number("--score-noise", self.score_noise, above=0)
+
+    @property
+    def _candidates(self) -> int:
+        return math.ceil(self.runs) if self.candidates is None else count("--candidates", self.candidates)
+
+    @property
+    def laws(self) -> tuple[str, ...]:
+        if self.stopping:
+            return (self.stopping,)
+        return ("poisson",) if self.epsilon is None else _COMPARED
 
     def declared_run(self) -> Guarantee:
         if self.noise_multiplier is None:
@@ -108,9 +125,8 @@ class _Question:
             "fixed": lambda: stopping.Fixed(count("--runs", whole)),
             "each-once": stopping.EachOnce,
         }
-        candidates = math.ceil(self.runs) if self.candidates is None else self.candidates
         validation = None if self.score_noise is None else Gaussian(self.score_noise)
-        return Search(run, laws[law](), validation, candidates, self.subsample)
+        return Search(run, laws[law](), validation, self._candidates, self.subsample)
 
     def priced(self, search: "Search") -> dict[str, Any]:
         from peekless._privacy.accountant import price
@@ -118,9 +134,8 @@ class _Question:
 
         cost = price([search], self.delta)
         if cost.epsilon == math.inf:
-            raise InputError(
-                f"No finite epsilon is known at delta = {self.delta:g}. Raise --delta or the noise."
-            )
+            mend = "above --runs times --run-delta" if self.run_delta else "or the noise"
+            raise InputError(f"No finite epsilon is known at delta = {self.delta:g}. Raise --delta {mend}.")
         certain = isinstance(search.stopping, EachOnce)
         return {
             "epsilon": cost.epsilon,
@@ -136,7 +151,7 @@ class _Question:
         }
 
     def compared(self, epsilon: float) -> dict[str, Any]:
-        laws = [self._calibrated(epsilon, law) for law in ([self.stopping] if self.stopping else _COMPARED)]
+        laws = [self._calibrated(epsilon, law) for law in self.laws]
         return {"epsilon": epsilon, "delta": self.delta, "neighbours": NEIGHBOURS, "laws": laws}
 
     def _calibrated(self, epsilon: float, law: str) -> dict[str, Any]:
@@ -157,18 +172,19 @@ class _Question:
             score = search.validation or calibrate(epsilon, self.delta, **shared)
             assert isinstance(score, Gaussian)
             found["score_noise"] = score.noise_multiplier
-        return {"law": law, **found, **self.priced(self.search(run, law))}
+            search = replace(search, validation=score)
+        return {"law": law, **found, **self.priced(replace(search, privacy=run))}
 
 
 def _describe_price(priced: dict[str, Any], question: _Question) -> str:
     from peekless._privacy.report import rounded_up
 
     lines = [
-        f"epsilon = {rounded_up(priced['epsilon'])} at delta = {priced['delta']:g}, for the whole search.",
+        f"epsilon = {rounded_up(priced['epsilon'])} at delta = {priced['delta']:.15g}, for the whole search.",
         f"Bound: {priced['bound']}. Neighbours: {NEIGHBOURS}.",
-        f"{priced['stopping']} misses the best of {priced['candidates']:,} candidates with chance "
+        f"{priced['stopping']} misses the best of {counted(priced['candidates'], 'candidate')} with chance "
         f"{priced['chance_of_missing']:.1%}; 95% of searches make at most "
-        f"{priced['runs_95th_percentile']:,} runs.",
+        f"{counted(priced['runs_95th_percentile'], 'run')}.",
     ]
     if question.steps is not None and question.score_noise is None:
         lines.append("This assumes scores from public rows. For separate private rows, give --score-noise.")
@@ -189,14 +205,15 @@ def _describe_laws(compared: dict[str, Any]) -> str:
     rows = [
         [
             law["law"],
-            *(f"{law[key]:g}" for key in shown),
+            *(f"{law[key]:.15g}" for key in shown),
             f"{law['chance_of_missing']:.1%}",
             f"{law['runs_95th_percentile']:,}",
         ]
         for law in laws
     ]
     lines = [
-        f"For epsilon = {compared['epsilon']:g} in total, at delta = {compared['delta']:g} ({NEIGHBOURS}):\n",
+        f"For epsilon = {compared['epsilon']:.15g} in total, at delta = {compared['delta']:.15g} "
+        f"({NEIGHBOURS}):\n",
         table(header, rows, right=range(1, len(header))),
         f"\nMisses the best: the chance that the best of {laws[0]['candidates']:,} candidates is never run.",
     ]
