@@ -12,13 +12,14 @@ import numpy as np
 
 import peekless
 from benchmarks.common import shared_file
-from examples.adult import FEATURES, People, read_adult
+from examples.adult import People, read_adult
+from examples.optuna_private_adult import correct, train
 from peekless import DpSgd, EachOnce, Gaussian, Geometric, Poisson
 from peekless._report.table import table
 
 TOTALS, DELTA = (3.0, 0.3), 1e-6
 LEARNING_RATES = [float(rate) for rate in np.geomspace(0.01, 50, 12)]
-SAMPLE_RATE, STEPS, BATCH, VALIDATION_ROWS = 0.033, 300, 1000, 8000
+SAMPLE_RATE, STEPS, VALIDATION_ROWS = 0.033, 300, 8000
 MODELS_PER_RATE, SEARCHES = 5, 400
 
 Noise = tuple[DpSgd, Gaussian]
@@ -53,23 +54,6 @@ def by_renyi(epsilon: float, stopping: Poisson | Geometric) -> Noise:
     )
 
 
-def train(people: People, learning_rate: float, privacy: DpSgd, rng: np.random.Generator) -> np.ndarray:
-    size, lengths = len(people.ids), np.linalg.norm(people.features, axis=1)
-    weights = np.zeros(FEATURES, dtype=np.float32)
-    for _ in range(privacy.steps):
-        batch = rng.choice(size, rng.binomial(size, privacy.sample_rate), replace=False, shuffle=False)
-        features = people.features[batch]
-        errors = (1 + np.tanh(features @ weights / 2)) / 2 - people.labels[batch]
-        clipped = errors / np.maximum(1, np.abs(errors) * lengths[batch])
-        noise = rng.normal(scale=privacy.noise_multiplier, size=FEATURES)
-        weights -= learning_rate * (clipped @ features + noise) / BATCH
-    return weights
-
-
-def correct(people: People, weights: np.ndarray) -> np.ndarray:
-    return (people.features @ weights > 0) == people.labels
-
-
 def accuracies(parts: list[People], noise: Noise, stopping: Poisson | Geometric | EachOnce) -> np.ndarray:
     """The test accuracy of each search's winner. An empty search counts as 0."""
     training, validation, test = parts
@@ -77,7 +61,7 @@ def accuracies(parts: list[People], noise: Noise, stopping: Poisson | Geometric 
     rng = np.random.default_rng(0)
     pool = {}
     for rate in LEARNING_RATES:
-        models = [train(training, rate, privacy, rng) for _ in range(MODELS_PER_RATE)]
+        models = [train(training, privacy, rng, rate) for _ in range(MODELS_PER_RATE)]
         pool[rate] = [(correct(test, model).mean(), correct(validation, model)) for model in models]
 
     def run(rate: float) -> tuple[float, float]:

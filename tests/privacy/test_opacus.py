@@ -2,10 +2,8 @@
 
 import multiprocessing
 import pickle
-import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -23,9 +21,8 @@ from peekless import (
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.filterwarnings("ignore:Secure RNG|Full backward hook|First batch"),
+    pytest.mark.filterwarnings("ignore:Secure RNG|Full backward hook|Optimal order"),
 ]
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(autouse=True)
@@ -168,7 +165,7 @@ def test_no_persons_gradient_stays_on_the_model():
 def logs_torch_noise(log):
     with log.open("a") as file:
         print(sys.modules["torch"].rand(1, dtype=float).item(), file=file)
-    return None, sys.modules["torch"].tensor(0.5, requires_grad=True).detach()
+    return None, sys.modules["torch"].tensor(0.5)
 
 
 def test_forked_workers_do_not_share_torchs_seed(torch, tmp_path):
@@ -187,6 +184,7 @@ def test_the_example_tunes_on_adult_within_its_total(shared, monkeypatch):
 
     monkeypatch.setattr(example, "STEPS", 30)
     monkeypatch.setattr(example, "LEARNING_RATES", [2.0, 5.0])
+    monkeypatch.setattr(example, "STOPPING", Fixed(2))
     people = example.read_adult(shared / "data" / "adult.csv.gz")
     result = example.search(people, None)
     assert 2.99 < result.epsilon(1e-6) <= 3
@@ -195,7 +193,10 @@ def test_the_example_tunes_on_adult_within_its_total(shared, monkeypatch):
     assert "private_score added" in result.report()
 
 
-def test_the_example_says_when_its_data_is_absent(tmp_path):
-    command = [sys.executable, "-m", "examples.tune_opacus_adult", str(tmp_path / "adult.csv")]
-    ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert (ran.returncode, "there is no file" in ran.stderr) == (2, True)
+def test_the_example_says_when_its_data_is_absent(tmp_path, monkeypatch, capsys):
+    from examples import tune_opacus_adult as example
+
+    monkeypatch.setattr(sys, "argv", ["example", str(tmp_path / "adult.csv")])
+    with pytest.raises(SystemExit, match="2"):
+        example.main()
+    assert "there is no file" in capsys.readouterr().err

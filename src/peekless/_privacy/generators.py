@@ -27,9 +27,12 @@ def reseed(run: object, source: RandomSource) -> None:
     np.random.seed(_words(source))  # noqa: NPY002
     # Drawn whether or not torch is loaded, so that a seeded search repeats in any process.
     torch_seed = source.bits(63) | LEAST_TORCH_SEED
-    torch = sys.modules.get("torch")
-    if hasattr(torch, "manual_seed"):
-        torch.manual_seed(torch_seed)
+    torch: Any = sys.modules.get("torch")
+    if hasattr(torch, "manual_seed"):  # Another thread may be part way through importing it.
+        # Seeding every kind of device takes milliseconds, which a build without any can skip.
+        (torch.default_generator if str(torch.__version__).endswith("+cpu") else torch).manual_seed(
+            torch_seed
+        )
     for held in _reachable(run, set()):
         if isinstance(held, np.random.Generator):
             held.bit_generator.state = type(held.bit_generator)(source.bits(_SEED_BITS)).state
