@@ -165,3 +165,12 @@ def test_bad_input_is_named_and_no_score_is_quoted(choose, change, cause):
 def test_a_seeded_choice_says_that_it_is_not_private(choose):
     with pytest.warns(PeeklessWarning, match="not private"):
         choose([1, 2], 1, 1, seed=0)
+
+
+def test_a_table_is_not_taken_for_its_column_numbers():
+    with pytest.raises(InputError, match="DataFrame"):
+        noisy_max(pd.DataFrame([[1, 5, 3]]), epsilon=1, sensitivity=1)
+
+
+def test_numpys_truth_values_are_scores():
+    assert noisy_max(list(np.arange(3) == 1), epsilon=1e3, sensitivity=1) == 1

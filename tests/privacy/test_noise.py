@@ -26,11 +26,9 @@ DISCRETE = [
     ("bernoulli", 0.4, coin),
     ("bernoulli_exp", 0.7, lambda x: coin(math.exp(-x))),
     ("bernoulli_exp", Fraction(7, 3), lambda x: coin(math.exp(-x))),
-    ("geometric", 0.25, lambda p: weighted(lambda k: (1 - p) ** k, range(200))),
     ("discrete_exponential", 2.3, lambda s: weighted(lambda k: math.exp(-k / s), range(200))),
     ("discrete_laplace", 0.6, lambda s: weighted(lambda k: math.exp(-abs(k) / s), range(-99, 99))),
     ("discrete_laplace", 3, lambda s: weighted(lambda k: math.exp(-abs(k) / s), range(-99, 99))),
-    ("discrete_gaussian", 1.7, lambda s: weighted(lambda k: math.exp(-(k**2) / 2 / s**2), range(-99, 99))),
 ]
 
 

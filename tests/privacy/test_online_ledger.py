@@ -1,9 +1,12 @@
 """Every selection mechanism draws on the ledger that `tune` draws on."""
 
+import multiprocessing
+
 import pytest
 
 from peekless import (
     BudgetExhausted,
+    ClosedError,
     Gaussian,
     Geometric,
     InputError,
@@ -66,3 +69,28 @@ def test_rounds_are_one_charge_at_their_own_delta(tmp_path):
     rounds = PrivateRounds(Gaussian(4), rounds=5, delta=1e-6, ledger=ledger)
     rounds.submit(lambda x: (x, x), [1])
     assert PrivacyLedger(tmp_path / "budget").spent == (rounds.epsilon, 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:A seeded")
+@each_mechanism
+def test_the_ledger_marks_a_seeded_mechanism(mechanism, settings):
+    ledger = PrivacyLedger(None, epsilon=2)
+    mechanism(**settings, ledger=ledger, seed=0)
+    assert ledger.charges[0].label == f"{mechanism.__name__} (seeded: not private)"
+
+
+def test_a_forked_process_cannot_answer_for_the_same_payment():
+    alarm, context = SparseVector(0, epsilon=1, sensitivity=1), multiprocessing.get_context("fork")
+    answers = context.SimpleQueue()
+
+    def ask():
+        try:
+            answers.put(alarm.above(1e6))
+        except ClosedError as refusal:
+            answers.put(str(refusal))
+
+    child = context.Process(target=ask)
+    child.start()
+    child.join()
+    assert "another process" in str(answers.get())
+    assert alarm.above(1e6)

@@ -1,8 +1,19 @@
+from datetime import datetime
+
 import optuna
 import pytest
 
 from examples import optuna_private_adult
-from peekless import Fixed, InputError, PrivateLadder, PrivateRounds, PureDp, SparseVector, optimize_privately
+from peekless import (
+    Fixed,
+    Geometric,
+    InputError,
+    PrivateLadder,
+    PrivateRounds,
+    PureDp,
+    SparseVector,
+    optimize_privately,
+)
 
 
 def new_study(direction="maximize"):
@@ -48,6 +59,33 @@ def test_each_round_completes_one_trial_of_its_batch():
     assert [trial.number // 3 for trial in told] == [0, 1, 2, 3]
     assert all(trial.value == run(trial.params["x"])[1] for trial in told)
     assert best.score == study.best_value
+
+
+def test_the_studys_times_do_not_show_how_long_the_runs_took():
+    study, ran = new_study(), []
+    rounds = PrivateRounds(PureDp(0.1), rounds=2, stopping=Geometric(3))
+    optimize_privately(study, suggest, lambda x: (ran.append(datetime.now()), x), rounds)
+    assert all(ran[-1] <= trial.datetime_start == trial.datetime_complete for trial in study.trials)
+    assert len(study.trials) == 2
+
+
+def test_earlier_and_enqueued_trials_reach_the_sampler_once():
+    storage, known = optuna.storages.InMemoryStorage(), []
+    _, study = (optuna.create_study(storage=storage, direction="maximize") for _ in range(2))
+    study.optimize(suggest, n_trials=1)
+    study.enqueue_trial({"x": 0.25})
+    study.set_user_attr("reach", 1)
+
+    def noting(trial):
+        known.append(
+            (len(trial.study.get_trials(states=[optuna.trial.TrialState.COMPLETE])), trial.study.user_attrs)
+        )
+        return suggest(trial)
+
+    for _ in range(2):
+        optimize_privately(study, noting, run, PrivateRounds(PureDp(0.1), rounds=2))
+    assert known == [(count, {"reach": 1}) for count in (1, 2, 3, 4)]
+    assert [trial.params["x"] == 0.25 for trial in study.trials if trial.params] == [0, 1, 0, 0, 0]
 
 
 def test_an_error_leaves_no_trial_running():

@@ -98,6 +98,25 @@ def test_a_pure_transcript_moves_a_rows_law_by_at_most_the_transfer_term(epsilon
     )
 
 
+@pytest.mark.parametrize(("rows", "sensitivity", "holds"), [(1, 1, True), (4, 1, True), (1, 0.5, False)])
+def test_the_transfer_term_holds_for_its_own_noise_and_not_for_half_of_it(rows, sensitivity, holds):
+    """Rows are bits. How far can one transcript move the posterior mean of a row?"""
+    epsilon, sums = 4 * rows / 3, np.arange(rows + 1)
+    threshold_scale, query_scale, value_scale = (
+        each * sensitivity * ROWS / rows for each in scales(Thresholdout(0.1, epsilon, ROWS, corrections=1))
+    )
+    noise, weights = laplace_nodes(threshold_scale, points=801)
+    mean = sums[:, None] / rows
+    # The rarest transcript: 40 repeats of a claim of 0, then a claim of 1 corrected to a very low value.
+    repeats = stats.laplace.cdf(0.1 + noise - mean, 0, query_scale) ** 40
+    corrected = stats.laplace.sf(0.1 + noise - (1 - mean), 0, query_scale)
+    likelihood = (repeats * corrected) @ weights * stats.laplace.cdf(0, sums / rows, value_scale)
+    shares = np.linspace(0.01, 0.99, 99)
+    joint = stats.binom.pmf(sums, rows, shares[:, None]) * likelihood
+    moved = np.abs(joint @ sums / rows / joint.sum(axis=1) - shares).max()
+    assert (moved <= math.tanh(epsilon / 4)) == holds
+
+
 def test_the_transfer_term_is_attained_and_the_margin_is_within_the_published_bound():
     rare = 1 / (1 + math.exp(0.5))
     assert rare * math.e / (rare * math.e + 1 - rare) - rare == pytest.approx(math.tanh(1 / 4))
@@ -134,3 +153,10 @@ def test_a_bad_query_is_named_and_leaves_it_open(training, holdout, cause):
 def test_a_hopeless_setting_is_refused():
     with pytest.raises(InputError, match="whole range"):
         Thresholdout(0.1, 0.01, 100)
+
+
+@pytest.mark.slow
+def test_a_holdout_may_be_a_tensor():
+    import torch
+
+    assert Thresholdout(0.1, 50, ROWS).score(0.8, torch.tensor(with_mean(0.8))) == 0.8

@@ -76,6 +76,8 @@ def test_it_is_empty_when_no_threshold_is_reached():
         ({"epsilon": 0.25}, r"NegativeBinomial\(mean, shape=0.5\)"),
         ({"epsilon": 0.2}, "twice"),
         ({"privacy": Gaussian(3)}, "PureDp"),
+        ({"privacy": PureDp(0.001), "confidence": 1 - 1e-14}, "confidence"),
+        ({"thresholds": np.array(0.5)}, "at least one"),
         ({"thresholds": []}, "at least one"),
         ({"thresholds": 0.5}, "at least one"),
         ({"thresholds": [math.nan]}, "threshold"),

@@ -4,7 +4,6 @@ A float argument stands for the exact binary fraction that it holds. The discret
 Canonne, Kamath and Steinke, "The Discrete Gaussian for Differential Privacy" (2020).
 """
 
-import math
 import random
 import sys
 from fractions import Fraction
@@ -50,15 +49,6 @@ class RandomSource:
         """True with chance min(1, exp(−exponent))."""
         return self.bernoulli_exp_ratio(*exponent.as_integer_ratio())
 
-    def geometric(self, chance: Exact) -> int:
-        """The number of failures before the first success. Takes time in proportion to the result."""
-        if chance <= 0:
-            raise ValueError("The chance of success must be above 0.")
-        failures = 0
-        while not self.bernoulli(chance):
-            failures += 1
-        return failures
-
     def discrete_exponential(self, scale: Exact) -> int:
         """k = 0, 1, 2, … with chance proportional to exp(−k/scale). Quick at any scale."""
         numerator, denominator = scale.as_integer_ratio()
@@ -70,15 +60,6 @@ class RandomSource:
     def discrete_laplace(self, scale: Exact) -> int:
         """An integer k with chance proportional to exp(−|k|/scale)."""
         return self.discrete_exponential(scale) - self.discrete_exponential(scale)
-
-    def discrete_gaussian(self, deviation: Exact) -> int:
-        """An integer k with chance proportional to exp(−k²/(2·deviation²))."""
-        variance = Fraction(deviation) ** 2
-        scale = math.floor(deviation) + 1
-        while True:
-            draw = self.discrete_laplace(scale)
-            if self.bernoulli_exp((abs(draw) - variance / scale) ** 2 / (2 * variance)):
-                return draw
 
     def tilted(self, size: int, scale: int) -> int:
         """k = 0, …, size − 1 with chance proportional to exp(−k/scale). Quick when size ≤ scale."""

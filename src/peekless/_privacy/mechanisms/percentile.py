@@ -78,7 +78,7 @@ class PercentileTest(Session):
                 stacklevel=2,
             )
         self._bar = plan.walk.draw_bar(self._source)
-        spend(ledger, "PercentileTest", self.epsilon)
+        spend(ledger, "PercentileTest", self.epsilon, self.private)
 
     @property
     def margin(self) -> tuple[float, float]:
@@ -92,7 +92,7 @@ class PercentileTest(Session):
         return float(self._plan.walk.expected_runs(np.array([number("p", p, at_least=0, at_most=1)]))[0])
 
     def above(self, run: Callable[[], tuple[Any, Any]]) -> bool:
-        """Call `run() -> (output, score)` as often as it takes. One that raises or scores NaN fails."""
+        """Call `run() -> (output, score)` as often as it takes. To fail, it must raise or score NaN."""
         check_callable("run", run)
         with self._turn():
             verdict = judge(self._plan, self._bar, self._declared, self._source, run, self._threshold)

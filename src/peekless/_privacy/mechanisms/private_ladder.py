@@ -53,7 +53,7 @@ class PrivateLadder(AdaptiveSearch):
                 f"{(2 * releases + 1) * float(each):g} it keeps half. Or ask for fewer releases."
             )
         self._rarity = each / _CELLS * self._source.discrete_exponential(_CELLS / spare)  # −ln r
-        spend(ledger, "PrivateLadder", self.epsilon)
+        spend(ledger, "PrivateLadder", self.epsilon, self.private)
 
     @property
     def keep_chance(self) -> float:

@@ -49,7 +49,7 @@ class PrivateRounds(AdaptiveSearch):
                 "delta=1e-6, or add noise."
             )
         super().__init__(epsilon, rounds, "rounds", seed)
-        spend(ledger, "PrivateRounds", releases, self._delta)
+        spend(ledger, "PrivateRounds", releases, self.private, self._delta)
 
     @property
     def delta(self) -> float:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Set
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from peekless._checks import number
 from peekless._errors import InputError, PeeklessWarning
 from peekless._privacy.mechanisms.session import checked_flag, spend
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 def exact(name: str, value: object) -> Fraction:
     """A secret number, unrounded, since rounding can widen its sensitivity. No error quotes it."""
+    if isinstance(value, np.bool_):
+        return Fraction(bool(value))
     if isinstance(value, numbers.Rational):
         return Fraction(int(value.numerator), int(value.denominator))
     if not isinstance(value, numbers.Real):
@@ -31,13 +35,18 @@ def exact(name: str, value: object) -> Fraction:
 
 def exact_scores(scores: Iterable[float]) -> list[Exact]:
     plain = scores.tolist() if hasattr(scores, "tolist") else scores
-    if not isinstance(plain, Iterable) or isinstance(plain, str | bytes | Mapping | Set):
+    # Iterating over a table would give the names of its columns.
+    if (
+        not isinstance(plain, Iterable)
+        or isinstance(plain, str | bytes | Mapping | Set)
+        or hasattr(plain, "columns")
+    ):
         raise InputError(f"scores must be a list or an array of numbers; got a {type(plain).__name__}.")
     # Python compares ints, floats and fractions exactly, so the first two need no converting.
     values = [
         score
         if type(score) is int or (type(score) is float and math.isfinite(score))
-        else exact("Each score", score)
+        else exact("A score", score)
         for score in plain
     ]
     if not values:
@@ -69,5 +78,5 @@ def begin_choice(
         warnings.warn(
             f"A seeded {label} is not private. Use seed in tests only.", PeeklessWarning, stacklevel=3
         )
-    spend(ledger, label, float(epsilon))
+    spend(ledger, label, float(epsilon), source.private)
     return source

@@ -1,5 +1,6 @@
 """What every online mechanism shares: it is paid for when made, takes one question at a time, and closes."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,11 @@ def checked_flag(name: str, value: object) -> bool:
 
 
 def spend(
-    ledger: "PrivacyLedger | None", label: str, cost: "float | list[Release]", delta: float = 0.0
+    ledger: "PrivacyLedger | None",
+    label: str,
+    cost: "float | list[Release]",
+    private: bool,
+    delta: float = 0.0,
 ) -> None:
     """Charge a pure epsilon, or releases that are fixed in advance, as one entry."""
     if ledger is None:
@@ -32,7 +37,11 @@ def spend(
 
     if not isinstance(ledger, PrivacyLedger):
         raise InputError(f"ledger must be a PrivacyLedger; got a value of type {type(ledger).__name__}.")
-    ledger._charge(cost if isinstance(cost, list) else [PureDp(cost)], label, delta)
+    ledger._charge(
+        cost if isinstance(cost, list) else [PureDp(cost)],
+        label if private else f"{label} (seeded: not private)",
+        delta,
+    )
 
 
 class Session:
@@ -45,6 +54,7 @@ class Session:
         self._when_spent = f"it has used up its {counted}"
         self._unfinished = False
         self._lock = threading.RLock()
+        self._process = os.getpid()
 
     @property
     def epsilon(self) -> float:
@@ -84,6 +94,11 @@ class Session:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """Answer one question. If it ends early the mechanism stays closed: a retry would bias the answer."""
+        if os.getpid() != self._process:
+            raise ClosedError(
+                f"This {type(self).__name__} was made in another process, and a forked copy would answer again "
+                "for the same payment. Ask it in the process that made it."
+            )
         with self._lock:
             self._check_open()
             self._unfinished = True

@@ -79,7 +79,7 @@ class SparseVector(Session):
             hits,
             checked_flag("monotone", monotone),
         )
-        spend(ledger, "SparseVector", self.epsilon)
+        spend(ledger, "SparseVector", self.epsilon, self.private)
 
     def above(self, score: float) -> bool:
         """Does this exact, secret score reach the threshold?"""

@@ -52,7 +52,7 @@ class Thresholdout(Session):
         self._threshold = NoisyThreshold(
             self._source, self._tolerance, total * (1 - _VALUE_SHARE), sensitivity, self._corrections
         )
-        spend(ledger, "Thresholdout", self.epsilon)
+        spend(ledger, "Thresholdout", self.epsilon, self.private)
 
     def score(self, training: float, holdout: ArrayLike) -> float:
         """The `training` mean if the holdout agrees with it, and otherwise the holdout's mean with noise.
@@ -63,7 +63,7 @@ class Thresholdout(Session):
         claimed = number("training", training, at_least=0, at_most=1)
         mean = _exact_sum(holdout) / self._rows
         # An exact test of the size would tell a holdout from its neighbour with one row fewer.
-        if abs(np.size(holdout) - self._rows) > 1 + self._rows // 100:
+        if abs(np.asarray(holdout).size - self._rows) > 1 + self._rows // 100:
             raise InputError(f"holdout must have one value for each of the {self._rows:,} declared rows.")
         with self._turn():
             if not self._threshold.reached_by(abs(mean - Fraction(claimed))):

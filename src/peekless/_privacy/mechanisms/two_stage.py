@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from peekless._checks import number
 from peekless._errors import InputError
 from peekless._privacy.candidates import read_candidates
@@ -15,6 +17,8 @@ from peekless._privacy.mechanisms.session import Session, spend
 from peekless._privacy.mechanisms.utility import risk_of
 from peekless._privacy.runs import check_callable
 from peekless._privacy.stopping import Geometric
+
+_MOST_PATIENCE = 10**12
 
 
 class TwoStageSelection(Session):
@@ -58,8 +62,13 @@ class TwoStageSelection(Session):
                 f"use tune with stopping=NegativeBinomial(mean, shape={min(shape, 100):.3g})."
             )
         self._plan = plan
-        self._patience = Geometric(1 / (plan.low * risk_of(confidence)))
-        spend(ledger, "TwoStageSelection", self.epsilon)
+        mean = 1 / (plan.low * risk_of(confidence))
+        if mean > _MOST_PATIENCE:
+            raise InputError(
+                f"At this confidence the second stage could wait over {_MOST_PATIENCE:,} runs. Give a lower one."
+            )
+        self._patience = Geometric(mean)
+        spend(ledger, "TwoStageSelection", self.epsilon, self.private)
 
     @property
     def margin(self) -> tuple[float, float]:
@@ -68,7 +77,7 @@ class TwoStageSelection(Session):
         return self._plan.low, self._plan.high
 
     def expected_runs(self) -> float:
-        """A bound on the mean number of runs in both stages together."""
+        """The mean number of runs in both stages together, estimated for the slowest candidates."""
         return len(self._thresholds) * self._plan.walk.most_expected_runs() + 2 / self._plan.low
 
     def select(self, run: Callable[[Any], tuple[Any, Any]], candidates: Any) -> Winner | None:
@@ -93,7 +102,7 @@ class TwoStageSelection(Session):
 
 
 def _falling(thresholds: Iterable[float]) -> list[float]:
-    listed = isinstance(thresholds, Iterable) and {number("Each threshold", each) for each in thresholds}
+    listed = np.iterable(thresholds) and {number("Each threshold", each) for each in thresholds}
     if not listed:
         raise InputError("thresholds must list at least one public score, such as [0.9, 0.8, 0.7].")
     return sorted(listed, reverse=True)
