@@ -61,6 +61,15 @@ def refuse_running(vault: Vault, team: str, key: str | None) -> None:
             raise InputError(f"The request with the key {quoted(key)} is still running. Wait, and retry.")
 
 
+def newcomers(vault: Vault) -> set[str]:
+    """The teams whose first question is still running. Each holds one of the declared places."""
+    with vault.database.reading() as connection:
+        return {
+            team
+            for (team,) in connection.execute("SELECT team FROM attempts EXCEPT SELECT team FROM accounts")
+        }
+
+
 def abandoned(vault: Vault) -> list[tuple[str, str | None, Submit]]:
     """Remove the attempts whose processes have died, and return each one's team, key and question."""
     if vault.folder is None:

@@ -126,11 +126,15 @@ class Desk:
         settings, tally, stored = self.rules.settings, self.open_tally(), self.vault.account(asker.team)
         if asker.admit is not None:
             asker.admit()
-        if stored is None and settings.teams is not None and tally.askers >= settings.teams:
+        if (
+            stored is None
+            and settings.teams is not None
+            and tally.askers + len(attempts.newcomers(self.vault) - {asker.team}) >= settings.teams
+        ):
             raise BudgetExhausted(
                 f"This holdout's confidence is divided among {settings.teams:,} teams, and that many have asked. "
                 "The host's own questions take a team's place too. Ask as one of them.",
-                asked=tally.askers + 1,
+                asked=settings.teams + 1,
                 left=0,
             )
         account = paying(settings, tally, stored)

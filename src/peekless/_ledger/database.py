@@ -4,6 +4,7 @@ import os
 import sqlite3
 import tempfile
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from peekless._errors import StorageError
 from peekless._text import quoted
 
 _BUSY_SECONDS = 60
+_OPEN_FILES: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Database:
         self._lock = threading.RLock()
         self._process = os.getpid()
         self._inherited: list[sqlite3.Connection] = []
+        self._parked = False
         with self._translating():
             self._connection = self._connect()
 
@@ -81,6 +84,7 @@ class Database:
                 "Check the path and its owner."
             )
         database = cls(path.resolve(), format)
+        _OPEN_FILES.add(database)
         with database.reading() as connection:
             (application_id,) = connection.execute("PRAGMA application_id").fetchone()
             (version,) = connection.execute("PRAGMA user_version").fetchone()
@@ -115,6 +119,8 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
+            _OPEN_FILES.discard(self)
+            self._parked = False
             self._connection.close()
 
     def _connect(self) -> sqlite3.Connection:
@@ -126,7 +132,17 @@ class Database:
             check_same_thread=False,
         )
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync stops at the drive's cache.
         return connection
+
+    def _park(self) -> None:
+        """Close an idle connection until its next use."""
+        if self._process != os.getpid():
+            return
+        with self._lock:
+            if not self._parked and not self._connection.in_transaction:
+                self._connection.close()
+                self._parked = True
 
     def _follow_fork(self) -> None:
         if self.path is None:
@@ -137,8 +153,7 @@ class Database:
         # SQLite forbids even closing a connection that came through a fork, so it is kept, unused.
         self._inherited.append(self._connection)
         self._lock = threading.RLock()
-        with self._translating():
-            self._connection = self._connect()
+        self._parked = True
         self._process = os.getpid()
 
     @contextmanager
@@ -175,6 +190,8 @@ class _Transaction:
             database._follow_fork()
         database._lock.acquire()
         try:
+            if database._parked:
+                database._connection, database._parked = database._connect(), False
             self._outermost = not database._connection.in_transaction
             database._connection.execute(self._begin if self._outermost else "SAVEPOINT nested")
         except BaseException as error:
@@ -203,6 +220,20 @@ class _Transaction:
                     raise error
         finally:
             database._lock.release()
+
+
+def _park_all() -> None:
+    """Keep connections out of a fork.
+
+    A child inherits SQLite's record of a file's locks and not the locks, so even a new connection there takes
+    none. Another process could then delete the log that the child is writing to.
+    """
+    for database in list(_OPEN_FILES):
+        database._park()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_park_all)
 
 
 def _shown(path: Path | None) -> str:
