@@ -238,3 +238,16 @@ def test_auc_counts_the_pairs_won_and_lost_exactly(monkeypatch):
         for beats in (np.greater, np.greater_equal)
     ]
     assert seen["shares"] == pytest.approx([np.mean(np.equal(gains, gain)) for gain in (-1, 0, 1)])
+
+
+def test_the_bets_on_a_root_do_not_depend_on_the_sample(monkeypatch):
+    """The bar for an allowance on RMSE comes from the sample, so the grid of bets must not follow it."""
+    holdout, grids, log1p = holdout_for("rmse", {"value_range": (0, 10)}, ZEROS), [], np.log1p
+    monkeypatch.setattr(np, "log1p", lambda gains: grids.append(None) or log1p(gains))
+    sizes = set()
+    for error in (0.0, 5.0, 9.0):
+        entry = measured(holdout, np.full(ROWS, error))
+        grids.clear()
+        entry.proves_ahead(holdout._rules.bounds, entry, Fraction(3), math.log(LEVEL))
+        sizes.add(len(grids))
+    assert len(sizes) == 1

@@ -33,6 +33,7 @@ class Status:
 
     `reserve_low` and `reserve_high` bound that leader's score on the reserve alone. `next_half_width` is about
     what the owner's next estimate would have, in the middle of the range. `bits` is everyone's, in all.
+    If `grouped`, `rows` and `reserve_rows` count groups.
     """
 
     best_score: float | None
@@ -47,6 +48,7 @@ class Status:
     higher_is_better: bool
     rows: int
     reserve_rows: int
+    grouped: bool
     step: float
     confidence: float
     truth: Literal["population", "whole file"]
@@ -86,6 +88,7 @@ def summarise(
         higher_is_better=scale.higher_is_better,
         rows=settings.rows,
         reserve_rows=settings.reserve_rows,
+        grouped=settings.grouped,
         step=settings.step,
         confidence=settings.confidence,
         truth="whole file" if rules.about_whole_file else "population",

@@ -33,13 +33,14 @@ class _Mean(Measurement):
     def proves_ahead(self, bounds: Bounds, baseline: Self, allowance: Fraction, log_level: float) -> bool:
         scale = bounds.scale
         margin = float(allowance) / scale.width
+        payoffs = (1 + self._shares(scale) - baseline._shares(scale)) / 2
         if scale.squared and allowance:
             # √A < √B + w is A − B < w² + 2w√B. Half of the level buys a lower bound on √B.
             log_level -= math.log(2)
             best = bounds.at_most(baseline.merit, log_level)
             assert best is not None
             margin *= margin + 2 * -best / scale.width
-        payoffs = (1 + self._shares(scale) - baseline._shares(scale)) / 2
+            return mean_exceeds(payoffs, (1 - margin) / 2, log_level, size=len(payoffs), grid_bar=0.5)
         return mean_exceeds(payoffs, (1 - margin) / 2, log_level, size=len(payoffs))
 
     def _shares(self, scale: Scale) -> Floats:
@@ -152,12 +153,17 @@ class Error(RowMean):
             self.scale = _loss_up_to(span**2 if name == "mse" else span, squared=self.scale.squared)
 
     def row_scores(self, rows: Rows, predictions: Values) -> NDArray[Any]:
-        labels, predicted = numbers(rows.labels), np.clip(numbers(predictions), *self.label_range)
+        # All in one new array, since this step sets the peak memory.
+        labels = numbers(rows.labels)
+        errors: Floats = np.clip(numbers(predictions), *self.label_range, dtype=float)
         with np.errstate(all="ignore"):
-            errors = np.log1p(predicted) - np.log1p(labels) if self.in_logs else predicted - labels
+            if self.in_logs:
+                np.log1p(errors, out=errors)
+            errors -= np.log1p(labels) if self.in_logs else labels
             # An empty prediction is NaN, which `fmin` turns into the largest error.
-            scores: Floats = np.fmin(np.abs(errors), self.largest) ** self.power
-        return scores
+            np.fmin(np.abs(errors, out=errors), self.largest, out=errors)
+            errors **= self.power
+        return errors
 
 
 def _loss_up_to(worst: Fraction | int, squared: bool = False) -> Scale:
