@@ -22,8 +22,9 @@ from peekless import (
 )
 from peekless._privacy.accountant import hull
 from peekless._privacy.accountant.composition import composed
-from peekless._privacy.accountant.profile import ADD, REMOVE, Profile, average, subsampled, tabulated
+from peekless._privacy.accountant.profile import ADD, REMOVE, Corner, Profile, average, subsampled, tabulated
 from peekless._privacy.accountant.renyi import renyi_epsilon
+from peekless._privacy.accountant.runs import from_corner
 from peekless._privacy.search import Search
 from tests.privacy.exact_search import (
     chances_of_runs,
@@ -115,6 +116,14 @@ def test_a_search_composes_with_another_release(pair, other, law):
     twice = [np.kron(chances, chances) for chances in other]
     exact = [(np.kron(p, twice[0]), np.kron(q, twice[1])) for p, q in searches(*pair, law, every_ranking(3))]
     assert understatement(together, exact) < ORACLE_ERROR
+
+
+def test_a_symmetric_release_does_not_make_a_composition_symmetric():
+    lopsided, even = LOPSIDED[::-1], worst_pair(0.5, 0.1)
+    together = composed([(profile_of(*lopsided), 1), (from_corner(Corner(0.5, 0.1)), 1)], TAIL)
+    p, q = (np.kron(one, other) for one, other in zip(lopsided, even, strict=True))
+    assert understatement(together, [(p, q)]) < ORACLE_ERROR
+    assert together.delta(ADD, LEVELS) == pytest.approx(exact_delta(q, p, LEVELS), abs=1e-3)
 
 
 @given(pairs(3), st.floats(0.001, 1))

@@ -54,6 +54,30 @@ def test_convolution_without_tilts_stays_sound_but_goes_blind(monkeypatch):
     assert ratios.max() > 1e6
 
 
+def test_a_grid_that_must_be_coarsened_stays_sound_and_close(monkeypatch):
+    monkeypatch.setattr(composition, "_MOST_POINTS", 2**13)
+    ratios = convolved_over_true(10_000)
+    assert 1 <= ratios.min() <= ratios.max() < 2
+
+
+def test_the_tail_beyond_the_window_is_added_to_delta():
+    profile = composition.composed([(repeated(Gaussian(10), 1, TAIL), 100)], 1e-4)
+    x = np.linspace(0, 8, 17)
+    excess = profile.delta(REMOVE, x) - [float(gaussian_delta(1, each)) for each in x]
+    assert 0 < excess.min() <= excess.max() < 3e-4
+
+
+def test_one_runs_profile_is_that_of_the_worse_direction():
+    run, x = DpSgd(1, 0.2, 1), np.array([-1.0, 1.0])
+    profile = repeated(run, 1, TAIL)
+    assert list(run_profile(run, x)) == [profile.delta(ADD, x)[0], profile.delta(REMOVE, x)[1]]
+
+
+def test_full_batches_are_one_gaussian_release():
+    four_runs = tuning_epsilon(DpSgd(4, 1, 16), EachOnce(), 1e-6, candidates=4)
+    assert four_runs == tuning_epsilon(Gaussian(0.5), Fixed(1), 1e-6)
+
+
 def fft_over_direct_sums(tilt):
     """Log ratios for a heavy-tailed loss, against sums of positive terms, which lose no precision."""
     step = repeated(DpSgd(0.8, 0.01, 1), 1, TAIL)
@@ -123,6 +147,19 @@ def test_one_run_agrees_with_dp_accounting(run):
         assert tuning_epsilon(run, Fixed(1), delta) == pytest.approx(
             theirs.get_epsilon_for_delta(delta), rel=2e-3
         )
+
+
+def test_the_renyi_bound_of_many_pure_runs_is_just_above_their_composition():
+    search = Search(PureDp(0.01), EachOnce(), candidates=3000)
+    composed = tuning_epsilon(search.privacy, search.stopping, 1e-9, candidates=3000)
+    assert composed < renyi_epsilon([([search], 1)], 1e-9) < 1.1 * composed
+
+
+def test_the_renyi_bound_takes_the_worst_candidate_and_the_worst_part():
+    def bound(*parts):
+        return renyi_epsilon([([Search(privacy, Geometric(10)) for privacy in parts], 1)], 1e-6)
+
+    assert bound([Gaussian(9), Gaussian(2)]) == bound(Gaussian(9), Gaussian(2)) == bound(Gaussian(2))
 
 
 def test_a_failed_renyi_order_proves_nothing(monkeypatch):

@@ -242,6 +242,8 @@ def test_a_charge_takes_equal_shares_and_is_a_true_price():
 
 def test_a_charge_keeps_declared_figures_and_shows_an_overspend():
     assert charge([PureDp(0.5)], 3, DELTA) == Price(0.5, 0, "one run")
+    assert charge([PureDp(2)], 3, DELTA) == Price(2, 0, "one run")
+    assert charge([Search(PureDp(0.001), Fixed(400))], 3, DELTA).epsilon < 0.2
     assert charge([ApproxDp(0.1, 1e-7)], 3, DELTA) == Price(0.1, 1e-7, "one run")
     assert charge([Gaussian(1)], 3, DELTA) == price([Gaussian(1)], DELTA)
     assert charge([Gaussian(1)], 3, 0).epsilon == math.inf

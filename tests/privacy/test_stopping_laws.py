@@ -94,6 +94,10 @@ def test_no_small_probability_rounds_to_zero():
     assert Geometric(2)._draw(Scripted("9" * 100)) == math.ceil(-math.log2(4 / 9 * 1e-100))
 
 
+def test_a_shape_next_to_zero_draws_as_the_logarithmic_law_does():
+    assert list(draws(NegativeBinomial(6, 1e-100), 30)) == list(draws(Logarithmic(6), 30))
+
+
 def test_a_draw_next_to_a_boundary_gets_more_digits():
     def thirds():
         return iter([Decimal(1) / 3] * 3)
