@@ -83,7 +83,7 @@ def test_the_comparison_is_a_table_for_people(cli):
     [
         ("", "Give one of"),
         ("--epsilon 3 --noise-multiplier 1", "Give one of"),
-        ("--noise-multiplier nan", "noise_multiplier"),
+        ("--noise-multiplier nan", "multiplier must be a finite number"),
         ("--epsilon -1", "epsilon"),
         ("--noise-multiplier 1 --steps 10", "go together"),
         ("--noise-multiplier 1 --run-delta 1e-9", "--run-delta"),
