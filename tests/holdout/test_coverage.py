@@ -251,3 +251,19 @@ def test_the_bets_on_a_root_do_not_depend_on_the_sample(monkeypatch):
         entry.proves_ahead(holdout._rules.bounds, entry, Fraction(3), math.log(LEVEL))
         sizes.add(len(grids))
     assert len(sizes) == 1
+
+
+def test_the_bar_for_an_allowance_on_rmse_is_safe_and_near_the_true_one(monkeypatch):
+    holdout, bars = holdout_for("rmse", {"value_range": (0, 10)}, ZEROS), []
+    monkeypatch.setattr(
+        "peekless._holdout.metrics.means.mean_exceeds", lambda _, *test, **__: bars.append(test)
+    )
+    entry = measured(holdout, np.full(ROWS, 5.0))
+    entry.proves_ahead(holdout._rules.bounds, entry, Fraction(2), math.log(LEVEL))
+    [(bar, log_level)] = bars
+    assert 0 < bar - (1 - (0.7**2 - 0.5**2)) / 2 < 0.015
+    assert log_level == pytest.approx(math.log(LEVEL / 2))
+
+
+def test_a_reversed_ranking_disagrees_on_every_pair():
+    assert auc._disagreements(np.arange(7), np.arange(7)[::-1]) == 21

@@ -10,7 +10,15 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from peekless._holdout.bets import mean_exceeds
-from peekless._holdout.tails import Binomial, BoundedDifferences, BoundedMean, Hypergeometric
+from peekless._holdout.tails import (
+    Binomial,
+    BoundedDifferences,
+    BoundedMean,
+    Hypergeometric,
+    _chernoff_logit,
+    _climb,
+    _logistic,
+)
 
 log_levels = st.floats(-60, math.log(0.2))
 
@@ -187,3 +195,14 @@ def test_betting_passes_a_true_mean_at_the_bar_rarely_and_a_clear_one_always(val
     assert 0 < passing(chance, math.log(level)) <= level
     assert passing(chance, 0.0) > level  # The broken variant: the wealth need only reach 1.
     assert passing((chance + 3) / 4, math.log(level)) > 0.95
+
+
+def test_the_solver_backs_off_from_a_step_that_passes_the_level():
+    found = _climb(lambda x: (math.exp(x) - 10, math.exp(x)), -2.0, -5.0)
+    assert math.log(5) - 1e-6 < found <= math.log(5)
+
+
+@pytest.mark.parametrize(("size", "score"), [(50, 0.3), (10_000, 0.86), (400, 0.999)])
+def test_chernoffs_bound_is_solved_to_its_level(size, score):
+    chance = _logistic(_chernoff_logit(size, score, -20))
+    assert -20 - 1e-6 < -size * stats.entropy([score, 1 - score], [chance, 1 - chance]) <= -20
