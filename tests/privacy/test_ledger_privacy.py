@@ -72,9 +72,19 @@ def test_a_refusal_gives_the_amounts_asked_and_left():
     assert (refusal.value.asked, refusal.value.left) == (0.5, 0.25)
     with pytest.raises(BudgetExhausted, match="more δ"):
         ledger._charge([Gaussian(50.0)], "third")
-    with pytest.raises(BudgetExhausted, match="smaller delta"):
+    with pytest.raises(BudgetExhausted, match="only pure runs"):
         ledger._charge([Gaussian(50.0)], "fourth", 1e-6)
     assert [charge.label for charge in ledger.charges] == ["first"]
+
+
+def test_a_refusal_names_a_mend_that_can_help():
+    ledger = PrivacyLedger(None, epsilon=2 / 3, delta=1e-6)
+    with pytest.raises(BudgetExhausted, match="smaller delta") as refusal:
+        ledger._charge([Gaussian(50.0)], "small", 1e-5)
+    assert (refusal.value.asked, refusal.value.left) == (1e-5, 1e-6)
+    with pytest.raises(BudgetExhausted, match=r"ε = 0\.6666 .* Add noise") as refusal:
+        ledger._charge([Gaussian(1.0)], "large", 1e-5)
+    assert refusal.value.asked > refusal.value.left == 2 / 3
 
 
 def test_a_search_calibrated_to_the_total_fits_and_uses_it_up():

@@ -139,6 +139,25 @@ def test_training_that_no_dp_sgd_describes_is_refused():
             dp_sgd_from_opacus(*arguments)
 
 
+def test_a_clipping_schedule_that_shrinks_only_the_noise_is_refused():
+    from opacus.schedulers import ExponentialGradClip
+
+    def scheduled(**clipping):
+        engine, model, optimizer, loader = prepared(**clipping)
+        ExponentialGradClip(optimizer, gamma=0.5).step()
+        epoch(model, optimizer, loader)
+        return dp_sgd_from_opacus(engine, optimizer, loader)
+
+    assert scheduled() == DpSgd(2.0, 0.25, 4)
+    with pytest.raises(InputError, match="schedule"):
+        scheduled(clipping="per_layer", max_grad_norm=[1.0, 1.0])
+
+
+def test_a_made_up_row_in_an_empty_batch_is_refused():
+    with pytest.raises(InputError, match="rand_on_empty"):
+        dp_sgd_from_opacus(*trained(rand_on_empty=True))
+
+
 def test_a_seed_of_ones_own_is_warned_of_and_cannot_win(torch):
     def run(seeded):
         if seeded:
@@ -147,7 +166,7 @@ def test_a_seed_of_ones_own_is_warned_of_and_cannot_win(torch):
 
     with pytest.warns(PeeklessWarning, match="seed"):
         result = tune(
-            run, [False, True], privacy=DpSgd(2.0, 0.25, 4), validation="public", stopping=EachOnce()
+            run, [True, False], privacy=DpSgd(2.0, 0.25, 4), validation="public", stopping=EachOnce()
         )
     assert result.candidate is False
     torch.seed()
@@ -155,8 +174,12 @@ def test_a_seed_of_ones_own_is_warned_of_and_cannot_win(torch):
         dp_sgd_from_opacus(*trained(noise_generator=torch.Generator()))
 
 
-def test_no_persons_gradient_stays_on_the_model():
-    engine, optimizer, loader = trained()
+@pytest.mark.parametrize("stops_within_a_batch", [False, True])
+def test_no_persons_gradient_stays_on_the_model(stops_within_a_batch):
+    engine, model, optimizer, loader = prepared()
+    for skips in (False, False, False, stops_within_a_batch):
+        optimizer.signal_skip_step(skips)
+    epoch(model, optimizer, loader)
     assert pickle.loads(pickle.dumps(optimizer.params[0])).grad_sample is not None
     dp_sgd_from_opacus(engine, optimizer, loader)
     assert all(each.grad_sample is each.summed_grad is None for each in optimizer.params)

@@ -22,7 +22,7 @@ from peekless import (
 )
 from peekless._privacy.noise import RandomSource
 from peekless._privacy.scoring import _exact_sum
-from peekless._privacy.witness import covers, witnessing
+from peekless._privacy.witness import covers, current_witness, witnessing
 from tests.privacy.laws import fits, fits_curve
 
 
@@ -132,3 +132,24 @@ def test_unusable_ids_are_refused_without_being_quoted(ids):
     with pytest.raises(InputError, match="id") as refusal:
         in_validation(ids, 0.2)
     assert "812" not in str(refusal.value)
+
+
+def test_with_no_validation_training_and_scoring_share_the_one_guarantee():
+    def run(noise):
+        current_witness().trainings["engine"] = DpSgd(noise, 1, 1)
+        return None, private_score([1], privacy=Gaussian(noise), rows=1) * 0 - noise
+
+    each = ApproxDp(1.1, 1e-6)  # covers one release at a noise of 4, or two at 6
+    assert tune(run, [4.0, 6.0], privacy=each, stopping=EachOnce()).candidate == 6
+    assert tune(run, [4.0, 6.0], privacy=each, validation=each, stopping=EachOnce()).candidate == 4
+
+
+def test_a_checked_training_does_not_vouch_for_an_unchecked_score():
+    training = DpSgd(2.0, 0.1, 10)
+
+    def run(_):
+        current_witness().trainings["engine"] = training
+        return None, 0.9
+
+    report = tune(run, [0], privacy=training, validation=Gaussian(5.0), stopping=EachOnce()).report()
+    assert "keeps its declared guarantee" in report.split("Trusted")[1]

@@ -157,9 +157,11 @@ def test_no_runs_and_only_crashes_give_the_same_empty_result():
     assert "cancer" not in repr(seen)
 
 
-def test_a_run_of_the_wrong_shape_is_named():
+@pytest.mark.parametrize("threshold", [None, 0.5])
+@pytest.mark.parametrize("returned", [0.9, ("model", np.array([0.9, 0.8]))])
+def test_a_run_of_the_wrong_shape_is_named(returned, threshold):
     with pytest.raises(InputError, match=r"pair \(output, score\)"):
-        tune(lambda c: 0.9, [1], privacy=PURE, stopping=Fixed(2))
+        tune(lambda c: returned, [1], privacy=PURE, stopping=Fixed(2), threshold=threshold)
 
 
 def test_results_with_one_winner_are_identical_whatever_else_ran():
@@ -208,7 +210,7 @@ def test_the_report_states_what_a_reviewer_needs():
     assert result.epsilon(1e-7) <= stated < result.epsilon(1e-7) * 1.002
     for words in [
         "δ = 1e-07",
-        "Bound hull",
+        'not peer reviewed ("hull"',
         "add or remove",
         "Geometric(mean=3.0)",
         "steps=100",

@@ -206,7 +206,7 @@ def test_the_ledger_marks_a_seeded_search(ledger):
 
 
 def test_losing_a_run_at_a_fixed_position_can_cost_more_than_the_price():
-    """Why the guarantee assumes that an interruption is as likely to strike any run as another."""
+    """Why the guarantee assumes that runs are lost independently, and never a set number of them."""
     runs, law = np.arange(1, 600), stats.logser(0.98)
     one_fewer = CustomLaw(dict(zip((runs - 1).tolist(), law.pmf(runs) / law.cdf(runs[-1]), strict=True)))
 

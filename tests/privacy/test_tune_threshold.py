@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from peekless import (
     CustomLaw,
+    EachOnce,
     Gaussian,
     Geometric,
+    InputError,
     Logarithmic,
     Poisson,
     PrivacyLedger,
@@ -129,3 +131,22 @@ def test_the_dearest_candidate_and_part_set_the_price_and_the_charge():
     result = tune(lambda c: (c, 1), [0, 1], privacy=each, stopping=Geometric(50), threshold=0)
     assert result.epsilon() == 1.0
     assert "known threshold" in result.report()
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_only_the_first_run_of_a_search_with_no_hit_can_raise(stored):
+    """An error for any malformed run would tell of the losers, and of how many there were."""
+
+    def search(*returned):
+        kept = {"ledger": PrivacyLedger(None, epsilon=9), "name": "a"} if stored else {}
+        return tune(lambda c: c, returned, privacy=PureDp(1), stopping=EachOnce(), threshold=0.5, **kept)
+
+    miss, hit, malformed = ("miss", 0), ("hit", 1), "wrong"
+    assert search(miss, malformed, malformed).empty
+    assert search(malformed, miss, hit).output == "hit"
+    with pytest.raises(InputError, match="pair"):
+        search(malformed, miss, miss)
+
+
+def test_a_run_too_dear_to_double_has_no_finite_price():
+    assert cost(PureDp(1e308), Geometric(3)) >= 1e308

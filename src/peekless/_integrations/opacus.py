@@ -38,6 +38,8 @@ def dp_sgd_from_opacus(engine: Any, optimizer: Any, data_loader: Any) -> DpSgd:
         )
     witness.trainings[engine] = ran
     optimizer.zero_grad(set_to_none=True)
+    for parameter in optimizer.params:  # Opacus keeps this sum if training stopped part way through a batch.
+        parameter.summed_grad = None
     return ran
 
 
@@ -48,6 +50,11 @@ def _training(engine: Any, optimizer: Any, data_loader: Any) -> DpSgd:
         raise InputError(f"engine must be an opacus.PrivacyEngine; got a {type(engine).__name__}.")
     _check_optimizer(engine, optimizer)
     sampler = _poisson_sampler(data_loader)
+    if getattr(data_loader.collate_fn, "rand_on_empty", False):
+        raise InputError(
+            "With rand_on_empty, a person's row can take the place of a made-up one, which doubles their "
+            "effect on a step. Leave it out."
+        )
     history = engine.accountant.history
     if not history:
         raise InputError("This engine has recorded no step. Call dp_sgd_from_opacus after training.")
@@ -71,6 +78,12 @@ def _check_optimizer(engine: Any, optimizer: Any) -> None:
         raise InputError(
             "Opacus's adaptive clipping uses each batch's exact size, which a DpSgd does not cover. "
             "Use flat or per-layer clipping, and tune the clipping norm as a candidate."
+        )
+    # Opacus sizes the noise by `max_grad_norm`, which it first computes in single precision.
+    if math.hypot(*getattr(optimizer, "max_grad_norms", ())) > optimizer.max_grad_norm * (1 + 1e-6):
+        raise InputError(
+            "With per-layer clipping, a clipping schedule shrinks the noise and not the gradients. "
+            "Use flat clipping, or leave out the schedule."
         )
 
 

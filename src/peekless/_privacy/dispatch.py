@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from peekless._errors import InputError, PeeklessError
-from peekless._privacy.task import LOST, Attempt, Task, perform_afresh
+from peekless._privacy.task import LOST, Attempt, Task, perform_once
 
 Key = TypeVar("Key")
 
@@ -63,7 +63,7 @@ def dispatch(
 
 def _submit(executor: Executor, task: Task) -> Future[Attempt]:
     try:
-        return executor.submit(perform_afresh, task)
+        return executor.submit(perform_once, task)
     except Exception as error:
         raise NotSubmitted(
             f"The executor stopped taking runs ({type(error).__name__}), so nothing was released. With a "

@@ -32,7 +32,7 @@ class Entry:
 
 @dataclass(repr=False)
 class Journal:
-    """In memory alone. With a `threshold`, only runs that reach it compete, and their scores do not count."""
+    """In memory alone. With a `threshold`, the first run to reach it wins; failing that, the first run's fault."""
 
     runs: int
     sample_key: bytes
@@ -42,7 +42,8 @@ class Journal:
 
     def start_run(self) -> int | None:
         """Count one more run as made, whatever becomes of it, and give its position. None if all are."""
-        if self.started >= self.runs or (self.threshold is not None and self.best is not None):
+        hit = self.threshold is not None and self.best is not None and self.best.attempt.outcome.fault is None
+        if hit or self.started >= self.runs:
             return None
         self.set_started(self.started + 1)
         return self.started - 1
@@ -56,9 +57,10 @@ class Journal:
 
     def _leads(self, entry: Entry) -> bool:
         outcome = entry.attempt.outcome
-        competes = (
-            outcome.fault != Fault.CRASHED if self.threshold is None else outcome.reaches(self.threshold)
-        )
+        if self.threshold is not None and outcome.fault is None:
+            competes = outcome.reaches(self.threshold)
+        else:  # With a threshold, `tie` is minus the run's position.
+            competes = outcome.fault != Fault.CRASHED and (self.threshold is None or entry.tie == 0)
         return competes and (self.best is None or self._rank(entry) > self._rank(self.best))
 
     def _rank(self, entry: Entry) -> tuple[int, float, int]:
@@ -109,8 +111,7 @@ def enrol(
     with ledger._database.writing() as connection:
         found = connection.execute("SELECT charge, settings FROM searches WHERE name = ?", (name,)).fetchone()
         if found is None:
-            label = name if given["seed"] is None else f"{name} (seeded: not private)"
-            charge = ledger._charge([search], label, delta)
+            charge = ledger._charge([search], name, delta, private=given["seed"] is None)
             connection.execute(
                 "INSERT INTO searches VALUES (?, ?, ?, ?, 0, ?)",
                 (charge, name, settings, fresh.runs, fresh.sample_key),

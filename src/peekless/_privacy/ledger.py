@@ -9,6 +9,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from peekless._errors import BudgetExhausted, InputError, StorageError
 from peekless._ledger.database import Database, Format
 from peekless._privacy.accountant import Price, charge, price
 from peekless._privacy.guarantees import checked_delta
+from peekless._privacy.report import four_digits
 from peekless._privacy.search import Release
 from peekless._privacy.stored import to_json
 from peekless._text import quoted
@@ -117,11 +119,14 @@ class PrivacyLedger:
     def __repr__(self) -> str:
         return f"<PrivacyLedger of {_shown(self._total)}>"
 
-    def _charge(self, releases: Sequence[Release], label: str, delta: float | None = None) -> int:
+    def _charge(
+        self, releases: Sequence[Release], label: str, delta: float | None = None, private: bool = True
+    ) -> int:
         """Pay for releases whose descriptions are all fixed now, and return the charge's id.
 
         With no `delta`, the charge takes the same share of the δ that is left as of the ε.
         """
+        label = label if private else f"{label} (seeded: not private)"
         with self._database.writing() as connection:
             left = self.left
             cost = charge(releases, *left) if delta is None else price(releases, delta)
@@ -170,18 +175,24 @@ def _funded(database: Database, total: Amount | None) -> Database:
 def _check_affordable(label: str, cost: Price, left: Amount) -> None:
     if cost.epsilon <= left.epsilon and cost.delta <= left.delta:
         return
-    asked = Amount(cost.epsilon, cost.delta)
-    if cost.delta > left.delta:
-        mend, amounts = "Give a smaller delta.", (asked.delta, left.delta)
+    if cost.delta > left.delta == 0:
+        mend = "With no δ left, only pure runs at delta=0 can be charged."
+    elif cost.epsilon <= left.epsilon:
+        mend = "Give a smaller delta."
+    elif math.isfinite(cost.epsilon):
+        mend = "Add noise, or make fewer runs."
     else:
-        finite = math.isfinite(cost.epsilon)
-        mend = "Add noise, or make fewer runs." if finite else "It has no finite ε unless it gets more δ."
-        amounts = (asked.epsilon, left.epsilon)
+        mend = "It has no finite ε unless it gets more δ."
+    asked = Amount(cost.epsilon, cost.delta)
     raise BudgetExhausted(
-        f"{quoted(label)} asks for {_shown(asked)}, and the ledger has {_shown(left)} left. "
-        f"Nothing was run or spent. {mend}",
-        *amounts,
+        f"{quoted(label)} asks for {_shown(_shortened(asked, ROUND_CEILING))}, and the ledger has "
+        f"{_shown(_shortened(left, ROUND_FLOOR))} left. Nothing was run or spent. {mend}",
+        *((cost.delta, left.delta) if cost.epsilon <= left.epsilon else (cost.epsilon, left.epsilon)),
     )
+
+
+def _shortened(amount: Amount, rounding: str) -> Amount:
+    return Amount(*(four_digits(each, rounding) for each in amount))
 
 
 def _shown(amount: Amount) -> str:

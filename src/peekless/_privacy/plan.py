@@ -15,6 +15,7 @@ from peekless._privacy.stopping import EachOnce, Fixed, Geometric
 
 KNOWN_THRESHOLD = "known threshold"
 _MOST_COUNTED = 10**9
+_MOST_DOUBLED = 1e300
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Plan:
         epsilons = [each.epsilon for each in self.search.guarantees if isinstance(each, PureDp)]
         pure = len(epsilons) == len(self.search.guarantees) and isinstance(validation, PureDp | str | None)
         if self.threshold is None or not isinstance(law, Geometric) or not pure:
+            return None
+        if max(*epsilons, getattr(validation, "epsilon", 0.0)) > _MOST_DOUBLED:
             return None
         if isinstance(validation, PureDp):
             validation = PureDp(threshold_epsilon(validation.epsilon, law))

@@ -16,12 +16,12 @@ _LABEL_WIDTH = 14
 _WIDTH = 100
 _MOST_GUARANTEES_SHOWN = 20
 _BOUNDS = {
-    HULL: "peekless's own bound for the best of a random number of runs, which is not peer reviewed",
+    HULL: "This library's own bound for the best of a random number of runs, which is not peer reviewed",
     RENYI: "Papernot and Steinke (2022), by Rényi differential privacy",
     CLOSED_FORM: "Liu and Talwar (2019) and Papernot and Steinke (2022), for pure runs",
-    COMPOSITION: "the cost of publishing every run that the law allows",
-    ONE_RUN: "the law allows no more",
-    KNOWN_THRESHOLD: "Liu and Talwar (2019), with peekless's own term for a cap",
+    COMPOSITION: "The cost of publishing every run that the law allows",
+    ONE_RUN: "The cost of one run, since the law allows no more",
+    KNOWN_THRESHOLD: "Liu and Talwar (2019), with this library's own term for a cap",
 }
 _CHECKS = {
     "training": "Opacus's noise multiplier, sampling rate and steps were within the declaration.",
@@ -40,7 +40,7 @@ def write_report(
 ) -> str:
     sections = {
         "Guarantee": _guarantee(plan, cost),
-        "Bound": [f"{cost.bound}: {_BOUNDS[cost.bound]}." if cost.bound in _BOUNDS else cost.bound],
+        "Bound": [f'{_BOUNDS[cost.bound]} ("{cost.bound}" in the proofs).'],
         "Neighbours": [f"Data sets are neighbours if you {NEIGHBOURS}."],
         "Law": _law(plan),
         "Candidates": [f"From {plan.candidates}."],
@@ -49,7 +49,9 @@ def write_report(
         "Declared": _declared(plan),
         "Checked": _checked(checked),
         "Trusted": _trusted(plan, checked, resumable=name is not None),
-        "Kept secret": ["How many runs were made, the losing runs, their logs, and the time taken."],
+        "Kept secret": [
+            "How many runs were made, the losing runs, their logs, the time taken, and any interruption."
+        ],
     }
     lines = ["Private tuning report", ""]
     for label, paragraphs in sections.items():
@@ -64,7 +66,11 @@ def rounded_up(amount: float) -> str:
     """An ε or a δ to four significant digits, never below its value."""
     if math.isinf(amount):
         return "∞"
-    return f"{float(Context(prec=4, rounding=ROUND_CEILING).plus(Decimal(repr(float(amount))))):g}"
+    return f"{four_digits(amount, ROUND_CEILING):g}"
+
+
+def four_digits(amount: float, rounding: str) -> float:
+    return float(Context(prec=4, rounding=rounding).plus(Decimal(repr(float(amount)))))
 
 
 def _guarantee(plan: Plan, cost: Price) -> list[str]:
@@ -129,7 +135,7 @@ def _trusted(plan: Plan, checked: tuple[str, ...], resumable: bool) -> list[str]
     separate = isinstance(search.validation, Guarantee)
     dp_sgd = any(isinstance(guarantee, DpSgd) for guarantee in search.guarantees)
     statements = {
-        "Each run, failures included, keeps its declared guarantee.": "training" not in checked,
+        "Each run, failures included, keeps its declared guarantee.": True,
         "Opacus clips and adds noise as it records, and a run reads training rows in no other way.": (
             "training" in checked
         ),
@@ -139,6 +145,6 @@ def _trusted(plan: Plan, checked: tuple[str, ...], resumable: bool) -> list[str]
         "Runs read no row outside the sample, but for validation.": search.subsample < 1,
         "The candidates were chosen without the data. Runs share no seed, cache or warm start.": True,
         "The search was not repeated or dropped because of its progress.": True,
-        "An interruption, if there was one, was as likely to strike any run as another.": resumable,
+        "Runs lost to an interruption, if any, were lost independently, each with the same chance.": resumable,
     }
     return [statement for statement, applies in statements.items() if applies]

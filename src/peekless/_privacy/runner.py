@@ -10,14 +10,14 @@ from typing import Any
 
 from peekless._privacy.candidates import Candidates
 from peekless._privacy.dispatch import NotSubmitted, dispatch
-from peekless._privacy.generators import reseed
+from peekless._privacy.generators import wiped_afterwards
 from peekless._privacy.journal import Entry, Journal
 from peekless._privacy.noise import RandomSource
 from peekless._privacy.people import SecretSample
 from peekless._privacy.plan import Plan
 from peekless._privacy.stopping import EachOnce
 from peekless._privacy.stored import to_json
-from peekless._privacy.task import Attempt, Task, perform, perform_afresh
+from peekless._privacy.task import Attempt, Task, perform
 from peekless._progress import progress
 
 _TIE_BITS = 128
@@ -48,6 +48,7 @@ class Runner:
 
     def complete(self, journal: Journal) -> None:
         with (
+            wiped_afterwards(self.run, self.plan.private),
             progress("Runs (a secret count)", journal.runs - journal.started) as advance,
             closing(self._attempts(self._tasks(journal))) as attempts,
         ):
@@ -62,10 +63,7 @@ class Runner:
     def _attempts(self, tasks: Iterator[tuple[Any, Task]]) -> Generator[tuple[Any, Attempt], None, None]:
         if self.executor is not None:
             yield from dispatch(tasks, self.executor, self.in_flight)
-        elif self.seed is not None:
-            yield from ((key, perform_afresh(task)) for key, task in tasks)
-        else:  # One stream, which goes on from run to run, repeats nothing.
-            reseed(self.run, RandomSource())
+        else:
             yield from ((key, perform(task)) for key, task in tasks)
 
     def _tasks(self, journal: Journal) -> Iterator[tuple[tuple[Any, int], Task]]:

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, SupportsFloat
@@ -61,6 +62,7 @@ def _outcome(returned: object) -> Outcome:
         case (_, None):
             return Outcome(fault=Fault.NAN)
         case (output, SupportsFloat() as score):
-            value = float(score)
-            return Outcome(fault=Fault.NAN) if math.isnan(value) else Outcome(output, value)
+            with suppress(TypeError, ValueError):  # An array offers to be a float, and then refuses.
+                value = float(score)
+                return Outcome(fault=Fault.NAN) if math.isnan(value) else Outcome(output, value)
     return Outcome(fault=Fault.MALFORMED)

@@ -38,7 +38,8 @@ class Task:
 
 
 def perform(task: Task) -> Attempt:
-    """Make the run, and hold what it spent against what was declared."""
+    """Make the run, on generators that no other has seen, and hold what it spent against what was declared."""
+    reseed(task.run, task.source)
     arguments = (task.candidate,) if task.sample is None else (task.candidate, task.sample)
     with witnessing(task.source) as witness:
         outcome = run_safely(lambda: task.run(*arguments))
@@ -54,18 +55,16 @@ def perform(task: Task) -> Attempt:
     )
 
 
-def perform_afresh(task: Task) -> Attempt:
-    """`perform`, on generators that no other run has seen, and never a second time."""
-    if _was_started_before(task.nonce):
-        return LOST
-    reseed(task.run, task.source)
-    return perform(task)
+def perform_once(task: Task) -> Attempt:
+    """`perform`, for an executor that might try a task a second time."""
+    return LOST if _was_started_before(task.nonce) else perform(task)
 
 
 def _verdicts(task: Task, witness: Witness) -> dict[str, bool]:
     verdicts = {}
     if witness.trainings:
-        verdicts["training"] = covers(task.privacy, list(witness.trainings.values()))
+        on_the_same_rows = witness.scorings if task.validation is None else []
+        verdicts["training"] = covers(task.privacy, [*witness.trainings.values(), *on_the_same_rows])
     if witness.scorings and not isinstance(task.validation, str):
         verdicts["scoring"] = covers(task.validation or task.privacy, witness.scorings)
     if task.sample is not None:

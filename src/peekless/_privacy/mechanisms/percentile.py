@@ -10,7 +10,7 @@ import numpy as np
 
 from peekless._checks import count, number
 from peekless._errors import InputError, PeeklessWarning
-from peekless._privacy.generators import reseed
+from peekless._privacy.generators import wiped_afterwards
 from peekless._privacy.guarantees import Guarantee
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.mechanisms.declared import MISTAKES, Declared, Validation, refusal
@@ -139,8 +139,8 @@ def judge(
         faults.add(outcome.fault)
         return outcome.reaches(threshold)
 
-    reseed(run, source)
-    verdict = plan.walk.ends_above(source, bar, passes)
+    with wiped_afterwards(run, source.private):
+        verdict = plan.walk.ends_above(source, bar, passes)
     if faults <= MISTAKES.keys():
         raise refusal(next(fault for fault in MISTAKES if fault in faults))
     return verdict

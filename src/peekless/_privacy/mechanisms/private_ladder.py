@@ -5,7 +5,7 @@ from typing import Any
 
 from peekless._checks import as_written, count, number
 from peekless._errors import InputError
-from peekless._privacy.generators import reseed
+from peekless._privacy.generators import wiped_afterwards
 from peekless._privacy.guarantees import PureDp
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.mechanisms.adaptive import AdaptiveSearch, Run
@@ -65,8 +65,8 @@ class PrivateLadder(AdaptiveSearch):
         check_callable("run", run, "candidate")
         with self._turn():
             # The coin comes after the run, because a skipped run would show in the time taken.
-            reseed(run, self._source)
-            outcome = self._declared.attempt(run, candidate, self._source)
+            with wiped_afterwards(run, self.private):
+                outcome = self._declared.attempt(run, candidate, self._source)
             if not self._source.bernoulli_exp(self._rarity):
                 return None
             if outcome.fault in MISTAKES:  # Paid for as the last release.

@@ -37,11 +37,7 @@ def spend(
 
     if not isinstance(ledger, PrivacyLedger):
         raise InputError(f"ledger must be a PrivacyLedger; got a value of type {type(ledger).__name__}.")
-    ledger._charge(
-        cost if isinstance(cost, list) else [PureDp(cost)],
-        label if private else f"{label} (seeded: not private)",
-        delta,
-    )
+    ledger._charge(cost if isinstance(cost, list) else [PureDp(cost)], label, delta, private)
 
 
 class Session:
