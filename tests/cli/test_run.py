@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -80,7 +81,7 @@ FAILURES = {
     "os.kill(os.getpid(), 9)": "signal 9",
     "pass": "wrote no log",
     "os.mkfifo(log)": "wrote no log",
-    "log.write_bytes(bytes(99))": "not text",
+    "log.write_bytes(bytes(99))": "not plain text",
     "ids.pop(); write(lambda n: 1)": "missing",
     "write(lambda n: 0.5)": "neither 0 nor 1",
     f"log.write_text({OUTAGE!r})": "outage",
@@ -170,15 +171,19 @@ def test_a_spent_budget_stops_the_run_before_the_harness_starts(cli, tmp_path):
     assert not runs(vault)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_killing_peekless_gives_no_free_look(cli, vault, tmp_path, stop):
     lock = tmp_path / "lock"
     code = f"Path(sys.argv[2]).write_text(str(os.getpid())){HOLD_LOCK}time.sleep(30)"
     command = [sys.executable, "-m", "peekless", "run", vault, *harness(code, lock, tmp_path / "pid")]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job inherits it ignored.
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, preexec_fn=heed
+    ) as process:
         wait_until(lambda: lock.exists() and lock.read_text())
         process.send_signal(stop)
-        assert process.communicate()[0] == b""
+        said = process.communicate()[0]
+    assert b"counts as a failure" in said if stop == signal.SIGINT else said == b""
     if stop == signal.SIGKILL:
         os.killpg(int((tmp_path / "pid").read_text()), signal.SIGKILL)
     wait_until(lambda: not is_locked(lock), 10)

@@ -152,7 +152,7 @@ def test_the_commands_exit_with_the_documented_statuses(site, cli, tmp_path, mon
     for wrong in ([], ["--token", "wrong"], ["--token", "é \n"]):
         assert cli("submit", site.url, good, *wrong, "--json").json["error"] == "AccessDenied"
     monkeypatch.setenv("PEEKLESS_TOKEN", token)
-    assert cli("submit", site.url, good).out.startswith("True accuracy of the leader: ")
+    assert cli("submit", site.url, good).out.startswith("True accuracy of your team's leader: ")
     assert [cli("gate", site.url, good, "--at-least", bar).status for bar in (0.6, 0.8)] == [0, 1]
     assert cli("submit", site.url, broken).status == 2
     site.rules(daily_limit=1)
@@ -161,3 +161,8 @@ def test_the_commands_exit_with_the_documented_statuses(site, cli, tmp_path, mon
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         assert cli("submit", f"http://127.0.0.1:{silent.getsockname()[1]}", good).status == 4
+
+
+def test_https_to_a_plain_server_is_explained_at_once(site):
+    with pytest.raises(ServerUnreachable, match="does not speak TLS"):
+        Client(site.url.replace("http:", "https:"), token=site.add("ours"), retry_for=60).submit(GUESSES)

@@ -96,9 +96,11 @@ def test_an_import_adds_only_new_teams_and_none_if_the_tokens_cannot_be_written(
     roster, out = tmp_path / "roster.xlsx", tmp_path / "tokens.csv"
     pd.DataFrame({"seat": [1, 2, 3], "Crew": ["red", "blue", "Blue"]}).to_excel(roster, index=False)
     cli("team", "add", vault, "red")
-    assert (
-        "No team was added" in cli("team", "import", vault, roster, "--column", "crew", "--out", roster).err
-    )
+    nowhere = tmp_path / "absent" / "tokens.csv"
+    for bad in (nowhere, vault / "vault.sqlite"):
+        assert (
+            "No team was added" in cli("team", "import", vault, roster, "--column", "crew", "--out", bad).err
+        )
     ran = cli("team", "import", vault, roster, "--column", "crew", "--out", out, "--json")
     assert ran.json == {"teams": [{"name": "blue"}]}
     assert (out.stat().st_mode & 0o777, len(out.read_text().splitlines())) == (0o600, 2)

@@ -9,6 +9,7 @@ from peekless._cli.options import (
     entry_name,
     file_argument,
     guess_option,
+    is_url,
     key_option,
     name_option,
     open_target,
@@ -53,7 +54,7 @@ def submit(
         if len(entries) < len(files):
             entries = {str(file)[-255:]: file for file in files}
         answer = holdout.submit_batch(entries, guess=guess, key=key)
-    emit(answer, as_json, lambda: describe_answer(answer, terms))
+    emit(answer, as_json, lambda: describe_answer(answer, terms, for_team=is_url(target)))
 
 
 @click.command()
@@ -101,4 +102,4 @@ def check(
     """Confirm your own score for FILE cheaply, or get it corrected."""
     holdout = open_vault(vault, choose)
     answer = holdout.check(file, guess=guess, within=within, name=name or entry_name(file), key=key)
-    emit(answer, as_json, lambda: describe_check(answer, holdout._rules.settings))
+    emit(answer, as_json, lambda: describe_check(answer, holdout._rules.settings, within))

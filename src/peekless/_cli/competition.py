@@ -7,8 +7,8 @@ import click
 from click.core import ParameterSource
 
 from peekless._checks import number
-from peekless._cli.options import open_vault, vault_argument
-from peekless._cli.output import emit, json_option
+from peekless._cli.options import csv_path, open_vault, vault_argument
+from peekless._cli.output import emit, json_option, say
 from peekless._cli.team import open_competition
 from peekless._competition import clock, views
 from peekless._competition.exports import sample_csv, standings_csv
@@ -20,7 +20,7 @@ from peekless._report.table import table
 from peekless._text import counted, quoted
 
 _NONE = "none"
-_file_argument = click.argument("file", type=click.Path(path_type=Path))
+_file_argument = click.argument("file", type=click.Path(path_type=Path), callback=csv_path)
 
 
 def _or_none(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
@@ -50,7 +50,12 @@ def competition() -> None:
 @click.option(
     "--opens", callback=_or_none, metavar="TIME", help="As in '2031-05-01 09:00'. A date means its start."
 )
-@click.option("--deadline", callback=_or_none, metavar="TIME", help="A time, or 'now'. A date means its end.")
+@click.option(
+    "--deadline",
+    callback=_or_none,
+    metavar="TIME",
+    help="As in '2031-05-30 17:00', or 'now'. A date means its end.",
+)
 @click.option("--daily-limit", callback=_limit, metavar="N", help="Entries for each team in a calendar day.")
 @click.option("--total-limit", callback=_limit, metavar="N", help="Entries for each team in all.")
 @click.option(
@@ -86,6 +91,9 @@ def set_(context: click.Context, /, vault: str, as_json: bool, **rules: Any) -> 
         raise click.UsageError("Give at least one rule to set.")
     changed = change_rules(open_competition(vault), **changes)
     emit(changed, as_json, lambda: _describe(changed))
+    typed = changes.get("deadline")
+    if typed and typed.strip().lower() != "now" and changed.phase(clock.now()) == "past the deadline":
+        say("Warning: That deadline has passed, so no team can submit. Check the date.", err=True)
 
 
 @competition.command()
@@ -97,7 +105,7 @@ def show(vault: str, as_json: bool) -> None:
     emit(rules, as_json, lambda: _describe(rules))
 
 
-@competition.command()
+@competition.command(short_help="Write a sample submission.")
 @vault_argument
 @_file_argument
 @json_option
@@ -107,7 +115,7 @@ def sample(vault: str, file: Path, as_json: bool) -> None:
     emit({"file": str(file)}, as_json, lambda: f"Wrote the sample submission to {quoted(str(file), 200)}.")
 
 
-@competition.command()
+@competition.command(short_help="Write the standings as CSV.")
 @vault_argument
 @_file_argument
 @json_option

@@ -1,5 +1,6 @@
 """`peekless baseline` and `gate`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,13 @@ def baseline(
     vault: str, name: str, file: Path, guess: float | None, choose: tuple[str, ...], as_json: bool
 ) -> None:
     """Store FILE under NAME, for gates to compare with. It releases nothing."""
-    open_vault(vault, choose).set_baseline(name, file, guess=guess)
+    holdout = open_vault(vault, choose)
+    if os.path.lexists(name) and not os.path.lexists(file):
+        raise click.UsageError(
+            f"There is no file {quoted(str(file), 200)}, but there is {quoted(name, 200)}. The name comes first, "
+            "then the file."
+        )
+    holdout.set_baseline(name, file, guess=guess)
     emit(
         {"name": name, "guess": guess},
         as_json,
@@ -51,7 +58,7 @@ def baseline(
 @click.option(
     "--no-worse-than", metavar="NAME", help="Pass unless worse than this baseline by more than --within."
 )
-@click.option("--within", type=float, metavar="W", help="The loss that --no-worse-than accepts.")
+@click.option("--within", type=float, metavar="W", help="The loss that --no-worse-than accepts, as in 0.01.")
 @click.option("--certify", is_flag=True, help="Pass only if the rule is proved for the true scores.")
 @guess_option
 @name_option

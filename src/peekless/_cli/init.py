@@ -2,6 +2,7 @@
 
 import csv
 import warnings
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from peekless._cli.output import emit, json_option, say
 from peekless._errors import PeeklessWarning
 from peekless._holdout.holdout import Holdout
 from peekless._holdout.metrics import NAMES
+from peekless._holdout.readers.layout import Layout
 from peekless._report.summary import describe_setup
 from peekless._text import quoted
 
@@ -31,6 +33,14 @@ def _range(context: click.Context, option: click.Parameter, text: str | None) ->
     return low, high
 
 
+def _as_read(layout: Layout) -> Iterator[str]:
+    """Lines that let a host catch a wrong column, or a forgotten --classes, before anything is spent."""
+    if layout.id_column and layout.target_column:
+        yield f"The ids are the column {quoted(layout.id_column)}, and the labels {quoted(layout.target_column)}.\n"
+    if layout.expects == "class" and layout.classes is None:
+        yield "With no --classes, a prediction in other words, such as 1 for 'yes', is wrong and not refused.\n"
+
+
 @click.command()
 @vault_argument
 @click.option("--solution", "labels", type=click.Path(path_type=Path), help="A table of ids and labels.")
@@ -46,7 +56,10 @@ def _range(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.option("--group", "groups", metavar="COLUMN", help="Rows with the same value here count as one unit.")
 @click.option("--binary", is_flag=True, help="Every per-item score is 0 or 1, which gives tighter intervals.")
 @click.option(
-    "--reserve", type=float, metavar="SHARE", help="Keep this secret share of the rows for `reveal`."
+    "--reserve",
+    type=float,
+    metavar="SHARE",
+    help="Keep this secret share of the rows for `reveal`, as in 0.5.",
 )
 @click.option("--confidence", type=float, default=0.95, show_default=True, help="For all claims together.")
 @click.option(
@@ -67,13 +80,15 @@ def init(vault: str, as_json: bool, **settings: Any) -> None:
     if (settings["labels"] is None) == (settings["items"] is None):
         raise click.UsageError("Give either --solution FILE or --items FILE.")
     with warnings.catch_warnings(record=True) as caught:
-        status = Holdout.create(vault, **settings).status()
+        holdout = Holdout.create(vault, **settings)
+    status, layout = holdout.status(), holdout._rules.settings.layout
     advice = [str(warning.message) for warning in caught if warning.category is PeeklessWarning]
     emit(
         {"vault": vault, **asdict(status), "warnings": advice},
         as_json,
         lambda: (
             f"Made the vault {quoted(vault, 200)}: {describe_setup(status)}.\n"
+            f"{''.join(_as_read(layout))}"
             "It holds its own copy of the data. Keep it, and the file it came from, away from whoever submits."
         ),
     )

@@ -1,16 +1,18 @@
 """The `peekless` command: finds the subcommand, and turns errors into messages and exit statuses."""
 
 import gc
+import io
 import json
 import sys
 import warnings
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
+from peekless._cli.flags import with_flags
 from peekless._cli.output import say
-from peekless._errors import BudgetExhausted, PeeklessError, PeeklessWarning, ServerUnreachable
+from peekless._errors import BudgetExhausted, InputError, PeeklessError, PeeklessWarning, ServerUnreachable
 
 # A command's module is imported only when it is called, which keeps start-up short.
 _MODULE_OF = {
@@ -48,6 +50,29 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"peekless._cli.{_MODULE_OF[cmd_name]}"), cmd_name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULE_OF and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for near in get_close_matches(args[0], _MODULE_OF, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {near!r}?")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each command's first sentence in full, where click would cut it to a line."""
+        commands = {name: self.get_command(ctx, name) for name in _MODULE_OF}
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, it.get_short_help_str(200)) for name, it in commands.items() if it])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            command = self.get_command(ctx, ctx.invoked_subcommand or "") or self
+            raise InputError(with_flags(str(error), command)) from None
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="peekless")
@@ -63,6 +88,8 @@ def main() -> NoReturn:
     """The process's entry point."""
     # Collecting garbage among imports, and again at exit, would take a third of a small `submit`.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An answer that was charged is shown, in any encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         run(sys.argv[1:])
     finally:
@@ -93,6 +120,6 @@ def run(arguments: list[str]) -> NoReturn:
 
 def _fail(kind: str, message: str, status: int, as_json: bool) -> NoReturn:
     if as_json:
-        click.echo(json.dumps({"error": kind, "message": message}))
+        say(json.dumps({"error": kind, "message": message}))
     say(f"Error: {message}", err=True)
     sys.exit(status)

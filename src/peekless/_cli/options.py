@@ -1,16 +1,21 @@
 """Arguments and options that several commands share."""
 
+import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from peekless._errors import InputError
+from peekless._errors import InputError, StorageError
+from peekless._text import quoted
 
 if TYPE_CHECKING:
     from peekless._client import Client
     from peekless._holdout.holdout import Holdout
     from peekless._report.answers import Terms
+
+_BARE_ADDRESS = re.compile(r"[\w.-]+:\d+(/|$)|[\w-]+(\.[\w-]+){2,}(/|$)")
 
 vault_argument = click.argument("vault")
 target_argument = click.argument("target", metavar="VAULT_OR_URL")
@@ -42,7 +47,27 @@ def open_vault(vault: str, choose: tuple[str, ...] = ()) -> "Holdout":
         raise InputError(
             "This command works on a vault's folder, on the machine that holds it, and not on a URL."
         )
+    if mistake := _not_a_vault(vault):
+        raise StorageError(mistake)
     return Holdout.open(vault, choose=choose)
+
+
+def _not_a_vault(vault: str) -> str | None:
+    """What was given in place of a vault's folder, if that is plain to see."""
+    from peekless._holdout.vault import FILE_NAME, as_folder
+
+    path, shown = as_folder(vault), quoted(vault, 200)
+    if os.path.isfile(path):  # noqa: PTH113
+        if path.name == FILE_NAME:
+            return f"{shown} is the file inside a vault. Give its folder, {quoted(str(path.parent), 200)}."
+        return f"{shown} is a file, and a vault is a folder. The vault comes first, before any file or name."
+    try:
+        (path / FILE_NAME).stat()
+    except FileNotFoundError:
+        return f"There is no vault at {quoted(str(path.absolute()), 200)}. Give the folder that `peekless init` made."
+    except OSError:
+        pass  # It may be there, under another owner. Opening it will say so.
+    return None
 
 
 def open_target(target: str, token: str | None, choose: tuple[str, ...]) -> "tuple[Holdout | Client, Terms]":
@@ -52,8 +77,29 @@ def open_target(target: str, token: str | None, choose: tuple[str, ...]) -> "tup
 
         client = Client(target, token=token, choose=choose)
         return client, client._terms()
+    if not target.strip():
+        raise InputError("The vault or URL is empty. If it comes from a variable, check that this is set.")
+    if _BARE_ADDRESS.match(target) and not os.path.lexists(target):
+        raise InputError(
+            f"{quoted(target, 200)} is no vault. A server's address starts with http:// or https://."
+        )
     holdout = open_vault(target, choose)
     return holdout, holdout._rules.settings
+
+
+def csv_path(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """A callback for a file that is written as CSV. Under another format's ending, Excel would not open it."""
+    if path is not None and path.suffix.lower() in (
+        ".xlsx",
+        ".xls",
+        ".ods",
+        ".parquet",
+        ".json",
+        ".gz",
+        ".zip",
+    ):
+        raise click.BadParameter("this is written as CSV, which spreadsheets open. End its name with .csv.")
+    return path
 
 
 def entry_name(file: Path) -> str:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -14,12 +16,20 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 def say(text: str, *, err: bool = False) -> None:
     """Print lines of text, with terminal codes spelled out."""
-    click.echo("\n".join(map(printable, text.split("\n"))), err=err)
+    _write("\n".join(map(printable, text.split("\n"))), err)
 
 
 def emit(result: Any, as_json: bool, describe: Callable[[], str]) -> None:
     """Print `result`, a dict or a dataclass, as JSON; or else print what `describe` returns."""
     if as_json:
-        click.echo(json.dumps(result, default=dataclasses.asdict, allow_nan=False))
+        _write(json.dumps(result, default=dataclasses.asdict, allow_nan=False))
     else:
         say(describe())
+
+
+def _write(text: str, err: bool = False) -> None:
+    """A reader that has left, as `head` does, must not change the exit status: 1 would mean a failed gate."""
+    try:
+        click.echo(text, err=err)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())

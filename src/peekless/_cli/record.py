@@ -6,6 +6,7 @@ import click
 
 from peekless._cli.options import open_vault, vault_argument
 from peekless._cli.output import emit, json_option
+from peekless._holdout.record import REVEAL
 from peekless._holdout.vault import FILE_NAME
 from peekless._holdout.verify import read_record, verify_record
 from peekless._report.answers import released
@@ -18,8 +19,10 @@ from peekless._text import counted
 @json_option
 def status(vault: str, as_json: bool) -> None:
     """Show the leader, its interval, the wear and the assumptions."""
-    result = open_vault(vault).status()
-    emit(result, as_json, lambda: describe_status(result))
+    holdout = open_vault(vault)
+    result = holdout.status()
+    reveals = holdout._desk.vault.events("kind = ?", REVEAL, last=1)
+    emit(result, as_json, lambda: describe_status(result, reveals[0] if reveals else None))
 
 
 @click.command()

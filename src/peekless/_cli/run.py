@@ -13,6 +13,8 @@ from peekless._holdout.harness import Harness
 from peekless._progress import progress
 from peekless._report.answers import describe_answer
 
+_ORDER = "Give one vault and its options, then --, then the harness command."
+
 timeout_option = click.option(
     "--timeout",
     type=float,
@@ -28,16 +30,19 @@ class TakesHarness(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         after = args[args.index("--") + 1 :] if "--" in args else []
-        rest = super().parse_args(ctx, args)
-        if not ctx.resilient_parsing and len(ctx.params["command"]) > len(after):
-            raise click.UsageError("Give one vault and its options, then --, then the harness command.", ctx)
+        try:
+            rest = super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise click.UsageError(f"{error.format_message()} {_ORDER}", ctx) from None
+        if not ctx.resilient_parsing and len(ctx.params["command"]) != len(after):
+            raise click.UsageError(_ORDER, ctx)
         return rest
 
 
 @click.command(cls=TakesHarness)
 @vault_argument
 @click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
-@click.option("--name", help="What to call this entry in the record.")
+@click.option("--name", help="What to call this entry, so that you know which command to give `reveal`.")
 @guess_option
 @key_option
 @timeout_option
@@ -81,6 +86,9 @@ def supervised() -> Iterator[None]:
     try:
         with progress("Running the harness"):
             yield
+    except KeyboardInterrupt:
+        say("Interrupted. If the harness had started, it was ended, and that counts as a failure.", err=True)
+        raise
     finally:
         for number in stops:
             signal.signal(number, before[number])

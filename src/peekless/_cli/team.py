@@ -5,12 +5,13 @@ from pathlib import Path
 
 import click
 
-from peekless._cli.options import open_vault, vault_argument
-from peekless._cli.output import emit, json_option
+from peekless._cli.options import csv_path, open_vault, vault_argument
+from peekless._cli.output import emit, json_option, say
 from peekless._competition import members
 from peekless._competition.members import Member
 from peekless._competition.tables import with_tables
 from peekless._errors import InputError
+from peekless._holdout.account import OWNER
 from peekless._holdout.vault import Vault
 from peekless._report.table import table
 from peekless._text import counted, quoted
@@ -35,15 +36,22 @@ def team() -> None:
 @json_option
 def add(vault: str, name: str, ci: bool, as_json: bool) -> None:
     """Add a team, and show its token this once."""
-    _show_token(*members.add_member(open_competition(vault), name, "ci" if ci else "team"), as_json)
+    opened = open_competition(vault)
+    _show_token(*members.add_member(opened, name, "ci" if ci else "team"), as_json)
+    _warn_if_full(opened)
 
 
 @team.command("import")
 @vault_argument
 @click.argument("roster", type=click.Path(path_type=Path))
-@click.option("--column", help="The column of team names. Default: 'team', or the only one.")
 @click.option(
-    "--out", type=click.Path(path_type=Path), help="Write the tokens to this new CSV file, not the screen."
+    "--column", help="The column of team names. Default: one like 'team', 'group' or 'name', or the only one."
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    callback=csv_path,
+    help="Write the tokens to this new CSV file, not the screen.",
 )
 @json_option
 def import_(vault: str, roster: Path, column: str | None, out: Path | None, as_json: bool) -> None:
@@ -59,7 +67,7 @@ def import_(vault: str, roster: Path, column: str | None, out: Path | None, as_j
 
     def describe() -> str:
         if not tokens:
-            return "Every team in the roster exists already. Nothing was changed."
+            return f"Every team in the roster exists already. Nothing was changed or written.\n{_SHOWN_ONCE}"
         where = (
             table(["Team", "Token"], tokens.items()) if out is None else f"Tokens: {quoted(str(out), 200)}"
         )
@@ -67,6 +75,7 @@ def import_(vault: str, roster: Path, column: str | None, out: Path | None, as_j
 
     added = [{"name": name, **({"token": token} if out is None else {})} for name, token in tokens.items()]
     emit({"teams": added}, as_json, describe)
+    _warn_if_full(opened)
 
 
 @team.command("list")
@@ -106,6 +115,15 @@ def revoke(vault: str, name: str, as_json: bool) -> None:
     emit(
         _described(member), as_json, lambda: f"Revoked the token of {quoted(member.name)}. Its entries stand."
     )
+
+
+def _warn_if_full(vault: Vault) -> None:
+    taken = {it.account for it in members.members(vault) if not it.revoked} | vault.standings().keys()
+    if len(taken) == vault.settings.teams and OWNER not in taken:
+        say(
+            "Warning: Teams now hold every place of --teams. None is left for a question of your own.",
+            err=True,
+        )
 
 
 def _described(member: Member) -> dict[str, object]:

@@ -40,6 +40,11 @@ class Connection:
                     return self._content(response)
                 reason = f"status {response.status_code}"
             except httpx.RequestError as error:
+                if "WRONG_VERSION_NUMBER" in str(error):
+                    raise ServerUnreachable(
+                        f"The server at {quoted(self.url, 200)} does not speak TLS. With no proxy in front of it, "
+                        "its address starts with http://."
+                    ) from None
                 reason = quoted(str(error) or type(error).__name__, 200)
             give_up = give_up or time.monotonic() + self._retry_for
             if time.monotonic() >= give_up:
@@ -97,5 +102,7 @@ def _checked_url(url: object) -> str:
 def _headers(token: str | None) -> dict[str, str]:
     token = str(token or "").strip()
     if not re.fullmatch(r"[!-~]{0,1000}", token):
-        raise AccessDenied("This is not a token: those are one word of letters and digits. Copy it again.")
+        raise AccessDenied(
+            "This is not a token: those are one word that starts with peekless_. Copy it again."
+        )
     return {"Authorization": f"Bearer {token}"} if token else {}

@@ -44,27 +44,29 @@ def truth(terms: Terms, low: float | None, high: float | None, whose: str = "") 
     return f"True {metric_name(terms)}{whose}: {span} ({percent(terms.confidence)} confidence)"
 
 
-def ceiling(terms: Terms, best_score: float, limit: float) -> str:
+def ceiling(terms: Terms, best_score: float, limit: float, whose: str = "") -> str:
     shown = rounded(limit, terms.step, "up" if limit > best_score else "down")
-    return f"No submission so far is truly better than {shown}."
+    return f"No submission{whose} so far is truly better than {shown}."
 
 
 def released(bits: float) -> str:
     return f"Released so far: {bits:.1f} bits"
 
 
-def describe_answer(answer: Answer, terms: Terms) -> str:
+def describe_answer(answer: Answer, terms: Terms, for_team: bool = False) -> str:
+    """A team climbs a Ladder of its own, so its answer says nothing of the other teams' entries."""
     verdict = "The harness failed, and that was charged." if answer.failed else "No better."
     if answer.best_score is None:
         return "\n".join([f"{verdict} There is no leader yet.", released(answer.bits)])
     leader = "" if answer.leader is None else f" {quoted(answer.leader)},"
-    verdict = "New leader:" if answer.improved else f"{verdict} The leader stays:"
+    new, old = ("Your team's new", "Your team's") if for_team else ("New", "The")
+    verdict = f"{new} leader:" if answer.improved else f"{verdict} {old} leader stays:"
     lines = [
-        truth(terms, answer.low, answer.high, " of the leader"),
+        truth(terms, answer.low, answer.high, f" of {old.lower()} leader"),
         f"{verdict}{leader} {rounded(answer.best_score, terms.step)} on the holdout, in steps of {terms.step:g}.",
     ]
     if answer.ceiling is not None:
-        lines.append(ceiling(terms, answer.best_score, answer.ceiling))
+        lines.append(ceiling(terms, answer.best_score, answer.ceiling, " of your team" if for_team else ""))
     return "\n".join([*lines, released(answer.bits)])
 
 
@@ -73,13 +75,17 @@ def describe_estimate(answer: EstimateAnswer, terms: Terms) -> str:
     return "\n".join([truth(terms, answer.low, answer.high), score, released(answer.bits)])
 
 
-def describe_check(answer: CheckAnswer, terms: Terms) -> str:
+def describe_check(answer: CheckAnswer, terms: Terms, within: float) -> str:
     score = rounded(answer.score, terms.step)
     verdict = (
         f"Confirmed: the guess {score} holds."
         if answer.confirmed
         else f"Not confirmed. Corrected score: {score}."
     )
+    if not answer.confirmed and answer.high - answer.low > 2 * within:
+        verdict += (
+            f"\nThe interval is wider than ±{within:g}, so even a right guess needs a greater --within."
+        )
     return "\n".join([truth(terms, answer.low, answer.high), verdict, released(answer.bits)])
 
 

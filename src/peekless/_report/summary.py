@@ -25,29 +25,40 @@ _ASKED = {
 }
 
 
+def assumptions(status: Status) -> list[str]:
+    """What the claims rest on: those of the holdout's settings, and one that no record can show."""
+    whole_use = f"No other holdout was made from these {_unit(status)}s, and no older copy was restored."
+    return [*status.assumptions, whole_use]
+
+
 def describe_setup(status: Status) -> str:
     reserve = f" and {status.reserve_rows:,} in reserve" if status.reserve_rows else ""
     direction = "higher" if status.higher_is_better else "lower"
     return (
-        f"{metric_name(status)} ({direction} is better) on {status.rows:,} scored{reserve}, "
+        f"{metric_name(status)} ({direction} is better) on {counted(status.rows, f'scored {_unit(status)}')}{reserve}, "
         f"in steps of {status.step:g}, at {percent(status.confidence)} confidence"
     )
 
 
-def describe_status(status: Status) -> str:
-    lines = [*_leader(status), "", f"Holdout: {describe_setup(status)}."]
+def describe_status(status: Status, reveal: Event | None = None) -> str:
+    """After a `reveal`, its interval comes first: that is the one to quote."""
+    lines = [*_final(status, reveal), *_leader(status), "", f"Holdout: {describe_setup(status)}."]
     if status.baselines:
         lines.append(f"Baselines: {', '.join(map(quoted, status.baselines))}.")
     if status.closed:
-        lines.append("It is closed. `peekless reveal` shows the final standings.")
+        todo = "shows the final standings" if reveal else "has not finished: run it again"
+        lines.append(f"It is closed. `peekless reveal` {todo}.")
     elif status.retired:
         lines.append("It is retired, and answers no more questions.")
     elif status.next_half_width is not None:
         lines.append(
             f"The next estimate would have a half-width of about {status.next_half_width:.2g} at most."
         )
-    lines += ["", "What this rests on:", *(f"- {line}" for line in status.assumptions), ""]
-    return "\n".join([*lines, f"{released(status.bits)}, with {counted(status.submissions, 'submission')}"])
+    lines += ["", "What this rests on:", *(f"- {line}" for line in assumptions(status)), ""]
+    whose = " to all teams together" if len(status.board) > 1 else ""
+    return "\n".join(
+        [*lines, f"{released(status.bits)}{whose}, with {counted(status.submissions, 'submission')}"]
+    )
 
 
 def describe_history(events: Sequence[Event], terms: Terms) -> str:
@@ -107,17 +118,42 @@ def _claim(low: float | None, high: float | None, step: float) -> str:
     return "" if high is None else f"at most {rounded(high, step, 'up')}"
 
 
+def _unit(status: Status) -> str:
+    return "group" if status.grouped else "row"
+
+
+def _final(status: Status, reveal: Event | None) -> list[str]:
+    if reveal is None:
+        return []
+    final, units = reveal.answer, f"{_unit(status)}s"
+    winner = final["standings"][0]
+    entry = _entry(winner["team"], winner["name"], winner["number"])
+    return [
+        truth(status, final["low"], final["high"], " of the winner"),
+        f"Winner: {entry}, {rounded(final['score'], status.step)} on the reserve.",
+        *([] if final["low"] is None else [f"That is for fresh {units}, and assumes independent {units}."]),
+        "",
+        "Before the reveal:",
+    ]
+
+
+def _entry(team: str, name: str | None, number: int) -> str:
+    """An entry with no name goes by its number in `history`."""
+    return (f"#{number}" if name is None else quoted(name)) + (f" of {quoted(team)}" if team else "")
+
+
 def _leader(status: Status) -> list[str]:
     if status.best_score is None:
         return ["There is no leader yet."]
-    name = "" if status.leader is None else f" {quoted(status.leader)},"
+    top = status.board[0]
+    entry = _entry(top.team, top.leader, top.number)
     lines = [
         truth(status, status.low, status.high, " of the leader"),
-        f"Leader:{name} {rounded(status.best_score, status.step)} on the holdout.",
+        f"Leader: {entry}, {rounded(status.best_score, status.step)} on the holdout.",
     ]
     if status.ceiling is not None:
         lines.append(ceiling(status, status.best_score, status.ceiling))
-    if status.reserve_low is not None:
+    if status.reserve_low is not None and not status.closed:
         lines.append(
             f"On the reserve alone it will score {interval(status.reserve_low, status.reserve_high, status.step)}."
         )
