@@ -15,8 +15,10 @@ from scipy import stats
 from peekless import CustomMetric, Holdout
 from peekless._holdout.bets import mean_exceeds
 from peekless._holdout.metrics import auc
-from peekless._holdout.metrics.base import Rows
+from peekless._holdout.metrics.base import ZERO_TO_ONE, Measurement, Rows
+from peekless._holdout.scale import Bounds
 from peekless._holdout.settings import Rules
+from peekless._holdout.tails import BoundedDifferences
 from peekless._holdout.values import Categories
 
 LEVEL, TRIALS, ROWS = 0.05, 500, 400
@@ -267,3 +269,11 @@ def test_the_bar_for_an_allowance_on_rmse_is_safe_and_near_the_true_one(monkeypa
 
 def test_a_reversed_ranking_disagrees_on_every_pair():
     assert auc._disagreements(np.arange(7), np.arange(7)[::-1]) == 21
+
+
+def test_a_custom_metric_and_its_baseline_each_get_half_the_level():
+    bounds = Bounds(ZERO_TO_ONE, BoundedDifferences(ROWS, 1 / ROWS))
+    needed, baseline = 2 * math.sqrt(math.log(2 / LEVEL) / (2 * ROWS)), Measurement(Fraction(1, 2))
+    for extra in (-1e-4, 1e-4):
+        entry = Measurement(Fraction(0.5 + needed - 0.01 + extra))
+        assert entry.proves_ahead(bounds, baseline, Fraction(1, 100), math.log(LEVEL)) == (extra > 0)

@@ -206,3 +206,8 @@ def test_the_solver_backs_off_from_a_step_that_passes_the_level():
 def test_chernoffs_bound_is_solved_to_its_level(size, score):
     chance = _logistic(_chernoff_logit(size, score, -20))
     assert -20 - 1e-6 < -size * stats.entropy([score, 1 - score], [chance, 1 - chance]) <= -20
+
+
+@pytest.mark.parametrize("tail", [BoundedMean(100), BoundedDifferences(100, 1e-20)])
+def test_a_score_within_rounding_of_zero_proves_nothing(tail):
+    assert tail.low(Fraction(1, 10**12), -1e-9) == 0
