@@ -36,7 +36,10 @@ def number(
         if math.isfinite(result) and all(holds(result, limit) for _, limit, holds in limits):
             return result
     wanted = " and".join(f" {words} {limit:g}" for words, limit, _ in limits)
-    raise InputError(f"{name} must be a finite number{wanted}; got {value!r:.60}.")
+    hint = ""
+    if 1 in (below, at_most) and isinstance(value, int | float) and 2 <= value < 100:
+        hint = f" For {value:g}%, write {value / 100:g}."
+    raise InputError(f"{name} must be a finite number{wanted}; got {value!r:.60}.{hint}")
 
 
 def count(name: str, value: object, *, at_least: int = 1, at_most: int | None = None) -> int:

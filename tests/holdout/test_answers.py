@@ -248,7 +248,7 @@ REFUSED_QUESTIONS = [
     ("gate", {}, "exactly one"),
     ("gate", {"at_least": 0.5, "beats": "prod"}, "at_least and beats"),
     ("gate", {"at_most": 0.5}, "Use at_least"),
-    ("gate", {"at_least": 85}, "at_least must be"),
+    ("gate", {"at_least": 85}, "For 85%, write 0.85"),
     ("gate", {"no_worse_than": "prod"}, "needs within"),
     ("gate", {"beats": "prod", "within": 0.1}, "no other rule"),
     ("gate", {"no_worse_than": "prod", "within": -0.1}, "within must be"),

@@ -34,7 +34,7 @@ def set_time(monkeypatch):
             def now(cls, zone):
                 return datetime.fromisoformat(text).astimezone(zone)
 
-        for module in ("peekless._holdout.vault", "peekless._competition.clock"):
+        for module in ("peekless._holdout.vault", "peekless._holdout.hosting", "peekless._competition.clock"):
             monkeypatch.setattr(f"{module}.datetime", Stopped)
 
     return stop_at

@@ -168,5 +168,5 @@ def test_tables_from_a_newer_release_are_refused(vault, cli):
     cli("team", "add", vault, "ours")
     with closing(sqlite3.connect(vault / "vault.sqlite")) as connection, connection:
         connection.execute("UPDATE competition SET version = 2")
-    for command in (["team", "list"], ["serve", "--port", 0], ["reveal"]):
+    for command in (["team", "list"], ["serve", "--port", 0], ["competition", "show"]):
         assert "Upgrade peekless" in cli(*command, vault).err

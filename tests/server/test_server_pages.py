@@ -6,7 +6,6 @@ import re
 import pytest
 from bs4 import BeautifulSoup
 
-from peekless._competition.choices import reveal_chosen
 from peekless._competition.members import replace_token
 from tests.server.hosting import BROKEN, as_csv, cookie, csv_of
 
@@ -106,7 +105,7 @@ def test_a_name_stays_text_everywhere(site, cli, tmp_path, name):
     printed.append(cli("competition", "set", vault, "--title", name))
     send(site, token, csv_of(70), name=name)
     pages = [send(site, token, as_csv({name.replace('"', ""): "cat"}), filename=name)]
-    reveal_chosen(site.holdout)
+    site.holdout.reveal()
     for response in [*pages, site.page("/", token), site.page("/team", token), site.page("/docs", token)]:
         page = BeautifulSoup(response.text, "html.parser")
         assert page.h1.text == page.select_one(".session bdi").text == shown

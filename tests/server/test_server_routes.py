@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 import pytest
 
-from peekless._competition.choices import reveal_chosen
 from peekless._competition.members import revoke_token
 from peekless._holdout.readers.ids import Ids
 from peekless._server import api, pages
@@ -137,7 +136,7 @@ def test_no_route_depends_on_labels_split_order_files_or_exact_scores(host, set_
     assert not differences(one, other)
     assert not any("rivals-method" in text for _, text in one)
     for site in (first, second):
-        reveal_chosen(site.holdout)
+        site.holdout.reveal()
     assert first.get("board").json()["final"] != second.get("board").json()["final"]
 
 

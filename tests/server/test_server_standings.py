@@ -6,9 +6,9 @@ import io
 import numpy as np
 import pytest
 
+from peekless import BudgetExhausted, Holdout, InputError
 from peekless._competition import views
-from peekless._competition.choices import reveal_chosen
-from peekless._errors import InputError
+from peekless._holdout.desk import Asker
 from peekless._server import rendering
 from tests.server.hosting import IDS, LABELS, ROWS, as_csv, csv_of
 
@@ -88,7 +88,7 @@ def test_a_choice_is_of_the_teams_own_submissions(site):
         assert words in site.choose(ours, *numbers).json()["message"]
     record = site.get("team", ours).json()
     assert (record["chosen"], record["can_be_final"]) == ([2], [2, 5])
-    assert {row.name for row in reveal_chosen(site.holdout).standings if row.team == "ours"} == {"b"}
+    assert {row.name for row in site.holdout.reveal().standings if row.team == "ours"} == {"b"}
 
 
 def test_the_host_cannot_allow_fewer_final_entries_than_a_team_has_chosen(site):
@@ -114,7 +114,7 @@ def test_a_corrected_label_changes_the_final_standings_only(site, cli):
     for row in (0, 1):  # One scored row, and one in reserve.
         assert cli("correct", site.folder, IDS[row], other[LABELS[row]]).status == 0
     assert "2 corrected labels" in site.page("/").text
-    reveal_chosen(site.holdout)
+    site.holdout.reveal()
     assert (lines(site), lines(site, "final")) == (before, [(1, False, "ours", 0.69)])
     site.holdout.correct_label(IDS[3], other[LABELS[3]])
     assert lines(site, "final") == [(1, False, "ours", 0.68)]
@@ -150,7 +150,7 @@ def test_the_export_has_final_and_holdout_columns_and_idle_teams(site, cli, tmp_
     site.upload(site.add("sound"), csv_of(72, 71))
     site.add("idle"), site.add("robot", "ci")
     site.holdout.submit(LABELS[::-1])
-    reveal_chosen(site.holdout)
+    site.holdout.reveal()
     assert cli("competition", "export", site.folder, tmp_path / "out.csv").status == 0
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
     assert [(it["team"], it["final_rank"], it["holdout_rank"], it["entries"]) for it in rows] == [
@@ -174,3 +174,25 @@ def test_long_boards_and_histories_come_in_pages(site, monkeypatch):
     assert [[it["number"] for it in page["history"]] for page in (latest, earlier)] == [[2, 3], [1]]
     assert earlier["earlier"] is None
     assert ["last team" in site.page(f"/?page={page}").text for page in (1, 2, 99)] == [False, True, True]
+
+
+def test_the_host_cannot_take_a_place_that_a_token_holds(cli, tmp_path):
+    holdout = Holdout.create(tmp_path / "vault", items=5000, teams=2)
+    for name in ("red", "blue"):
+        assert cli("team", "add", tmp_path / "vault", name).status == 0
+    with pytest.raises(BudgetExhausted, match="every place is taken"):
+        holdout.submit([1] * 5000)
+    assert holdout._as(Asker("blue")).submit([1] * 5000).improved
+    cli("team", "revoke", tmp_path / "vault", "red")
+    assert holdout.submit([1] * 5000).improved
+
+
+def test_no_way_of_revealing_comes_before_the_deadline(cli, tmp_path):
+    holdout = Holdout.create(tmp_path / "vault", items=5000, reserve=0.5)
+    holdout.submit([1] * 5000, name="only")
+    cli("competition", "set", tmp_path / "vault", "--deadline", "2999-01-01")
+    for entries in (None, ["only"]):
+        with pytest.raises(InputError, match="deadline is 2999"):
+            holdout.reveal(entries)
+    cli("competition", "set", tmp_path / "vault", "--deadline", "now")
+    assert holdout.reveal().score == 1

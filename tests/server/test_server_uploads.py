@@ -8,7 +8,6 @@ from threading import Barrier
 import pytest
 
 from peekless._competition import limits
-from peekless._competition.choices import reveal_chosen
 from tests.server.hosting import BROKEN, bearer, csv_of
 
 
@@ -93,7 +92,7 @@ def test_early_and_late_uploads_are_refused_but_a_retry_is_answered(site, set_ti
     assert refused(site.choose(token, 1), 409, "deadline")
     assert site.upload(token, csv_of(70), key="last").json() == answer
     assert site.spent() == spent
-    reveal_chosen(site.holdout)
+    site.holdout.reveal()
     assert refused(site.upload(token, csv_of(90)), 409, "is over")
 
 

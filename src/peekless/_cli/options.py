@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from peekless._errors import InputError, StorageError
+from peekless._errors import InputError
 from peekless._text import quoted
 
 if TYPE_CHECKING:
@@ -47,27 +47,7 @@ def open_vault(vault: str, choose: tuple[str, ...] = ()) -> "Holdout":
         raise InputError(
             "This command works on a vault's folder, on the machine that holds it, and not on a URL."
         )
-    if mistake := _not_a_vault(vault):
-        raise StorageError(mistake)
     return Holdout.open(vault, choose=choose)
-
-
-def _not_a_vault(vault: str) -> str | None:
-    """What was given in place of a vault's folder, if that is plain to see."""
-    from peekless._holdout.vault import FILE_NAME, as_folder
-
-    path, shown = as_folder(vault), quoted(vault, 200)
-    if os.path.isfile(path):  # noqa: PTH113
-        if path.name == FILE_NAME:
-            return f"{shown} is the file inside a vault. Give its folder, {quoted(str(path.parent), 200)}."
-        return f"{shown} is a file, and a vault is a folder. The vault comes first, before any file or name."
-    try:
-        (path / FILE_NAME).stat()
-    except FileNotFoundError:
-        return f"There is no vault at {quoted(str(path.absolute()), 200)}. Give the folder that `peekless init` made."
-    except OSError:
-        pass  # It may be there, under another owner. Opening it will say so.
-    return None
 
 
 def open_target(target: str, token: str | None, choose: tuple[str, ...]) -> "tuple[Holdout | Client, Terms]":

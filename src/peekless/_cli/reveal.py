@@ -5,7 +5,6 @@ import click
 from peekless._cli.options import choose_option, open_vault, vault_argument
 from peekless._cli.output import emit, json_option
 from peekless._cli.run import TakesHarness, supervised, timeout_option
-from peekless._competition.choices import reveal_chosen
 from peekless._holdout.harness import Harness
 from peekless._report.answers import describe_reveal
 
@@ -44,5 +43,5 @@ def reveal(
         with supervised():
             result = holdout._reveal(entries, evaluate=harness)
     else:
-        result = holdout.reveal(entries) if entries else reveal_chosen(holdout)
+        result = holdout.reveal(entries)
     emit(result, as_json, lambda: describe_reveal(result, holdout._rules.settings))

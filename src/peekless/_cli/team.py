@@ -12,6 +12,7 @@ from peekless._competition.members import Member
 from peekless._competition.tables import with_tables
 from peekless._errors import InputError
 from peekless._holdout.account import OWNER
+from peekless._holdout.hosting import held_places
 from peekless._holdout.vault import Vault
 from peekless._report.table import table
 from peekless._text import counted, quoted
@@ -118,7 +119,7 @@ def revoke(vault: str, name: str, as_json: bool) -> None:
 
 
 def _warn_if_full(vault: Vault) -> None:
-    taken = {it.account for it in members.members(vault) if not it.revoked} | vault.standings().keys()
+    taken = held_places(vault)
     if len(taken) == vault.settings.teams and OWNER not in taken:
         say(
             "Warning: Teams now hold every place of --teams. None is left for a question of your own.",

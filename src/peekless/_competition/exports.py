@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from peekless._competition.views import Board, Place
 from peekless._holdout.desk import Desk
 from peekless._holdout.readers.layout import Layout
-from peekless._text import spreadsheet_cell
+from peekless._text import rounded, spreadsheet_cell
 
 # With a byte-order mark, which Excel needs to read accents.
 _FOR_SPREADSHEETS = "utf-8-sig"
 _SCORES = ("rank", "entry", "score", "low", "high")
+_FINEST = 1e-7
 
 
 def standings_csv(board: Board, idle_teams: Sequence[str] = ()) -> bytes:
@@ -61,7 +62,9 @@ def _constant(layout: Layout) -> dict[str, object]:
 def _scores(place: Place | None) -> Sequence[object]:
     if place is None:
         return [None] * len(_SCORES)
-    return [place.rank, place.number, place.score, place.low, place.high]
+    low = None if place.low is None else rounded(place.low, _FINEST, "down")
+    high = None if place.high is None else rounded(place.high, _FINEST, "up")
+    return [place.rank, place.number, place.score, low, high]
 
 
 def _csv(rows: Iterable[Iterable[object]], encoding: str) -> bytes:

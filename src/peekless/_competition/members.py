@@ -9,6 +9,7 @@ from typing import Literal
 
 from peekless._checks import label
 from peekless._errors import AccessDenied, InputError
+from peekless._holdout import hosting
 from peekless._holdout.account import OWNER
 from peekless._holdout.readers.classes import folded
 from peekless._holdout.vault import Vault
@@ -58,7 +59,7 @@ def add_member(vault: Vault, name: str, role: Role = "team") -> tuple[Member, st
                 "`peekless team replace`."
             )
         added = _insert(vault, name, role)
-        _check_places(vault)
+        _hold_places(vault)
     return added
 
 
@@ -66,7 +67,7 @@ def add_teams(vault: Vault, names: Iterable[str]) -> dict[str, str]:
     """Add those that are new, all or none, and give their tokens by name."""
     with vault.database.writing():
         added = [_insert(vault, name, "team") for name in names if _named(vault, name) is None]
-        _check_places(vault)
+        _hold_places(vault)
     return {member.name: token for member, token in added}
 
 
@@ -75,13 +76,16 @@ def replace_token(vault: Vault, name: str) -> tuple[Member, str]:
     token = _new_token()
     with vault.database.writing():
         member = _set_hash(vault, name, _hashed(token))
-        _check_places(vault)
+        _hold_places(vault)
     return member, token
 
 
 def revoke_token(vault: Vault, name: str) -> Member:
     """The member's entries, bits and place in the standings remain."""
-    return _set_hash(vault, name, None)
+    with vault.database.writing():
+        member = _set_hash(vault, name, None)
+        _hold_places(vault)
+    return member
 
 
 def _insert(vault: Vault, name: str, role: Role) -> tuple[Member, str]:
@@ -104,18 +108,19 @@ def _set_hash(vault: Vault, name: str, token_hash: str | None) -> Member:
     return Member(member.id, member.name, member.role, token_hash is None)
 
 
-def _check_places(vault: Vault) -> None:
-    """Nobody gets a token that the holdout would turn away for want of a share of its confidence."""
+def _hold_places(vault: Vault) -> None:
+    """Keep a share of the holdout's confidence for every token, so that none is ever turned away."""
     places = vault.settings.teams
     if places is None:
         return
-    taken = {member.account for member in members(vault) if not member.revoked} | vault.standings().keys()
+    taken = {member.account for member in members(vault) if not member.revoked} | vault.askers()
     if len(taken) > places:
         host = " The host's own questions and the CI tokens share one of them." if OWNER in taken else ""
         raise InputError(
             f"This vault was made for {counted(places, 'team')}, and that would take {len(taken):,} places.{host} "
             "Nothing was changed. Revoke a team that has not submitted, or make a vault with a greater --teams."
         )
+    hosting.hold_places(vault, taken)
 
 
 def _checked_name(name: str) -> str:

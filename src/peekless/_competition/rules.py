@@ -8,6 +8,7 @@ from typing import Any, Literal
 from peekless._checks import count, label
 from peekless._competition import clock
 from peekless._errors import InputError
+from peekless._holdout import hosting
 from peekless._holdout.readers.files import MAX_BYTES
 from peekless._holdout.vault import Vault
 
@@ -59,14 +60,13 @@ def change_rules(vault: Vault, **changes: Any) -> HouseRules:
             if changes.get(name) is not None
         }
         rules = _checked(replace(rules, **times))
-        (most_chosen,) = connection.execute(
-            "SELECT coalesce(max(n), 0) FROM (SELECT count(*) AS n FROM choices GROUP BY team)"
-        ).fetchone()
+        most_chosen = max((len(hosting.chosen_by(vault, team)) for team in vault.askers()), default=0)
         if most_chosen > rules.final_entries:
             raise InputError(
                 f"A team has chosen {most_chosen} final entries already. Allow at least that many."
             )
         connection.execute("UPDATE competition SET rules = ?", [json.dumps(asdict(rules))])
+        hosting.put_deadline(vault, rules.deadline)
     return rules
 
 

@@ -10,7 +10,6 @@ _SCHEMA = (
     """CREATE TABLE members (
         id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded TEXT NOT NULL UNIQUE, role TEXT NOT NULL,
         token_hash TEXT UNIQUE)""",
-    "CREATE TABLE choices (team TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (team, number))",
     "CREATE TABLE refusals (member INTEGER NOT NULL, time TEXT NOT NULL)",
     "CREATE INDEX refusals_by_member ON refusals (member, time)",
 )

@@ -61,13 +61,10 @@ def refuse_running(vault: Vault, team: str, key: str | None) -> None:
             raise InputError(f"The request with the key {quoted(key)} is still running. Wait, and retry.")
 
 
-def newcomers(vault: Vault) -> set[str]:
-    """The teams whose first question is still running. Each holds one of the declared places."""
+def running(vault: Vault) -> set[str]:
+    """The teams that have a question running. Each holds one of the declared places."""
     with vault.database.reading() as connection:
-        return {
-            team
-            for (team,) in connection.execute("SELECT team FROM attempts EXCEPT SELECT team FROM accounts")
-        }
+        return {team for (team,) in connection.execute("SELECT team FROM attempts")}
 
 
 def abandoned(vault: Vault) -> list[tuple[str, str | None, Submit]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from peekless._errors import BudgetExhausted, ClosedError, InputError
-from peekless._holdout import attempts
+from peekless._holdout import attempts, hosting
 from peekless._holdout.account import OWNER, Account, Tally
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.record import Question, paying, settle
@@ -13,7 +13,7 @@ from peekless._holdout.sample import Sample
 from peekless._holdout.settings import Rules
 from peekless._holdout.vault import Vault
 from peekless._holdout.wear import bits_after_estimate, is_retired
-from peekless._text import quoted
+from peekless._text import counted, quoted
 
 
 @dataclass(frozen=True)
@@ -126,17 +126,8 @@ class Desk:
         settings, tally, stored = self.rules.settings, self.open_tally(), self.vault.account(asker.team)
         if asker.admit is not None:
             asker.admit()
-        if (
-            stored is None
-            and settings.teams is not None
-            and tally.askers + len(attempts.newcomers(self.vault) - {asker.team}) >= settings.teams
-        ):
-            raise BudgetExhausted(
-                f"This holdout's confidence is divided among {settings.teams:,} teams, and that many have asked. "
-                "The host's own questions take a team's place too. Ask as one of them.",
-                asked=settings.teams + 1,
-                left=0,
-            )
+        if stored is None and settings.teams is not None:
+            self._need_place(asker.team, settings.teams)
         account = paying(settings, tally, stored)
         if is_retired(self.rules, account):
             assert settings.retire_bits is not None
@@ -154,6 +145,17 @@ class Desk:
             tally = self.vault.tally()
             if not tally.closed:
                 self._commit(team, key, question, "failed", tally, self.vault.account(team))
+
+    def _need_place(self, team: str, places: int) -> None:
+        vault = self.vault
+        others = (vault.askers() | attempts.running(vault) | hosting.held_places(vault)) - {team}
+        if len(others) >= places:
+            raise BudgetExhausted(
+                f"This holdout's confidence is divided among {counted(places, 'team')}, and every place is taken. "
+                "The host's own questions need a place too. Ask as a team, or revoke one that has not submitted.",
+                asked=places + 1,
+                left=0,
+            )
 
     def _finish(
         self,

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
 from peekless._errors import ClosedError, InputError
+from peekless._holdout import hosting
 from peekless._holdout.desk import Desk
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.mechanisms.reveal import Closing, Finalist, Reveal, Standing
@@ -30,6 +32,8 @@ def reveal(desk: Desk, entries: Iterable[str | int] | None, evaluate: Evaluate |
     with vault.database.writing():
         desk.settle_abandoned()
         earlier = last_closing(vault)
+        if earlier is None:
+            hosting.refuse_early_reveal(vault)
         finalists = earlier.finalists if earlier and entries is None else _finalists(vault, entries)
         if earlier and set(finalists) != set(earlier.finalists):
             raise ClosedError(
@@ -45,8 +49,8 @@ def reveal(desk: Desk, entries: Iterable[str | int] | None, evaluate: Evaluate |
     scores = evaluate(desk.sample.columns.numbers(RESERVE))
     if scores is None:
         raise InputError(
-            "The harness failed on the reserve, so there is no score; its output is in the vault. The holdout is "
-            "closed. Mend the harness and reveal again, for a slightly wider interval."
+            "The harness failed on the reserve, so there is no score; its output is in the vault, under runs/. "
+            "The holdout is closed. Mend the harness and reveal again, for a slightly wider interval."
         )
     with vault.database.writing():
         if vault.events("kind = ?", Closing.TAG, last=1)[0].number != number:
@@ -87,8 +91,9 @@ def _record(desk: Desk, closing: Closing, predictions: Iterable[Values]) -> Reve
 
 def _finalists(vault: Vault, entries: Iterable[str | int] | None) -> list[Finalist]:
     if entries is None:
-        leads = [(team, lead) for team, (_, _, lead) in vault.standings().items() if lead]
-        chosen = [Finalist(team, lead.name, lead.number, lead.position) for team, lead in leads]
+        leads = {team: lead for team, (_, _, lead) in vault.standings().items() if lead}
+        numbers = (hosting.chosen_by(vault, team) or [lead.number] for team, lead in leads.items())
+        chosen = [_numbered(vault, number) for number in chain.from_iterable(numbers)]
     else:
         wanted = [entries] if isinstance(entries, str | Integral) else list(entries)
         named = (

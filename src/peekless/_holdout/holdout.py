@@ -183,8 +183,9 @@ class Holdout:
     def reveal(self, entries: Iterable[str | int] | None = None) -> Reveal:
         """Close the holdout for good, and score entries once on the reserve.
 
-        `entries` are names, or numbers from `history`; by default, each team's leader. The intervals hold
-        together at the holdout's confidence, apart from its earlier claims, and assume independent rows.
+        `entries` are names, or numbers from `history`; by default, each team's choice or else its leader.
+        The intervals hold together at the holdout's confidence, apart from its earlier claims, and assume
+        independent rows.
         """
         self._questions.need_metric()
         return final.reveal(self._desk, entries)

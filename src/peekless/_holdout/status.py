@@ -156,6 +156,7 @@ def assumptions(rules: Rules) -> list[str]:
             else "Submitters do not see the inputs. If they do, these claims are not proved."
         )
     lines.append("Submitters learn of the labels and per-item scores only through this holdout's answers.")
+    lines.append(f"No other holdout was made from these {units}, and no older copy was restored.")
     extras = [
         (settings.grouped, "A score is the unweighted mean of the groups' means."),
         (

@@ -65,6 +65,8 @@ class Vault:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        if mistake := _not_a_vault(folder):
+            raise StorageError(mistake)
         return cls(Database.open(folder / FILE_NAME, FORMAT))
 
     def backup(self, folder: Path) -> None:
@@ -116,6 +118,10 @@ class Vault:
             counts, paces = json.loads(head)
             model = Model(np.frombuffer(body, "<f8"), np.array(paces), counts)
             return Account(*_standing(standing), model)
+
+    def askers(self) -> set[str]:
+        with self.database.reading() as connection:
+            return {team for (team,) in connection.execute("SELECT team FROM accounts")}
 
     def standings(self) -> dict[str, tuple[float, int, Lead | None]]:
         """Every asker's bits, submissions and leader, without the cost of reading their models."""
@@ -226,6 +232,22 @@ def make_folder(folder: Path) -> None:
     with _making(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.chmod(0o700)
+
+
+def _not_a_vault(path: Path) -> str | None:
+    """What was given in place of a vault's folder, if that is plain to see."""
+    shown = quoted(str(path), 200)
+    try:
+        (path / FILE_NAME).stat()
+    except NotADirectoryError:
+        if path.name == FILE_NAME:
+            return f"{shown} is the file inside a vault. Give its folder, {quoted(str(path.parent), 200)}."
+        return f"{shown} is a file, and a vault is a folder. The vault comes first, before any file or name."
+    except FileNotFoundError:
+        return f"There is no vault at {quoted(str(path.absolute()), 200)}. Give the folder that `peekless init` made."
+    except OSError:
+        pass  # It may be there, under another owner. Opening it will say so.
+    return None
 
 
 @contextmanager

@@ -25,12 +25,6 @@ _ASKED = {
 }
 
 
-def assumptions(status: Status) -> list[str]:
-    """What the claims rest on: those of the holdout's settings, and one that no record can show."""
-    whole_use = f"No other holdout was made from these {_unit(status)}s, and no older copy was restored."
-    return [*status.assumptions, whole_use]
-
-
 def describe_setup(status: Status) -> str:
     reserve = f" and {status.reserve_rows:,} in reserve" if status.reserve_rows else ""
     direction = "higher" if status.higher_is_better else "lower"
@@ -54,7 +48,7 @@ def describe_status(status: Status, reveal: Event | None = None) -> str:
         lines.append(
             f"The next estimate would have a half-width of about {status.next_half_width:.2g} at most."
         )
-    lines += ["", "What this rests on:", *(f"- {line}" for line in assumptions(status)), ""]
+    lines += ["", "What this rests on:", *(f"- {line}" for line in status.assumptions), ""]
     whose = " to all teams together" if len(status.board) > 1 else ""
     return "\n".join(
         [*lines, f"{released(status.bits)}{whose}, with {counted(status.submissions, 'submission')}"]

@@ -97,7 +97,7 @@ class File:
             encoding = decoded.original_encoding or "utf-8"
         if b"\0" in data:
             raise self.refusal(
-                "holds zero bytes: it is not plain text, or is UTF-16 with no byte-order mark. Save it as "
+                "holds NUL bytes: it is not plain text, or is UTF-16 with no byte-order mark. Save it as "
                 "CSV in the UTF-8 encoding."
             )
         if b"\r" in data:

@@ -15,7 +15,7 @@ from peekless._holdout.wear import bits_after_estimate, middle_half_width
 from peekless._report.html.axes import Kind
 from peekless._report.html.chart import MOST_LINES, Line, Point, step_chart
 from peekless._report.html.environment import environment
-from peekless._report.summary import assumptions, event_cells
+from peekless._report.summary import event_cells
 from peekless._text import rounded
 
 _MOST_ROWS = 200
@@ -53,7 +53,6 @@ def report_page(name: str, status: Status, record: Record) -> str:
         status=status,
         settings=record.settings,
         host=_HOST,
-        assumptions=assumptions(status),
         last_time=events[-1].time if events else None,
         has_teams=any(event.team for event in charged),
         has_claims=rules.bounds.tail is not None or rules.metric.certifies_bars,
