@@ -7,11 +7,11 @@ import pytest
 from scipy.stats import binom, binomtest
 
 from peekless import Holdout
-from peekless._holdout import forecast
 from peekless._holdout.account import OWNER
 from peekless._holdout.desk import Asker
-from peekless._holdout.gate_power import Release, chance_to_pass
-from peekless._holdout.planning import Wishes, make_plan
+from peekless._holdout.planning import forecast
+from peekless._holdout.planning.gate_power import Release, chance_to_pass
+from peekless._holdout.planning.ways import Wishes, make_plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::peekless.PeeklessWarning")
 

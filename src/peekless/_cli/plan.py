@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from peekless._cli.output import emit, json_option
-from peekless._holdout.planning import Wishes, make_plan
+from peekless._holdout.planning.ways import Wishes, make_plan
 from peekless._report.plan import describe_plan
 
 

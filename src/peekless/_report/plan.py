@@ -3,8 +3,8 @@
 import math
 from textwrap import fill
 
-from peekless._holdout.forecast import CELLS_PER_LEADER
-from peekless._holdout.planning import MOST_ROWS, RESERVE_SHARE, Plan, Way, WayName
+from peekless._holdout.planning.forecast import CELLS_PER_LEADER
+from peekless._holdout.planning.ways import MOST_ROWS, RESERVE_SHARE, Plan, Way, WayName
 from peekless._report.answers import percent
 from peekless._report.table import table
 from peekless._text import counted

@@ -11,9 +11,9 @@ from typing import Literal, TypeAlias
 
 from peekless._checks import as_written, count, number
 from peekless._errors import InputError
-from peekless._holdout.forecast import Search, batch_bits, ladder_bits
-from peekless._holdout.gate_power import Release, chance_to_pass
 from peekless._holdout.metrics.base import ZERO_TO_ONE
+from peekless._holdout.planning.forecast import Search, batch_bits, ladder_bits
+from peekless._holdout.planning.gate_power import Release, chance_to_pass
 from peekless._holdout.readers.layout import Layout
 from peekless._holdout.scale import Bounds, default_step
 from peekless._holdout.settings import Rules, Settings

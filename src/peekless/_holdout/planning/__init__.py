@@ -1,0 +1,1 @@
+"""Forecasts for `peekless plan`, made with the real model, tails and tests."""
