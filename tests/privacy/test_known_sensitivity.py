@@ -174,3 +174,15 @@ def test_a_table_is_not_taken_for_its_column_numbers():
 
 def test_numpys_truth_values_are_scores():
     assert noisy_max(list(np.arange(3) == 1), epsilon=1e3, sensitivity=1) == 1
+
+
+@pytest.mark.parametrize("monotone", [False, True])
+def test_the_shortfall_of_two_scores_is_where_the_worse_wins_one_time_in_twenty(monotone):
+    def scaled(mechanism):
+        return selection_shortfall(2, 0.5, 3, monotone=monotone, mechanism=mechanism) / (
+            6 if monotone else 12
+        )
+
+    assert math.exp(-scaled("permute_and_flip")) == pytest.approx(0.05)
+    gap = scaled("noisy_max")
+    assert 0.045 < math.exp(-gap) * (2 + gap) / 4 <= 0.05

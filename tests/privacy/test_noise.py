@@ -70,6 +70,7 @@ def test_rounding_gives_the_float_nearest_the_real_number():
     draw.refine()
     assert rounded == draw.rounded() == float(draw.bounds()[0])
     assert math.isfinite(Laplace(RandomSource(4), 10**400).rounded())
+    assert repr(Laplace(RandomSource(4), Fraction(1, 10**500), Fraction(-1, 10**400)).rounded()) == "0.0"
 
 
 def test_a_tiny_chance_is_not_zero(monkeypatch):

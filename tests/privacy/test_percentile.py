@@ -234,6 +234,11 @@ def test_a_crash_or_nan_fails_in_silence(capsys):
     assert capsys.readouterr() == ("", "")
 
 
+def test_a_run_that_is_malformed_now_and_then_just_fails():
+    returned = itertools.cycle([None, ("model", 0.1)])
+    assert not PercentileTest(0.8, PureDp(0.01), 1.0, seed=0).above(lambda: next(returned))
+
+
 def test_an_interrupted_walk_closes_the_test():
     def interrupted():
         raise KeyboardInterrupt

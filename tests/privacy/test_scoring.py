@@ -153,3 +153,12 @@ def test_a_checked_training_does_not_vouch_for_an_unchecked_score():
 
     report = tune(run, [0], privacy=training, validation=Gaussian(5.0), stopping=EachOnce()).report()
     assert "keeps its declared guarantee" in report.split("Trusted")[1]
+    assert "private_score" not in report
+
+
+def test_a_run_is_held_to_its_own_candidates_guarantee():
+    def run(candidate):
+        return None, private_score([1], privacy=PureDp(1), rows=1) * 0 + candidate
+
+    each = [PureDp(1), PureDp(0.5)]
+    assert tune(run, [0, 1], privacy=each, stopping=EachOnce()).candidate == 0

@@ -98,6 +98,16 @@ def test_a_shape_next_to_zero_draws_as_the_logarithmic_law_does():
     assert list(draws(NegativeBinomial(6, 1e-100), 30)) == list(draws(Logarithmic(6), 30))
 
 
+@pytest.mark.parametrize("mean", [1, 1 + 1e-15, 2, 37.5])
+@pytest.mark.parametrize("digits", ["0" * 50, "123", "4" + "9" * 60, "5" + "0" * 60, "9" * 45])
+def test_the_geometric_draw_is_the_one_that_summing_gives(mean, digits):
+    assert Geometric(mean)._draw(Scripted(digits)) == NegativeBinomial(mean, 1)._draw(Scripted(digits))
+
+
+def test_a_vast_geometric_mean_is_drawn_without_counting_up_to_it():
+    assert Geometric(1e12)._draw(Scripted("50" * 10)) == pytest.approx(-1e12 * math.log(49 / 99), rel=1e-9)
+
+
 def test_a_draw_next_to_a_boundary_gets_more_digits():
     def thirds():
         return iter([Decimal(1) / 3] * 3)

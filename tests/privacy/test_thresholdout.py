@@ -125,6 +125,24 @@ def test_the_transfer_term_is_attained_and_the_margin_is_within_the_published_bo
     assert 0.01 + math.tanh(0.1 / 4) < guard.margin(100) < published
 
 
+@pytest.mark.parametrize(("threshold", "queries", "corrections"), [(0.02, 100, 3), (0, 2, 2)])
+def test_each_way_to_be_off_gets_half_of_the_risk(threshold, queries, corrections):
+    guard = Thresholdout(threshold, 0.5, 10**5, corrections=corrections)
+    threshold_scale, query_scale, value_scale = scales(guard)
+    error = guard._sample_error(queries, 0.01)
+    noise, weights = laplace_nodes(threshold_scale)
+    # A repeat is off by `error` only if the two noises together hide that much.
+    repeated = 1 - stats.laplace.cdf(error - threshold - noise, 0, query_scale) ** queries @ weights
+    corrected = corrections * math.exp(-error / value_scale)
+    assert 0.004 < max(repeated, corrected) <= 0.005
+
+
+def test_the_margin_spends_its_risk_as_the_transfer_theorem_asks():
+    guard = Thresholdout(0.01, 0.1, 10**5)
+    best = min(guard._sample_error(100, 0.05 * c) + c for c in np.geomspace(1e-4, 0.1, 200))
+    assert guard.margin(100) == pytest.approx(best + math.tanh(0.1 / 4), rel=1e-3)
+
+
 def test_it_repeats_corrects_and_closes():
     guard = Thresholdout(0.1, 50, ROWS, corrections=1, seed=0)
     assert guard.score(0.81, with_mean(0.8).tolist()) == 0.81

@@ -66,6 +66,12 @@ def test_it_releases_a_good_candidate_once():
         selection.select(lambda score: (None, score), [1])
 
 
+def test_the_stated_runs_cover_a_second_stage_at_the_margins_edge():
+    selection = TwoStageSelection([0.9], PureDp(0.01), 1.0)
+    second_stage = selection.expected_runs() - selection._plan.walk.most_expected_runs()
+    assert second_stage >= 1 / selection.margin[0] + 0.025 * selection._patience.mean
+
+
 def test_it_is_empty_when_no_threshold_is_reached():
     assert TwoStageSelection([0.9], PureDp(0.01), 1.0).select(lambda score: (None, score), [0.1]) is None
 

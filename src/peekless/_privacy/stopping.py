@@ -7,6 +7,7 @@ A `cap` turns K into min(K, cap). `mean` is the mean before the cap.
 import bisect
 import itertools
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -19,7 +20,7 @@ from peekless._checks import count, number
 from peekless._errors import InputError
 from peekless._privacy.families import Floats, NegativeBinomialFamily, PoissonFamily, log_power
 from peekless._privacy.guarantees import settle
-from peekless._privacy.inversion import draw_by_inversion
+from peekless._privacy.inversion import draw_by_inversion, draw_geometric
 from peekless._privacy.noise import RandomSource
 
 _MOST_RUNS = 10**12
@@ -165,6 +166,10 @@ class Geometric(_Truncated):
     @property
     def _shape(self) -> float:
         return 1.0
+
+    def _draw(self, source: RandomSource) -> int:
+        # A search with a threshold stops early, so its mean can be vast.
+        return min(draw_geometric(self._family.spread, source), self.cap or sys.maxsize)
 
 
 @dataclass(frozen=True, repr=False)
