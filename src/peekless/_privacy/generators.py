@@ -34,11 +34,8 @@ def reseed(run: object, source: RandomSource) -> None:
         if isinstance(held, np.random.Generator):
             held.bit_generator.state = type(held.bit_generator)(source.bits(_SEED_BITS)).state
         elif isinstance(held, np.random.RandomState):
-            held.set_state(
-                np.random.RandomState(type(held._bit_generator)(source.bits(_SEED_BITS))).get_state(
-                    legacy=False
-                )
-            )
+            fresh = np.random.RandomState(type(held._bit_generator)(source.bits(_SEED_BITS)))
+            held.set_state(fresh.get_state(legacy=False))
         elif isinstance(held, random.Random):
             held.seed(source.bits(_SEED_BITS))
 
