@@ -33,7 +33,6 @@ from ._privacy.mechanisms.utility import selection_shortfall as selection_shortf
 from ._privacy.people import in_validation as in_validation
 from ._privacy.pricing import calibrate as calibrate
 from ._privacy.pricing import tuning_epsilon as tuning_epsilon
-from ._privacy.result import TuningResult as TuningResult
 from ._privacy.scoring import private_score as private_score
 from ._privacy.stopping import CustomLaw as CustomLaw
 from ._privacy.stopping import EachOnce as EachOnce
@@ -42,4 +41,5 @@ from ._privacy.stopping import Geometric as Geometric
 from ._privacy.stopping import Logarithmic as Logarithmic
 from ._privacy.stopping import NegativeBinomial as NegativeBinomial
 from ._privacy.stopping import Poisson as Poisson
-from ._privacy.tuning import tune as tune
+from ._privacy.tuning.result import TuningResult as TuningResult
+from ._privacy.tuning.tune import tune as tune

@@ -277,3 +277,24 @@ def test_a_custom_metric_and_its_baseline_each_get_half_the_level():
     for extra in (-1e-4, 1e-4):
         entry = Measurement(Fraction(0.5 + needed - 0.01 + extra))
         assert entry.proves_ahead(bounds, baseline, Fraction(1, 100), math.log(LEVEL)) == (extra > 0)
+
+
+@pytest.mark.parametrize(
+    ("metric", "as_predictions"),
+    [("accuracy", np.asarray), ("balanced_accuracy", np.asarray), ("auc", np.asarray), ("brier", one_hot)],
+)
+def test_an_allowance_certifies_a_model_that_is_worse_by_less(metric, as_predictions):
+    labels = np.arange(4000) % 2
+    holdout = holdout_for(metric, {}, labels)
+    holdout.set_baseline("prod", as_predictions(labels))
+    worse = as_predictions(labels ^ (np.arange(4000) < 200))  # By 0.05, on each of these metrics.
+    verdicts = [
+        holdout.gate(worse, no_worse_than="prod", within=it, certify=True).passed for it in (0.051, 0.1)
+    ]
+    assert verdicts == [False, True]
+
+
+def test_a_bound_that_is_a_whole_count_moves_outwards():
+    holdout = Holdout.create(None, items=30, binary=True, reserve=np.arange(30) < 10, step=0.05)
+    answer = holdout.estimate(np.arange(30) % 2)
+    assert answer.low < round(answer.low * 30) / 30 < round(answer.high * 30) / 30 < answer.high

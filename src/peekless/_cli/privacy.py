@@ -177,7 +177,7 @@ class _Question:
 
 
 def _describe_price(priced: dict[str, Any], question: _Question) -> str:
-    from peekless._privacy.report import rounded_up
+    from peekless._privacy.tuning.report import rounded_up
 
     lines = [
         f"epsilon = {rounded_up(priced['epsilon'])} at delta = {priced['delta']:.15g}, for the whole search.",

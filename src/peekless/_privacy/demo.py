@@ -13,7 +13,7 @@ from peekless._privacy.guarantees import DpSgd, Gaussian
 from peekless._privacy.scoring import private_score
 from peekless._privacy.search import Search
 from peekless._privacy.stopping import EachOnce, Geometric
-from peekless._privacy.tuning import tune
+from peekless._privacy.tuning.tune import tune
 
 _PEOPLE = 2000  # in each of the training, validation and fresh parts
 _FEATURES = 10

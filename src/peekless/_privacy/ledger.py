@@ -19,9 +19,9 @@ from peekless._errors import BudgetExhausted, InputError, StorageError
 from peekless._ledger.database import Database, Format
 from peekless._privacy.accountant import Price, charge, price
 from peekless._privacy.guarantees import checked_delta
-from peekless._privacy.report import four_digits
 from peekless._privacy.search import Release
 from peekless._privacy.stored import to_json
+from peekless._privacy.tuning.report import four_digits
 from peekless._text import quoted
 
 _FORMAT = Format(

@@ -1,7 +1,7 @@
 """The private tuning of `peekless demo`, as text."""
 
 from peekless._privacy.demo import PrivacyDemo
-from peekless._privacy.report import rounded_up
+from peekless._privacy.tuning.report import rounded_up
 from peekless._report.table import table
 
 

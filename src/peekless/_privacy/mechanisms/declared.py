@@ -8,12 +8,12 @@ from peekless._errors import InputError
 from peekless._privacy.candidates import Candidates
 from peekless._privacy.guarantees import Guarantee, PureDp, checked_guarantee
 from peekless._privacy.noise import RandomSource
-from peekless._privacy.plan import Plan
 from peekless._privacy.runs import Fault, Outcome
 from peekless._privacy.search import Search
 from peekless._privacy.stopping import Fixed, Law
-from peekless._privacy.task import Task, perform
-from peekless._privacy.tuning import tune
+from peekless._privacy.tuning.plan import Plan
+from peekless._privacy.tuning.task import Task, perform
+from peekless._privacy.tuning.tune import tune
 
 Validation = Guarantee | Literal["public"] | None
 

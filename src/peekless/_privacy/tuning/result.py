@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from peekless._errors import PeeklessWarning
-from peekless._privacy.plan import Plan
-from peekless._privacy.report import write_report
+from peekless._privacy.tuning.plan import Plan
+from peekless._privacy.tuning.report import write_report
 
 _USUAL_DELTAS = (0.0, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2)
 

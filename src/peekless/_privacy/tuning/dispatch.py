@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from peekless._errors import InputError, PeeklessError
-from peekless._privacy.task import LOST, Attempt, Task, perform_once
+from peekless._privacy.tuning.task import LOST, Attempt, Task, perform_once
 
 Key = TypeVar("Key")
 

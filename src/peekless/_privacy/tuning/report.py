@@ -8,8 +8,8 @@ from decimal import ROUND_CEILING, Context, Decimal
 from peekless._privacy.accountant import Price
 from peekless._privacy.accountant.bounds import CLOSED_FORM, COMPOSITION, HULL, ONE_RUN, RENYI
 from peekless._privacy.guarantees import NEIGHBOURS, DpSgd, Guarantee
-from peekless._privacy.plan import KNOWN_THRESHOLD, Plan
 from peekless._privacy.stopping import EachOnce, Fixed
+from peekless._privacy.tuning.plan import KNOWN_THRESHOLD, Plan
 from peekless._text import counted, printable, quoted
 
 _LABEL_WIDTH = 14
