@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import struct
 import subprocess
 import sys
@@ -95,13 +96,14 @@ def test_a_row_past_its_limit():
     assert "bytes in a row" in refusal(labels, "id,y\n1," + "a" * 2**24)
 
 
-def write_zip(path):
-    with (
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        archive.open("p", "w") as member,
-    ):
-        for _ in range(65):
-            member.write(b"0" * 2**24)
+def write_zip(path, names=("p",), blocks=65, small=None):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in (small or {}).items():
+            archive.writestr(name, content)
+        for name in names:
+            with archive.open(name, "w") as member:
+                for _ in range(blocks):
+                    member.write(b"0" * 2**24)
 
 
 def write_sparse(path):
@@ -123,10 +125,30 @@ PAST_THE_STATED_LIMITS = {
     "xlsx": lambda path: path.write_bytes(sheet_with(FAR_CELL)),
 }
 
-PEAK = """
-import re, sys, peekless
+EVAL_HEADER = {"header.json": '{"eval": {}}'}
+LOGS_PAST_THE_STATED_LIMITS = {
+    "gzip": lambda path: path.write_bytes(gzip.compress(b'{"doc_id": 1, "metrics": []}\n' * 2**19) * 100),
+    "values": lambda path: path.write_bytes(gzip.compress(b'{"resolved_ids": [' + b"[]," * 20_000_000, 1)),
+    "nesting": lambda path: path.write_bytes(b'{"eval": ' * 10**6),
+    "Inspect's summaries": lambda path: write_zip(path, ["summaries.json"], 13, EVAL_HEADER),
+    "Inspect's samples": lambda path: write_zip(
+        path, [f"samples/{item}_epoch_1.json" for item in range(13)], 5, EVAL_HEADER
+    ),
+    "zip of logs": lambda path: write_zip(path, [f"{task}.jsonl" for task in range(13)], 5),
+}
+BOMBS = {"table": PAST_THE_STATED_LIMITS, "log": LOGS_PAST_THE_STATED_LIMITS}
+
+# The cap on memory is half the size limit, so nothing that is past that limit can be held.
+CAPPED = """
+import re, resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29))
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+import peekless
 try:
-    peekless.Holdout.create(None, labels=sys.argv[1])
+    if sys.argv[2] == "table":
+        peekless.Holdout.create(None, labels=sys.argv[1])
+    else:
+        peekless.Holdout.create(None, items=1000).submit(sys.argv[1])
 except peekless.InputError as error:
     print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], error)
 """
@@ -134,10 +156,13 @@ except peekless.InputError as error:
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-@pytest.mark.parametrize("kind", PAST_THE_STATED_LIMITS)
-def test_a_bomb_is_refused_in_little_memory(kind, tmp_path):
-    PAST_THE_STATED_LIMITS[kind](tmp_path / "p")
-    told = subprocess.check_output([sys.executable, "-c", PEAK, tmp_path / "p"], text=True)
+@pytest.mark.parametrize(("role", "kind"), [(role, kind) for role in BOMBS for kind in BOMBS[role]])
+def test_a_bomb_is_refused_under_caps_on_memory_and_time(role, kind, tmp_path):
+    BOMBS[role][kind](tmp_path / "p")
+    # Each thread's stack and buffers count against the cap, and their number follows the machine's cores.
+    threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+    command = [sys.executable, "-c", CAPPED, tmp_path / "p", role]
+    told = subprocess.check_output(command, text=True, env=os.environ | threads)
     kilobytes, message = told.split(" ", 1)
     assert "past the limit" in message
     assert int(kilobytes) < 300_000
