@@ -174,7 +174,7 @@ def test_which_column_is_which():
     assert labels("photo,species_id\na,1\nb,1\n") == labels("label,photo\n1,a\n1,b\n") == {"a": "1", "b": "1"}
     assert labels("age,job,y\n30,x,1\n30,x,0\n", target_column="Y") == {"0": "1", "1": "0"}
     assert (
-        labels("who,what\nann,x\nbo,z\n")
+        labels("who,what\nann,x\nbo,z\n", target_column="what")
         == labels("Our run,7\nid,y\nann,x\nbo,z\n")
         == {"ann": "x", "bo": "z"}
     )

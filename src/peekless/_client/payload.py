@@ -10,7 +10,7 @@ from peekless._errors import InputError
 from peekless._holdout.readers.faults import Faults
 from peekless._holdout.readers.layout import Layout
 from peekless._holdout.readers.objects import read_object
-from peekless._holdout.readers.submission import _columns
+from peekless._holdout.readers.submission import read_columns
 from peekless._holdout.values import Categories
 from peekless._text import printable, quoted
 
@@ -50,7 +50,7 @@ def _as_parquet(source: Any, layout: Layout, takes_rows_in_order: bool) -> bytes
     import polars as pl
 
     faults = Faults("The submission")
-    ids, values = _columns(read_object(source, layout), layout, faults)
+    ids, values = read_columns(read_object(source, layout), layout, faults)
     faults.refuse_if_any()
     if ids is None and not takes_rows_in_order:
         raise faults.refusal(

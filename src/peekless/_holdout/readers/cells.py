@@ -37,11 +37,15 @@ def cell_text(cell: object) -> str:
         return ""
     if isinstance(cell, float | np.floating) and math.isnan(cell):
         return ""
-    if getattr(cell, "ndim", None) == 0 and not isinstance(cell, np.generic):
-        return cell_text(np.asarray(cell)[()])
+    if _is_array(type(cell)):
+        return cell_text(np.asarray(as_cells(cell))[()])
     with suppress(ValueError):
         return str(cell)
     raise InputError("A cell holds a number of thousands of digits. Give it as text.")
+
+
+def _is_array(kind: type) -> bool:
+    return hasattr(kind, "__array__") and not issubclass(kind, np.generic)
 
 
 def as_cells(column: Any) -> Cells:
@@ -54,7 +58,7 @@ def as_cells(column: Any) -> Cells:
         return np.asarray(column) if hasattr(column, "__array__") else _from_list(column)
     raise InputError(
         f"This {type(column).__name__} cannot be read as a column. Pass a list or a NumPy array with one "
-        "value, or one row of the same length, for each item."
+        "value, or one row of the same length, for each item. For a tensor, pass .tolist()."
     )
 
 
@@ -68,8 +72,8 @@ def _from_list(cells: Sequence[object]) -> NDArray[Any]:
     if kinds in ({int}, {float}, {bool}):
         with suppress(OverflowError):
             return np.fromiter(cells, dtype=kinds.pop(), count=len(cells))
-    if kinds and all(issubclass(kind, list | tuple | np.ndarray) for kind in kinds):
-        return np.stack([np.asarray(row, dtype=getattr(row, "dtype", object)) for row in cells])
+    if kinds and all(issubclass(kind, list | tuple) or _is_array(kind) for kind in kinds):
+        return np.stack([np.asarray(row, dtype=None if _is_array(type(row)) else object) for row in cells])
     return np.fromiter(cells, dtype=object, count=len(cells))
 
 
@@ -118,6 +122,9 @@ def as_text(cells: Cells) -> "pl.Series":
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind in "iu":
             return pl.Series(cells.astype(cells.dtype.newbyteorder("="), copy=False)).cast(pl.String)
+        if cells.dtype.kind == "M":
+            # NumPy lists nanoseconds as whole numbers, not as times.
+            cells = cells.astype("datetime64[us]")
         texts = [cell_text(cell) for cell in (cells if cells.dtype.kind == "f" else cells.tolist())]
         with suppress(Exception):
             return pl.Series(texts, dtype=pl.String).str.strip_chars()

@@ -11,8 +11,8 @@ from peekless._holdout.values import Categories, Integers
 from peekless._text import quoted
 
 AMBIGUOUS_NUMBERS = (
-    "Its numbers hold commas that may stand between thousands, or both commas and points. Write them with a "
-    "decimal point and no other mark."
+    "Its numbers hold commas or points that may stand between thousands. Write them with a decimal point and "
+    "no other mark, and put commas between the cells."
 )
 
 

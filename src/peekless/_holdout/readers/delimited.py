@@ -79,7 +79,15 @@ def read_delimited(file: File, layout: Layout, purpose: Purpose) -> Table:
     start = sum(map(len, lines[:skipped]))
     data = with_strict_quotes(file, start, sample.separator)
     body = _Body(file, data, start, sample.separator, len(names), width)
-    return Table(names, body.parts, decimal_comma=sample.separator == ";", encoding=file.encoding)
+    return Table(
+        names, body.parts, names_are_a_row=True, decimal_comma=sample.separator == ";", encoding=file.encoding
+    )
+
+
+def _without_blank_lines(frame: "pl.DataFrame") -> "pl.DataFrame":
+    """In a lone column, `""` is how a missing value is written, and dropping it would shift the rows below."""
+    cells = frame.to_series()
+    return frame.filter((cells == "") | (cells.str.strip_chars() != ""))
 
 
 def _choose(lines: list[str], layout: Layout) -> _Sample:
@@ -98,7 +106,7 @@ def _choose(lines: list[str], layout: Layout) -> _Sample:
 def _has_wide_header(sample: _Sample) -> bool:
     """False for one column whose cells hold commas: numbers with decimal commas, or questions as ids."""
     first, *others = sample.rows[: MAX_TITLE_ROWS + 1] or [[]]
-    if sample.separator != "," or len(first) != 1:
+    if sample.separator != "," or len(first) != 1 or all(len(row) == 1 for row in sample.rows):
         return True
     if may_be_id(first[0]) and not any(may_be_id(cell) for row in others for cell in row):
         return False
@@ -164,7 +172,7 @@ class _Body:
             frame = pl.read_csv(part, separator=self.separator, infer_schema=False)
             unnamed = frame.get_columns()[self.named :]
             if not any((column.str.strip_chars() != "").any() for column in unnamed):
-                return without_blank_rows(frame)
+                return without_blank_rows(frame) if self.width > 1 else _without_blank_lines(frame)
         raise self._too_many_cells(start, end)
 
     def _too_many_cells(self, start: int, end: int) -> InputError:

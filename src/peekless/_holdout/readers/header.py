@@ -137,6 +137,9 @@ def _single_column(file: File, rows: Sequence[Row], layout: Layout, purpose: Pur
     for at, cell in enumerate(cells[: MAX_TITLE_ROWS + 1]):
         if names.is_declared(cell, layout):
             return at
+    # pandas calls a column with no name `0`.
+    if purpose == "items" and cells[0] == "0" and len(cells) > 1 and not any(map(is_number, cells[1:])):
+        return 0
     if purpose == "labels":
         return NO_HEADER
     data = next((at for at in range(min(len(rows), MAX_TITLE_ROWS + 2)) if _starts_data(rows, at)), 0)

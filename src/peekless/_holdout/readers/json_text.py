@@ -60,8 +60,8 @@ def read_json(file: File, layout: Layout) -> Table:
     check_json_size(file)
     documents = _documents(file)
     content = documents[0] if len(documents) == 1 and not _is_record(documents[0], layout) else documents
-    if isinstance(content, dict) and {"columns", "data"} <= content.keys() <= {"columns", "index", "data"}:
-        content = _from_split(file, content)
+    if isinstance(content, dict) and isinstance(content.get("data"), list):
+        content = _from_pandas(file, content)
     return replace(read_object(content, layout), encoding=file.encoding)
 
 
@@ -100,6 +100,17 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
                 raise _RepeatedKey(key)
             seen.add(key)
     return content
+
+
+def _from_pandas(file: File, content: dict[str, Any]) -> object:
+    """The rows of what pandas writes with orient='split' or 'table'. Any other content is left as it is."""
+    others = content.keys() - {"data"}
+    if others == {"schema"}:
+        return content["data"]
+    if others == {"name", "index"} and not isinstance(content["name"], list):
+        rows = [[value] for value in content["data"]]
+        return _from_split(file, {**content, "columns": [content["name"] or "value"], "data": rows})
+    return _from_split(file, content) if others - {"index"} == {"columns"} else content
 
 
 def _from_split(file: File, content: dict[str, Any]) -> list[dict[str, Any]]:

@@ -18,6 +18,7 @@ ABSENT = -1
 # Texts are hashed and compared this many at a time, to keep the memory flat.
 _STRIDE = 2**20
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([,'’ \xa0\u202f])[0-9]{3}(\1[0-9]{3})*")
 
 
 def match(
@@ -111,6 +112,10 @@ def _find_sorted(given: Integers, known: Integers) -> Integers:
 
 
 def _loosely(id: str) -> str:
+    """The spelling that an id shares with what a spreadsheet or pandas makes of it."""
+    id = id.removesuffix(" 00:00:00")
+    if grouped := _THOUSANDS.fullmatch(id):
+        id = id.replace(grouped[1], "")
     return canonical(re.sub(r",0+$", "", id) if id.endswith((",0", ",00")) else id)
 
 

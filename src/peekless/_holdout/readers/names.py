@@ -47,6 +47,10 @@ def is_prediction(name: str) -> bool:
     return _PREDICTION.fullmatch(folded(name)) is not None
 
 
+def is_probability(name: str) -> bool:
+    return re.fullmatch(r"(y[ _]?|pred[ _]?)?(probs?|proba|probability|score)", folded(name)) is not None
+
+
 def may_be_value(name: str) -> bool:
     return is_prediction(name) or _USUAL_VALUE.fullmatch(folded(name)) is not None
 

@@ -9,6 +9,7 @@ from peekless._holdout.values import Floats
 
 _COMMA = r"^[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?$"
 _THOUSANDS = r"^[+-]?[1-9][0-9]{0,2},[0-9]{3}$"
+_POINTED_THOUSANDS = r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$"
 _WORDS = {
     "true": "1",
     "false": "0",
@@ -29,6 +30,7 @@ class NumberColumn:
     _commas: bool = False
     _sure_commas: bool = False
     _points: bool = False
+    _sure_points: bool = False
 
     def add(self, cells: Cells) -> None:
         if self.takes_rows and isinstance(cells, np.ndarray) and cells.ndim == 2 and cells.shape[1] > 1:
@@ -44,6 +46,9 @@ class NumberColumn:
 
         texts = as_text(cells) if isinstance(cells, np.ndarray) else cells
         self._points = self._points or bool(texts.str.contains(".", literal=True).any())
+        if self.decimal_comma and self._points and not self._sure_points:
+            pointed = texts.filter(texts.str.contains(".", literal=True))
+            self._sure_points = not pointed.str.contains(_POINTED_THOUSANDS).all()
         numbers = texts.cast(pl.Float64, strict=False)
         if numbers.null_count():
             texts = as_text(texts).str.to_lowercase().replace(_WORDS).str.replace("−", "-", literal=True)
@@ -58,7 +63,9 @@ class NumberColumn:
     @property
     def is_ambiguous(self) -> bool:
         """Whether a comma or a point in the column might stand between thousands."""
-        return self._commas and (self._points or not (self._sure_commas or self.decimal_comma))
+        if self.decimal_comma:
+            return self._points and (self._commas or not self._sure_points)
+        return self._commas and (self._points or not self._sure_commas)
 
     def finish(self) -> Floats:
         return np.frombuffer(self._numbers, dtype=np.float64).reshape(-1, *self._row_shape)

@@ -6,19 +6,26 @@ those of parquet.thrift in apache/parquet-format.
 """
 
 import io
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from peekless._holdout.readers.cells import Cells, as_cells
 from peekless._holdout.readers.files import MAX_COLUMNS, MAX_NESTING, File
+from peekless._holdout.readers.names import UNNAMED
 from peekless._holdout.readers.table import Table
+from peekless._holdout.values import Integers
 
 if TYPE_CHECKING:
     import polars as pl
 
 # Enough for a hundred thousand pages, and read in a second or two.
 _MAX_FIELDS = 2_000_000
+# Enough for what pandas notes about the most columns that are read.
+_MAX_NOTE = 2**23
 # Each text is stored as what it adds to the one before, so every one may be as long as its page.
 _DELTA_BYTE_ARRAY = 7
 
@@ -30,6 +37,10 @@ class _Thrift:
         self._data = data
         self.at = 0
         self.fields_left = _MAX_FIELDS
+
+    def footer(self) -> Struct:
+        self.at = _size(len(self._data) - 8 - int.from_bytes(self._data[-8:-4], "little"))
+        return self.struct()
 
     def struct(self, depth: int = 0) -> Struct:
         fields, number = {}, 0
@@ -85,12 +96,31 @@ def read_parquet(file: File) -> Table:
     if schema is None:
         raise file.damaged("Parquet")
     names = list(schema)
-    return Table(
-        [name.strip() for name in names], lambda wanted: _columns(file, [names[at] for at in wanted])
-    )
+    index = _range_index(file, names)
+
+    def parts(wanted: Sequence[int]) -> Iterator[list[Cells]]:
+        stored = [names[at - len(index)] for at in wanted if at >= len(index)]
+        yield [*(index.values() if 0 in wanted else ()), *_columns(file, stored)]
+
+    return Table([name.strip() for name in [*index, *names]], parts)
 
 
-def _columns(file: File, names: list[str]) -> Iterator[Sequence[Cells]]:
+def _range_index(file: File, names: list[str]) -> dict[str, Integers]:
+    """pandas' index by its name, where it is evenly spaced and so is written as a note and not as a column."""
+    import polars as pl
+
+    with suppress(Exception, pl.exceptions.PanicException):
+        note = pl.read_parquet_metadata(io.BytesIO(file.data))["pandas"]
+        [index] = json.loads(note[:_MAX_NOTE])["index_columns"]
+        name = UNNAMED if index["name"] in (None, *names) else str(index["name"])
+        ids = range(index["start"], index["stop"], index["step"])
+        # An unnamed 0, 1, 2 only counts the rows, and a note outlives the rows that another tool took out.
+        if (name or ids != range(len(ids))) and len(ids) == _Thrift(file.data).footer()[3]:
+            return {name: np.arange(ids.start, ids.stop, ids.step, dtype=np.int64)}
+    return {}
+
+
+def _columns(file: File, names: list[str]) -> list[Cells]:
     import polars as pl
 
     frame = None
@@ -101,7 +131,7 @@ def _columns(file: File, names: list[str]) -> Iterator[Sequence[Cells]]:
     # Rows share the texts of a dictionary until something is done with them.
     if sum(map(_text_bytes, frame)) > file.max_bytes:
         raise file.too_large()
-    yield [as_cells(frame[name]) for name in names]
+    return [as_cells(frame[name]) for name in names]
 
 
 def _text_bytes(column: "pl.Series") -> int:
@@ -117,8 +147,7 @@ def _text_bytes(column: "pl.Series") -> int:
 def _limit_passed(file: File) -> str | None:
     """The limit that the file is past, if any. Raises any exception for a damaged file."""
     thrift = _Thrift(file.data)
-    thrift.at = _size(len(file.data) - 8 - int.from_bytes(file.data[-8:-4], "little"))
-    footer = thrift.struct()
+    footer = thrift.footer()
     schema, rows, groups = footer[2], _size(footer[3]), footer[4]
     if len(schema) > MAX_COLUMNS:
         return f"{MAX_COLUMNS:,} columns"

@@ -11,7 +11,9 @@ from peekless._holdout.readers.layout import Layout
 from peekless._holdout.readers.table import Table
 from peekless._text import quoted
 
-_CLASS_PREFIX = re.compile(r"(?i)^(p|prob|proba|probability|class|pred|prediction|score|label|target)[ _.:-]")
+_CLASS_PREFIX = re.compile(
+    r"(?i)^(p|x|prob|proba|probability|class|pred|prediction|score|label|target)([ _.:-]|(?=[0-9]))"
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class _Columns:
     def __init__(self, table: Table, faults: Faults) -> None:
         self.names = table.names
         self.faults = faults
-        self._has_true_names = table.is_ordered
+        self._has_true_names = not table.names_are_a_row
         self.free = [at for at, name in enumerate(table.names) if not names.is_unnamed(name)]
 
     def matching(self, test: Callable[[str], bool]) -> list[int]:
@@ -57,6 +59,8 @@ class _Columns:
 
     def take_required(self, name: str | None, option: str) -> int | None:
         found = self.take_named(name)
+        # A row that holds a name which the host gave is the header.
+        self._has_true_names |= found is not None
         if name and found is None:
             self.faults.add(f"No column is called {quoted(name)}. {self.listed}Check {option}.")
         return found
@@ -73,6 +77,11 @@ class _Columns:
                 return found
             if names.may_be_id(self.names[self.free[0]]):
                 return self.take(self.free[0])
+        return self.index
+
+    @property
+    def index(self) -> int | None:
+        """The column that pandas' index became."""
         indexes = [at for at, name in enumerate(self.names) if names.is_index(name) or (at == 0 and not name)]
         return indexes[-1] if indexes else None
 
@@ -152,7 +161,10 @@ def submission_roles(table: Table, layout: Layout, faults: Faults) -> Roles:
         columns.take_only(names.is_usage)
     if id is None and wanted and columns.may_be_reversed:
         id = columns.take(columns.free[1])
-    id = columns.take_id(wanted) if id is None else id
+    if id is None and wanted and len(columns.matching(names.may_be_value)) == len(columns.free) > 1:
+        id = columns.index
+    elif id is None:
+        id = columns.take_id(wanted)
     if values:
         return Roles(id, values)
     if target is None:
@@ -161,9 +173,24 @@ def submission_roles(table: Table, layout: Layout, faults: Faults) -> Roles:
         )
     if target is None:
         raise faults.refusal(_no_predictions(table, layout, columns))
+    _refuse_rival(table.names[target], columns, layout)
     if layout.expects in ("probabilities", "ranking") and layout.classes and len(layout.classes) == 2:
         _refuse_negative_class(table.names[target], layout, faults)
     return Roles(id, [target])
+
+
+def _refuse_rival(name: str, columns: _Columns, layout: Layout) -> None:
+    """A `label` beside a `prediction` may be the truth, and either beside a `probability` may be a class."""
+    rivals: list[int] = []
+    if layout.expects != "score" and not names.is_prediction(name):
+        rivals += columns.matching(names.is_prediction)
+    if layout.expects in ("probabilities", "ranking") and not names.is_probability(name):
+        rivals += columns.matching(names.is_probability)
+    if rivals:
+        raise columns.faults.refusal(
+            f"The predictions could be the column {quoted(name)} or {quoted(columns.names[rivals[0]])}. "
+            "Keep only the one that is to be scored."
+        )
 
 
 def _is_score(name: str) -> bool:

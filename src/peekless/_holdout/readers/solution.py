@@ -39,6 +39,10 @@ _OTHER_SPLIT = (
     "The split column says neither public nor private, so it is not used and every row is in the holdout. "
     "Take out any rows that models were trained on."
 )
+_UNSURE_HEADER = (
+    "The solution's first row was taken for the header, though nothing sets it apart from the other rows. If "
+    "it is an item, add a header and make the holdout again. If it is the header, --target says so."
+)
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|mean|average|overall):?")
 _USAGES = {
     "public": SCORED,
@@ -69,7 +73,10 @@ def read_solution(source: object, layout: Layout, *, ids: object = None, groups:
     others = _OtherColumns(table, replace(roles, id=None) if ids is not None else roles)
     table.pour([*others.collectors, (roles.values[0], column)])
     labels = column.finish()
-    _refuse_label_as_name(table, roles, layout, labels, faults)
+    may_lack_header = _may_lack_header(table, roles, layout)
+    target = _name(table, roles.values[0])
+    if may_lack_header:
+        _refuse_label_as_name(target or "", layout, labels, faults)
     own = others.ids(layout, len(labels), faults) if ids is None else _given_ids(ids, len(labels), faults)
     # A column that was taken for the ids only by its place may hold the labels, and is not quoted.
     shown = own if ids is not None or _are_surely_ids(table, roles, layout) else Ids.positions(len(own))
@@ -81,7 +88,11 @@ def read_solution(source: object, layout: Layout, *, ids: object = None, groups:
         faults.add(AMBIGUOUS_NUMBERS)
     usage, codes = others.usage(shown, faults), others.groups(_in_order(groups, source, ids), own, faults)
     faults.refuse_if_any()
-    layout = replace(layout, id_column=_name(table, roles.id), target_column=_name(table, roles.values[0]))
+    if may_lack_header and target and not (names.may_be_value(target) or _all_hold_digits(own)):
+        # Column names are public, and this one could be a label.
+        warnings.warn(_UNSURE_HEADER, PeeklessWarning, stacklevel=2)
+        target = None
+    layout = replace(layout, id_column=_name(table, roles.id), target_column=target)
     return Solution(own, labels, codes, usage, layout)
 
 
@@ -183,13 +194,19 @@ def _name(table: Table, at: int | None) -> str | None:
     return None if at is None or table.is_bare or names.is_unnamed(table.names[at]) else table.names[at]
 
 
-def _refuse_label_as_name(table: Table, roles: Roles, layout: Layout, labels: Values, faults: Faults) -> None:
-    """Refuse a file whose first row was taken for a header and holds a label: column names are public."""
+def _may_lack_header(table: Table, roles: Roles, layout: Layout) -> bool:
     id_name = None if roles.id is None else table.names[roles.id]
     is_header = id_name is not None and (names.is_unnamed(id_name) or names.may_be_id(id_name))
-    if table.is_ordered or table.is_bare or is_header or layout.id_column or layout.target_column:
-        return
-    name = table.names[roles.values[0]]
+    return table.names_are_a_row and not (is_header or layout.id_column or layout.target_column)
+
+
+def _all_hold_digits(ids: Ids) -> bool:
+    """Above such ids, a row is taken for the header only if its first cell is unlike them."""
+    return ids.numbers is not None or ids.column.str.contains("[0-9]").all()
+
+
+def _refuse_label_as_name(name: str, layout: Layout, labels: Values, faults: Faults) -> None:
+    """Refuse a file whose first row was taken for a header and holds a label: column names are public."""
     seen = labels.texts if isinstance(labels, Categories) else ()
     if is_number(name) or names.is_among(name, [*(layout.classes or ()), *seen]):
         raise no_header(faults.subject, layout)

@@ -39,7 +39,7 @@ def read_partial(source: object, ids: Ids, layout: Layout, rows: Integers) -> Va
 def _read(source: object, ids: Ids, layout: Layout, rows: Integers | None) -> Values:
     faults = Faults(subject(source, "The submission"))
     table = read_table(source, layout, "predictions", ids)
-    given, values = _columns(table, layout, faults)
+    given, values = read_columns(table, layout, faults)
     decimal_comma, encoding, is_ordered = table.decimal_comma, table.encoding, table.is_ordered
     # A long file's text is let go before the join takes its memory.
     del table
@@ -47,7 +47,9 @@ def _read(source: object, ids: Ids, layout: Layout, rows: Integers | None) -> Va
     if not len(values):
         raise faults.refusal(f"It has no rows. Give one for each of the {counted(wanted, 'item')}.")
     if given is None:
-        _check_order(len(values), wanted, layout, faults, may_be_ordered=is_ordered or ids.are_positions)
+        if not (is_ordered or ids.are_positions):
+            raise faults.refusal(_no_ids(layout))
+        _check_count(len(values), wanted, faults, is_file=not is_ordered)
         given, sources = Ids.positions(len(values)), None
     else:
         absent_is_fine = layout.absent_is_worst and layout.expects == "score"
@@ -76,7 +78,7 @@ def _in_order(values: Values, sources: Integers) -> Values:
     return np.append(values, 0.0)[sources]
 
 
-def _columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, Values]:
+def read_columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, Values]:
     """The table's ids, if it has any, and its values, in its own order."""
     roles = submission_roles(table, layout, faults)
     ids = IdColumn()
@@ -97,17 +99,18 @@ def _columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, 
     return None if roles.id is None else ids.finish(), values
 
 
-def _check_order(count: int, wanted: int, layout: Layout, faults: Faults, *, may_be_ordered: bool) -> None:
-    """Refuse values with no ids, unless they can be taken in order."""
-    if not may_be_ordered:
-        header = f"{layout.id_column or 'id'},{layout.target_column or 'prediction'}"
-        raise faults.refusal(
-            f"It has no column of ids, and a file's rows are joined on id, never on position. Start it with "
-            f"a header such as {quoted(header)}, "
-            "with commas, semicolons or tabs between the cells."
-        )
+def _no_ids(layout: Layout) -> str:
+    header = f"{layout.id_column or 'id'},{layout.target_column or 'prediction'}"
+    return (
+        "It has no column of ids, and a file's rows are joined on id, never on position. Start it with a "
+        f"header such as {quoted(header)}, with commas, semicolons or tabs between the cells."
+    )
+
+
+def _check_count(count: int, wanted: int, faults: Faults, *, is_file: bool) -> None:
     if count != wanted:
+        header = " If the first is a header, call it 'prediction'." if is_file and count == wanted + 1 else ""
         raise faults.refusal(
             f"It has {counted(count, 'value')}, and the holdout has {counted(wanted, 'item')}. Give one "
-            "value for each item, in order."
+            f"value for each item, in order.{header}"
         )

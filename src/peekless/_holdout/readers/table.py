@@ -30,6 +30,8 @@ class Table:
     is_bare: bool = False
     # Rows with no ids may be taken to be in the holdout's order.
     is_ordered: bool = False
+    # The names are a row that was taken for the header. In a file that has none, they would be data.
+    names_are_a_row: bool = False
     # Commas in numbers are decimal commas, as they are in a file that semicolons separate.
     decimal_comma: bool = False
     # The encoding that was assumed, if this was a file.

@@ -42,7 +42,7 @@ def read_workbook(file: File, layout: Layout, purpose: Purpose) -> Table:
     def parts(columns: Sequence[int]) -> Iterator[list["pl.Series"]]:
         yield [body.to_series(column) for column in columns]
 
-    return Table(header, parts)
+    return Table(header, parts, names_are_a_row=True)
 
 
 def _top(cells: "pl.DataFrame", count: int) -> list[list[str]]:
