@@ -1,6 +1,5 @@
 """`peekless run`: only the answer leaves, and every start of the harness is charged."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -102,6 +101,15 @@ def test_every_failure_gets_the_same_charged_answer_and_only_the_vault_knows_why
     assert len(seen) == 1
 
 
+def test_what_a_library_prints_about_a_log_does_not_leave(vault):
+    # Beautiful Soup logs a line about these bytes. Only a process of its own shows where that goes.
+    code = "log.write_bytes(bytes(range(256)))"
+    ran = subprocess.run(
+        [sys.executable, "-m", "peekless", "run", vault, *harness(code)], capture_output=True
+    )
+    assert ran.stderr.startswith(b"Warning: The harness failed") and ran.stderr.count(b"\n") == 1
+
+
 @pytest.mark.parametrize(("ending", "failed"), [("time.sleep(60)", True), ("write(lambda n: 1)", False)])
 def test_no_child_outlives_the_run(cli, vault, tmp_path, ending, failed):
     lock = tmp_path / "lock"
@@ -156,6 +164,12 @@ def test_holdouts_that_a_harness_cannot_serve_are_refused(cli, tmp_path):
     assert "line break" in cli("run", make(tmp_path / "odd", ["a\nb", *IDS]), "--", "true").err
 
 
+def test_the_id_that_a_refusal_names_does_not_follow_the_hosts_order(cli, tmp_path):
+    items = ["a\nb", *IDS, "c\nd"]
+    one, other = make(tmp_path / "one", items), make(tmp_path / "other", items[::-1])
+    assert cli("run", one, "--", "true").err == cli("run", other, "--", "true").err
+
+
 def test_a_retry_with_its_key_does_not_run_again(cli, vault):
     first = cli("run", vault, "--key", "k", *harness("write(lambda n: n % 2)"))
     assert cli("run", vault, "--key", "k", *harness("write(lambda n: 1)")) == first
@@ -174,8 +188,7 @@ def test_a_spent_budget_stops_the_run_before_the_harness_starts(cli, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_killing_peekless_gives_no_free_look(cli, vault, tmp_path, stop):
     lock = tmp_path / "lock"
-    code = f"Path(sys.argv[2]).write_text(str(os.getpid())){HOLD_LOCK}time.sleep(30)"
-    command = [sys.executable, "-m", "peekless", "run", vault, *harness(code, lock, tmp_path / "pid")]
+    command = [sys.executable, "-m", "peekless", "run", vault, *harness(HOLD_LOCK + "time.sleep(30)", lock)]
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job inherits it ignored.
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, preexec_fn=heed
@@ -184,8 +197,6 @@ def test_killing_peekless_gives_no_free_look(cli, vault, tmp_path, stop):
         process.send_signal(stop)
         said = process.communicate()[0]
     assert b"counts as a failure" in said if stop == signal.SIGINT else said == b""
-    if stop == signal.SIGKILL:
-        os.killpg(int((tmp_path / "pid").read_text()), signal.SIGKILL)
-    wait_until(lambda: not is_locked(lock), 10)
+    wait_until(lambda: not is_locked(lock), 20)
     cli("run", vault, *harness("write(lambda n: 1)"))
     assert [event.answer["failed"] for event in Holdout.open(vault).history()] == [True, False]

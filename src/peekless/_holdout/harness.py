@@ -11,8 +11,8 @@ import shutil
 import tempfile
 import traceback
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -91,14 +91,25 @@ class Harness:
         files = files_in(out)
         if not files:
             raise InputError("The harness wrote no log. Have it write to {log}, or to $PEEKLESS_LOG.")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with _silence():
             return read_partial(files[0] if len(files) == 1 else out, self._ids, self._layout, rows)
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """Libraries, native ones too, complain of a damaged log on standard error. That would tell failures apart."""
+    with os.fdopen(os.dup(2), "wb") as kept, Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                yield
+        finally:
+            os.dup2(kept.fileno(), 2)
 
 
 def _check_one_line_each(ids: Ids) -> None:
     if ids.numbers is None and (odd := [id for id in ids.texts() if id.splitlines() != [id]]):
         raise InputError(
-            f"A harness gets one id on each line, and {quoted(odd[0])} has a line break in it. "
+            f"A harness gets one id on each line, and {quoted(min(odd))} has a line break in it. "
             "Make the holdout with other ids."
         )

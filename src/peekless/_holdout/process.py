@@ -7,8 +7,8 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,8 +16,14 @@ from peekless._holdout.attempts import NotStarted
 from peekless._text import quoted
 
 KEPT_OUTPUT = 2**20
-_SECONDS_TO_TIDY_UP = 5.0
+_SECONDS_TO_TIDY_UP = 5
 _SECONDS_BETWEEN_LOOKS = 0.05
+# The second `read` returns when the pipe closes, which the operating system sees to however its writer dies.
+_WATCHDOG = f"""
+read group || exit
+read nothing
+kill -s TERM -- "-$group" && sleep {_SECONDS_TO_TIDY_UP} && kill -s KILL -- "-$group"
+"""
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,12 +61,36 @@ def _obstacle(program: str) -> str | None:
 
 
 def run_command(command: Sequence[str], variables: Mapping[str, str], timeout: float) -> Ended:
-    """Run `command`, then end its whole process group."""
+    """Run `command`, then end its whole process group, even if this process is killed."""
+    with _watchdog() as watchdog, _start(command, variables) as process:
+        output = bytearray()
+        try:
+            os.write(watchdog, b"%d\n" % process.pid)
+            status = _watch(process, output, timeout)
+        finally:
+            _end_group(process, output)
+    return Ended(status, bytes(output))
+
+
+@contextmanager
+def _watchdog() -> Iterator[int]:
+    """Yield a pipe that takes a process group's number. If this process dies in the block, that group is ended."""
+    with _start(["/bin/sh", "-c", _WATCHDOG], {}, stdin=subprocess.PIPE) as process:
+        assert process.stdin is not None
+        try:
+            yield process.stdin.fileno()
+        finally:
+            process.kill()
+
+
+def _start(
+    command: Sequence[str], variables: Mapping[str, str], stdin: int = subprocess.DEVNULL
+) -> "subprocess.Popen[bytes]":
     try:
-        process = subprocess.Popen(
+        return subprocess.Popen(
             command,
             env={**os.environ, **variables},
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
@@ -69,13 +99,6 @@ def run_command(command: Sequence[str], variables: Mapping[str, str], timeout: f
         raise NotStarted(
             f"Cannot start {quoted(command[0], 200)}: {error.strerror}. Mend the command."
         ) from None
-    with process:
-        output = bytearray()
-        try:
-            status = _watch(process, output, timeout)
-        finally:
-            _end_group(process, output)
-    return Ended(status, bytes(output))
 
 
 def _end_group(process: "subprocess.Popen[bytes]", output: bytearray) -> None:
