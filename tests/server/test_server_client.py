@@ -110,6 +110,28 @@ def test_each_refusal_is_its_own_exception(site):
         Client(f"{site.url}/team").submit(GUESSES)
 
 
+def test_a_damaged_vault_is_not_taken_for_a_wrong_address(site):
+    client = site.client(site.add("ours"))
+    with site.vault.database.writing() as connection:
+        connection.execute("UPDATE facts SET checksum = 0")
+    with pytest.raises(ServerUnreachable, match="cannot use its vault"):
+        client.submit(GUESSES)
+
+
+def test_a_server_on_this_machine_is_not_asked_through_a_proxy(site, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        assert site.client(site.add("ours")).submit(GUESSES).improved
+
+
+def test_bad_network_settings_are_not_taken_for_a_failed_gate(site, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    ran = cli("gate", site.url, "p.csv", "--at-least", 0.5)
+    assert ran.status == 2 and "SSL_CERT_FILE" in ran.err
+
+
 @pytest.mark.parametrize("fault", ["dropped", "bad gateway"])
 def test_an_answer_that_is_lost_on_the_way_is_fetched_again_free(site, fault):
     client, lost = Client(site.url, token=site.add("ours")), []

@@ -1,10 +1,14 @@
 """A refused upload gets the right status and a clear message, and spends nothing."""
 
 import gzip
+import io
 import logging
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import openpyxl
+import polars as pl
 import pytest
 
 from peekless._competition import limits
@@ -63,6 +67,24 @@ def test_malformed_requests_are_explained(site):
     assert site.spent() == (0, 0)
 
 
+def test_a_file_that_is_cut_short_or_damaged_is_refused_and_the_server_goes_on(site):
+    token, frame = site.add("ours"), pl.read_csv(csv_of(70))
+    parquet, workbook, archive = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    frame.write_parquet(parquet)
+    book = openpyxl.Workbook()
+    for row in [frame.columns, *frame.rows()]:
+        book.active.append(row)
+    book.save(workbook)
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("p.csv", csv_of(70))
+    files = [file.getvalue() for file in (parquet, workbook, archive)]
+    for whole in files:
+        for damaged in (whole[:-30], whole[: len(whole) // 2], whole[:4] + b"\xff" * 200 + whole[204:]):
+            assert refused(site.upload(token, damaged), 422, "damaged")
+    assert site.spent() == (0, 0)
+    assert [site.upload(token, whole).json()["best_score"] for whole in files] == [0.7] * 3
+
+
 def test_an_oversized_upload_is_refused_however_it_comes(site):
     site.rules(max_upload_bytes=10_000)
     token, padded = site.add("ours"), csv_of(70) + b"\n" * 10_000
@@ -107,6 +129,13 @@ def test_the_day_ends_at_midnight_in_the_declared_zone(site, set_time):
     assert (response.headers["retry-after"], site.spent()[0]) == ("60", 1)
     set_time("2031-03-10T00:01-04:00")
     assert site.upload(token, csv_of(70)).is_success
+
+
+def test_a_batch_that_no_day_could_hold_is_not_told_to_wait(site):
+    site.rules(daily_limit=1)
+    response = site.upload(site.add("ours"), [csv_of(60), csv_of(70)], name=["a", "b"])
+    assert refused(response, 429, "Send a smaller batch")
+    assert "retry-after" not in response.headers and "resets" not in response.text
 
 
 def test_each_file_of_a_batch_and_each_gate_is_an_entry(site):

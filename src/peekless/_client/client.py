@@ -47,7 +47,7 @@ class Client:
     def submit(
         self, predictions: Any, *, name: str | None = None, guess: float | None = None, key: str | None = None
     ) -> Answer:
-        """Learn whether this is your team's new leader, and the leader's interval."""
+        """Learn whether this is your team's new leader, and its interval. `ceiling` covers your team's entries."""
         form = {"name": _text("A name", name), "guess": _number("guess", guess)}
         return self._ask(Answer, "submissions", {"": predictions}, form, key)
 

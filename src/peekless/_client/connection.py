@@ -14,6 +14,8 @@ from peekless._text import quoted
 
 _TIMEOUT = httpx.Timeout(120, connect=10)
 _PASSING_FAULTS = (408, 502, 503, 504)
+# A proxy would see the token, and would look for the server on its own machine.
+_NEVER_BY_PROXY = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
 _REFUSALS = {kind.__name__: kind for kind in (AccessDenied, ClosedError, InputError)}
 # The waits are spread so that clients do not all return at once. The caller's own generator is left alone.
 _JITTER = random.SystemRandom()
@@ -23,7 +25,17 @@ class Connection:
     def __init__(self, url: str, token: str | None, retry_for: float) -> None:
         self.url = _checked_url(url)
         self._retry_for = retry_for
-        self._http = httpx.Client(base_url=f"{self.url}/api/v1/", headers=_headers(token), timeout=_TIMEOUT)
+        headers = _headers(token)
+        try:
+            self._http = httpx.Client(
+                base_url=f"{self.url}/api/v1/", headers=headers, timeout=_TIMEOUT, mounts=_NEVER_BY_PROXY
+            )
+        except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
+            # Its text may hold a proxy's password.
+            raise InputError(
+                f"This machine's network settings cannot be used ({type(error).__name__}). Check SSL_CERT_FILE, "
+                "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY in the environment."
+            ) from None
 
     def call(
         self, route: str, form: Mapping[str, Any] | None = None, files: Sequence[tuple[str, bytes]] = ()
@@ -32,6 +44,7 @@ class Connection:
         parts = [("file", file) for file in files]
         give_up, pause = None, 0.1
         while True:
+            response = None
             try:
                 response = self._http.request(
                     "POST" if form else "GET", route, data=form, files=parts or None
@@ -48,6 +61,8 @@ class Connection:
                 reason = quoted(str(error) or type(error).__name__, 200)
             give_up = give_up or time.monotonic() + self._retry_for
             if time.monotonic() >= give_up:
+                if response is not None and (said := _object(response)).get("error") == "StorageError":
+                    raise ServerUnreachable(str(said.get("message")))
                 raise ServerUnreachable(
                     f"The server at {quoted(self.url, 200)} gave no answer ({reason}). Check the address, and "
                     "that it is running."
@@ -65,12 +80,10 @@ class Connection:
         self._http.close()
 
     def _content(self, response: httpx.Response) -> dict[str, Any]:
-        content = None
-        with suppress(ValueError):
-            content = response.json()
-        if isinstance(content, dict) and response.is_success:
+        content = _object(response)
+        if content and response.is_success:
             return content
-        if isinstance(content, dict) and isinstance(message := content.get("message"), str):
+        if isinstance(message := content.get("message"), str):
             kind = str(content.get("error"))
             if kind == BudgetExhausted.__name__:
                 raise BudgetExhausted(message, content.get("asked"), content.get("left"))
@@ -84,6 +97,14 @@ class Connection:
         raise self.stranger(
             f" (status {response.status_code}{f', to {quoted(moved, 200)}' if moved else ''})"
         )
+
+
+def _object(response: httpx.Response) -> dict[str, Any]:
+    """The body's JSON object, or an empty one."""
+    with suppress(ValueError):
+        if isinstance(content := response.json(), dict):
+            return content
+    return {}
 
 
 def _checked_url(url: object) -> str:

@@ -67,9 +67,11 @@ def check_entries(vault: Vault, team: str, entries: int, arrived: datetime) -> N
         message = _past("total", rules.total_limit, entries, left.left_in_all)
         raise BudgetExhausted(f"{message} Only the host can raise it.", entries, left.left_in_all)
     if left.left_today is not None and entries > left.left_today:
+        message = _past("daily", rules.daily_limit, entries, left.left_today)
+        if entries > (rules.daily_limit or 0):
+            raise BudgetExhausted(f"{message} Send a smaller batch.", entries, left.left_today)
         raise LimitReached(
-            f"{_past('daily', rules.daily_limit, entries, left.left_today)} "
-            f"It resets at {clock.shown(left.resets, rules.zone)}.",
+            f"{message} It resets at {clock.shown(left.resets, rules.zone)}.",
             entries,
             left.left_today,
             datetime.fromisoformat(left.resets),
@@ -120,6 +122,6 @@ def _entries_since(vault: Vault, team: str, since: str) -> int:
 
 def _past(which: str, limit: int | None, entries: int, left: int) -> str:
     allowed = f"{which} limit of {counted(limit or 0, 'entry', 'entries')}"
-    if left:
+    if entries > 1:
         return f"This batch has {entries:,} entries, and {left:,} of your {allowed} can still be used."
     return f"Your team has used its {allowed}, so this one was not scored."

@@ -21,7 +21,8 @@ from peekless._holdout.status import assumptions, board
 from peekless._holdout.vault import Vault
 
 SELF_REPORTED = (
-    "Per-item scores are reported by whoever uploads them. The server cannot check that they are true."
+    "Per-item scores are reported by whoever uploads them, and the server cannot check them. The intervals hold "
+    "only if they come from a trusted harness that hides them from those who choose the entries."
 )
 HISTORY_PAGE = 100
 # The plus keeps SQLite from the index on kinds, which nearly every event would match.

@@ -95,7 +95,10 @@ def sample(site: Site, token: Bearer) -> Response:
 
 @router.post("/submissions", openapi_extra=documented(SubmissionFields))
 async def submit(request: Request, site: Site, team: Team) -> Answer:
-    """Learn whether a file is your team's new leader. Several `file` parts are one batch. For teams."""
+    """Learn whether a file is your team's new leader. Several `file` parts are one batch. For teams.
+
+    The answer's `ceiling` covers your team's entries alone.
+    """
 
     def ask(delivery: Delivery, fields: SubmissionFields) -> Answer:
         return asking.submit(site.holdout, delivery, fields.name, fields.guess)

@@ -41,4 +41,4 @@ def _respond(request: Request, error: Exception) -> Response:
         return JSONResponse(asdict(failure.refusal), failure.status, failure.headers)
     if failure.status == 401:
         return render(request.app.state.site, None, "sign_in.html", failure, rejected=False)
-    return failure_page(failure)
+    return failure_page(failure, request.url.path)

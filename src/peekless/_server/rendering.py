@@ -32,6 +32,7 @@ def render(
     html = _templates.get_template(name).render(
         title="peekless" if rules.private and member is None else rules.title,
         member=member,
+        self_reported=views.SELF_REPORTED,
         refusal=failure and failure.refusal.message,
         local=partial(clock.shown, zone=rules.zone),
         **values,
@@ -39,10 +40,10 @@ def render(
     return HTMLResponse(html, failure.status, failure.headers) if failure else HTMLResponse(html)
 
 
-def failure_page(failure: Failure) -> HTMLResponse:
+def failure_page(failure: Failure, path: str) -> HTMLResponse:
     """It reads nothing, since the vault may be what failed."""
     html = _templates.get_template("failure.html").render(
-        status=failure.status, message=failure.refusal.message
+        status=failure.status, message=failure.refusal.message, home="../" * (path.count("/") - 1) or "./"
     )
     return HTMLResponse(html, failure.status, failure.headers)
 
@@ -66,7 +67,6 @@ def board_page(site: Site, member: Member | None, page: int) -> HTMLResponse:
         page=page,
         pages=pages,
         chart=_chart(site, about, own),
-        self_reported=views.SELF_REPORTED,
     )
 
 
