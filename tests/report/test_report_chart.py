@@ -1,8 +1,9 @@
 import re
+from itertools import pairwise
 
 import pytest
 from bs4 import BeautifulSoup
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from peekless._report.html.axes import across, upwards
@@ -26,6 +27,15 @@ def test_the_horizontal_axis_has_few_labels_and_all_on_it(kind, start, span):
     axis = across(kind, start, start + span)
     assert len(axis.ticks) <= 5
     assert all(-1e-5 <= axis.share(value) < 1 for value in [start, start + span, *dict(axis.ticks)])
+
+
+@given(st.integers(1, 2 * 10**9), st.integers(1, 10**3) | st.integers(1, 10**9))
+@example(1, 4)
+@example(301, 250)
+def test_the_time_axis_has_a_label_and_on_a_phone_none_touch(start, span):
+    axis = across("time", start, start + span)
+    places = [axis.share(tick) for tick, _ in axis.ticks]
+    assert places and all(right - left > 0.3 for left, right in pairwise(places))
 
 
 def test_points_are_drawn_at_the_height_of_their_labels():

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from peekless import CustomMetric, Holdout
+from peekless import Client, CustomMetric, Holdout
 from peekless._competition.roster import read_roster
 from peekless._errors import InputError
-from tests.server.hosting import Hosted, csv_of, make_holdout
+from tests.server.hosting import Hosted, csv_of, make_holdout, predictions, server_process
 
 FROZEN = Path(__file__).parents[1] / "frozen" / "competition-1"
 # Its teams' tokens were replaced by these texts, which the command would never give out.
@@ -148,6 +148,30 @@ def test_serve_explains_a_taken_port_and_a_custom_metric(site, cli, tmp_path):
     metric = CustomMetric(lambda labels, guesses: 0.5, higher_is_better=True)
     make_holdout(tmp_path / "custom", labels=range(200), metric=metric)
     assert "custom metric" in cli("serve", tmp_path / "custom", "--port", 0).err
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_vault_that_was_removed_or_replaced_while_serving_answers_no_more(site, tmp_path, is_replaced):
+    token = site.add("ours")
+    site.vault.backup(tmp_path / "copy")
+    shutil.rmtree(site.folder)
+    if is_replaced:
+        (tmp_path / "copy").rename(site.folder)
+    assert (site.upload(token, csv_of(70)).status_code, site.page("/").status_code) == (503, 503)
+    assert site.spent() == (0, 0)
+
+
+@pytest.mark.slow
+def test_a_server_that_is_told_to_stop_leaves_every_answer_in_the_vaults_one_file(cli, tmp_path):
+    make_holdout(tmp_path / "made")
+    token = cli("team", "add", tmp_path / "made", "ours", "--json").json["token"]
+    cli("backup", tmp_path / "made", tmp_path / "served")
+    with server_process(tmp_path / "served") as (process, url), Client(url, token=token) as client:
+        client.submit(predictions(70))
+        process.terminate()
+        process.wait(60)
+    assert [file.name for file in (tmp_path / "served").iterdir()] == ["vault.sqlite"]
+    assert len(Holdout.open(tmp_path / "served").history()) == 1
 
 
 def test_the_frozen_competition_opens_and_goes_on(tmp_path, cli, set_time):

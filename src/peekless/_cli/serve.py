@@ -1,5 +1,9 @@
 """`peekless serve`."""
 
+import signal
+import sys
+from contextlib import closing
+
 import click
 
 from peekless._cli.options import open_vault, vault_argument
@@ -21,8 +25,12 @@ def serve(vault: str, port: int, host: str, as_json: bool) -> None:
     from peekless._server.app import make_app
     from peekless._server.listening import is_loopback, listen, server_for, url_of
 
-    app = make_app(open_vault(vault))
-    with listen(host, port) as listener:
+    holdout = open_vault(vault)
+    app = make_app(holdout)
+    # Closing moves the latest answers from SQLite's log into the vault's file.
+    with listen(host, port) as listener, closing(holdout._desk.vault.database):
+        # uvicorn raises this signal again once it has stopped, and by default that would skip the closing.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         url = url_of(listener)
         emit({"url": url}, as_json, lambda: f"Serving {quoted(vault, 200)} at {url}\nCtrl-C stops it.")
         if not is_loopback(listener):

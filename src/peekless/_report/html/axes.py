@@ -10,23 +10,13 @@ Kind = Literal["count", "log", "time"]
 
 _HOUR, _DAY = 3600, 86400
 _PERIODS = (
-    1,
-    5,
-    15,
-    60,
-    300,
-    900,
-    _HOUR,
-    3 * _HOUR,
-    6 * _HOUR,
-    12 * _HOUR,
-    _DAY,
-    2 * _DAY,
-    7 * _DAY,
-    14 * _DAY,
+    *(count * unit for unit in (1, 60) for count in (1, 2, 5, 10, 15, 30)),
+    *(count * _HOUR for count in (1, 2, 3, 6, 12)),
+    *(count * _DAY for count in (1, 2, 4, 7, 14)),
 )
 # As many labels as fit side by side on a phone.
 _MOST_GAPS = 4
+_MOST_GAPS_BETWEEN_TIMES = 3
 
 
 @dataclass(frozen=True)
@@ -53,7 +43,8 @@ def across(kind: Kind, start: float, end: float) -> Axis:
     if kind == "count":
         ticks = [(tick, f"{tick:,.0f}") for tick in _multiples(max(1, _round(span / _MOST_GAPS)), start, end)]
         return Axis(start, end + max(span * 0.03, 0.5), ticks)
-    wanted = span / _MOST_GAPS
+    beyond = end + max(span * 0.03, 1)
+    wanted = (beyond - start) / _MOST_GAPS_BETWEEN_TIMES
     period = next((it for it in _PERIODS if it >= wanted), None) or _round(wanted / _DAY) * _DAY
     form = (
         "%H:%M:%S"
@@ -67,7 +58,7 @@ def across(kind: Kind, start: float, end: float) -> Axis:
     times = [
         (tick, datetime.fromtimestamp(tick, UTC).strftime(form)) for tick in _multiples(period, start, end)
     ]
-    return Axis(start, end + max(span * 0.03, 1), times)
+    return Axis(start, beyond, times)
 
 
 def upwards(values: Iterable[float]) -> Axis:
