@@ -94,3 +94,13 @@ def test_a_metric_with_no_range_has_a_proper_model_too():
     )
     assert total == pytest.approx(1, abs=0.01)
     assert total <= 1
+
+
+@pytest.mark.parametrize("guess", [0.0, 0.4, 1.0])
+def test_no_probability_is_wasted_on_scores_outside_the_range(guess):
+    assert sum(2**-bits for bits in costs(ACCURACY, Account(), Estimate(guess=guess))) > 1 - 1e-6
+
+
+def test_a_wild_guess_costs_about_the_dearest():
+    dearest = Account().model.dearest_cell(ACCURACY.grid)
+    assert max(costs(ACCURACY, Account(), Estimate(guess=0.0))) > dearest - 0.02

@@ -153,3 +153,28 @@ def test_a_custom_metric_of_probabilities_gets_class_numbers():
     labels = np.array(["no", "yes"] * (ROWS // 2))
     score = exact_score(metric, labels, chances, classes=["no", "yes"], step=0.1)
     assert score == pytest.approx(metrics.log_loss(labels, chances))
+
+
+@pytest.mark.parametrize(("metric", "score"), [("mae", 3), ("mse", 9), ("rmse", 3)])
+@pytest.mark.parametrize("low", [-8, 0, 100])
+def test_only_the_width_of_a_range_matters(metric, score, low):
+    def answers(low):
+        holdout = Holdout.create(None, labels=np.full(4000, low), metric=metric, value_range=(low, low + 10))
+        predictions = np.full(4000, low + 3)
+        gates = [holdout.gate(predictions, at_most=score * it, certify=True).passed for it in (1.001, 1.2)]
+        return holdout.estimate(predictions), gates
+
+    estimate, gates = answers(low)
+    assert gates == [False, True]
+    assert estimate.low < score < estimate.high
+    assert estimate == answers(0)[0]
+
+
+def test_balanced_accuracy_leaves_out_a_declared_class_that_no_row_has():
+    labels = np.arange(2000) % 2
+    plain, declared = (
+        Holdout.create(None, labels=labels, metric="balanced_accuracy", classes=it)
+        for it in (None, [0, 1, 2])
+    )
+    assert declared.estimate(labels) == plain.estimate(labels)
+    assert declared.gate(labels, at_least=0.9, certify=True)

@@ -64,7 +64,7 @@ def test_a_running_harness_keeps_its_teams_place():
     holdout = Holdout.create(None, items=1000, teams=1)
 
     def evaluate(rows):
-        with pytest.raises(BudgetExhausted, match="teams"):
+        with pytest.raises(BudgetExhausted, match="every place is taken"):
             holdout._as(Asker("red")).submit(SCORES)
         holdout.estimate(SCORES)
         return SCORES
