@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -60,6 +61,14 @@ def test_refused_settings_leave_nothing_behind(tmp_path):
 def test_odd_characters_in_a_path_stay_a_path(tmp_path):
     Holdout.create(tmp_path / "a?mode=memory#b %41", items=10).submit(np.ones(10))
     assert Holdout.open(tmp_path / "a?mode=memory#b %41").status().submissions == 1
+
+
+def test_a_vault_that_was_removed_while_open_answers_no_more(vault):
+    holdout = Holdout.open(vault)
+    holdout.estimate(LABELS)
+    shutil.rmtree(vault)
+    with pytest.raises(StorageError, match="removed or replaced"):
+        holdout.estimate(LABELS)
 
 
 def test_opening_makes_no_vault(tmp_path):

@@ -44,4 +44,5 @@ def reveal(
             result = holdout._reveal(entries, evaluate=harness)
     else:
         result = holdout.reveal(entries)
-    emit(result, as_json, lambda: describe_reveal(result, holdout._rules.settings))
+    settings = holdout._rules.settings
+    emit(result, as_json, lambda: describe_reveal(result, settings, grouped=settings.grouped))

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -38,6 +38,7 @@ class Database:
         self._process = os.getpid()
         self._inherited: list[sqlite3.Connection] = []
         self._parked = False
+        self._file = _identity(path)
         with self._translating():
             self._connection = self._connect()
 
@@ -99,16 +100,24 @@ class Database:
 
     def writing(self) -> "_Transaction":
         """Hold the write lock and commit to disk on leaving. Nested uses join the outermost."""
-        return _Transaction(self, "BEGIN IMMEDIATE")
+        return _Transaction(self, writes=True)
 
     def reading(self) -> "_Transaction":
         """Read one consistent state. It may nest inside `writing`, but not the other way round."""
-        return _Transaction(self, "BEGIN")
+        return _Transaction(self, writes=False)
 
     def backup(self, path: Path) -> None:
         """Write a consistent copy to a new file, while others go on writing."""
         with self.creating(path, self._format) as copy, self.reading() as connection:
             connection.backup(copy._connection)
+
+    def check_in_place(self) -> None:
+        """SQLite goes on writing to a file that was deleted, and what it was told would be on no record."""
+        if _identity(self.path) != self._file:
+            raise StorageError(
+                f"The {self._format.noun} at {_shown(self.path)} was moved, removed or replaced while it was "
+                "open. Nothing was spent. Open it again."
+            )
 
     def damaged(self, reason: str) -> StorageError:
         noun = self._format.noun
@@ -180,9 +189,9 @@ class Database:
 
 
 class _Transaction:
-    def __init__(self, database: Database, begin: str) -> None:
+    def __init__(self, database: Database, *, writes: bool) -> None:
         self._database = database
-        self._begin = begin
+        self._writes = writes
 
     def __enter__(self) -> sqlite3.Connection:
         database = self._database
@@ -193,7 +202,10 @@ class _Transaction:
             if database._parked:
                 database._connection, database._parked = database._connect(), False
             self._outermost = not database._connection.in_transaction
-            database._connection.execute(self._begin if self._outermost else "SAVEPOINT nested")
+            if self._outermost and self._writes:
+                database.check_in_place()
+            begin = "BEGIN IMMEDIATE" if self._writes else "BEGIN"
+            database._connection.execute(begin if self._outermost else "SAVEPOINT nested")
         except BaseException as error:
             database._lock.release()
             if isinstance(error, sqlite3.Error):
@@ -234,6 +246,14 @@ def _park_all() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_park_all)
+
+
+def _identity(path: Path | None) -> tuple[int, int] | None:
+    with suppress(OSError):
+        if path is not None:
+            found = path.stat()
+            return found.st_dev, found.st_ino
+    return None
 
 
 def _shown(path: Path | None) -> str:

@@ -8,7 +8,7 @@ from peekless._holdout.mechanisms.gate import GateAnswer
 from peekless._holdout.mechanisms.ladder import Answer
 from peekless._holdout.mechanisms.reveal import Reveal
 from peekless._report.table import table
-from peekless._text import printable, quoted, rounded
+from peekless._text import counted, printable, quoted, rounded
 
 
 class Terms(Protocol):
@@ -100,7 +100,9 @@ def describe_gate(answer: GateAnswer, terms: Terms) -> str:
     )
 
 
-def describe_reveal(result: Reveal, terms: Terms) -> str:
+def describe_reveal(result: Reveal, terms: Terms, *, grouped: bool) -> str:
+    unit = "group" if grouped else "row"
+    claim = f" The intervals hold together, are for fresh {unit}s, and assume independent {unit}s."
     teams = any(row.team for row in result.standings)
     rows = [
         [
@@ -118,7 +120,7 @@ def describe_reveal(result: Reveal, terms: Terms) -> str:
             "",
             table(["Rank", *(["Team"] if teams else []), "Entry", "Reserve", "True score"], rows, right=[0]),
             "",
-            f"Scored once on a reserve of {result.reserve_rows:,}. The intervals hold together, and "
-            "assume independent rows. The holdout is closed.",
+            f"Scored once on a reserve of {counted(result.reserve_rows, unit)}."
+            f"{'' if result.low is None else claim} The holdout is closed.",
         ]
     )

@@ -1,8 +1,6 @@
 """What a running server holds, and who is calling it."""
 
-from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated
 
 from anyio import CapacityLimiter
@@ -15,7 +13,6 @@ from peekless._competition.members import Member, authenticate
 from peekless._competition.rules import house_rules
 from peekless._competition.tables import with_tables
 from peekless._competition.views import Progress
-from peekless._errors import StorageError
 from peekless._holdout.holdout import Holdout
 
 COOKIE = "peekless_token"
@@ -31,14 +28,6 @@ class _Site:
         self.vault = with_tables(self.desk.vault)
         self.progress = Progress(self.desk)
         self.turns = CapacityLimiter(SCORED_AT_ONCE)
-        self._file = _identity(self.vault.database.path)
-
-    def check_vault_is_there(self) -> None:
-        """SQLite goes on writing to a file that was deleted, and those answers would be on no record."""
-        if _identity(self.vault.database.path) != self._file:
-            raise StorageError(
-                "The vault was removed or replaced while it was served. Start the server again."
-            )
 
     @cached_property
     def sample(self) -> bytes:
@@ -53,17 +42,9 @@ def open_site(holdout: Holdout) -> _Site:
     return site
 
 
-def _identity(path: Path | None) -> tuple[int, int] | None:
-    with suppress(OSError):
-        if path is not None:
-            found = path.stat()
-            return found.st_dev, found.st_ino
-    return None
-
-
 async def _site(request: Request) -> _Site:
     site: _Site = request.app.state.site
-    site.check_vault_is_there()
+    site.vault.database.check_in_place()
     return site
 
 
