@@ -172,7 +172,7 @@ def test_only_the_width_of_a_range_matters(metric, score, low):
 
 def test_the_worst_rmsle_is_the_ranges_width_in_logs():
     holdout = Holdout.create(None, labels=[9.0], metric="rmsle", value_range=(9, 99))
-    assert holdout.estimate([50.0]).high == pytest.approx(np.log(10))
+    assert holdout.estimate([99.0]).high == pytest.approx(np.log(10))
 
 
 def test_balanced_accuracy_leaves_out_a_declared_class_that_no_row_has():
