@@ -54,9 +54,12 @@ def refusal(read, *arguments, **settings):
 
 
 def delimited(rows, separator=",", ending="\n", quoting=csv.QUOTE_MINIMAL):
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator=ending, quoting=quoting).writerows(rows)
-    return text.getvalue()
+    def line(row):
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator, quoting=quoting).writerow(row)
+        return text.getvalue().removesuffix("\r\n")
+
+    return "".join(line(row) + ending for row in rows)
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
