@@ -208,6 +208,8 @@ REFUSED_SETTINGS = [
     ({"retire_at": 0.01}, "at once"),
     ({"retire_at": 0.5, "metric": "f1"}, "has none"),
     ({"teams": 0}, "teams must be"),
+    ({"choose": 3}, "KEY=VALUE"),
+    ({"metric": "mae", "value_range": np.array([1, 1])}, "high end"),
     ({"metric": "acuracy"}, "no metric 'acuracy'"),
     ({"metric": len}, "CustomMetric"),
     ({"metric": "mae"}, "no range of its own"),

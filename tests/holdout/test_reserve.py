@@ -71,6 +71,7 @@ def test_the_reserve_is_looked_at_once(holdout):
         ([9], "no submission number 9"),
         ([4], "no winner"),
         ([], "no entry"),
+        (2.5, "no submission number 2.5"),
     ],
 )
 def test_a_refused_reveal_leaves_the_holdout_open(holdout, entries, words):

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from peekless._checks import count, number
 from peekless._errors import InputError, PeeklessWarning
 from peekless._holdout.account import Account
@@ -199,6 +201,7 @@ def _declaration(custom: CustomMetric, *sizes: int) -> Declaration:
 def _checked_range(name: str, pair: object) -> tuple[float, float] | None:
     if pair is None:
         return None
+    pair = pair.tolist() if isinstance(pair, np.ndarray) else pair
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"{name} is two numbers, the least and the greatest.")
     low = number(f"The low end of {name}", pair[0], at_least=-1e50, at_most=1e50)

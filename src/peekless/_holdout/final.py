@@ -95,7 +95,8 @@ def _finalists(vault: Vault, entries: Iterable[str | int] | None) -> list[Finali
         numbers = (hosting.chosen_by(vault, team) or [lead.number] for team, lead in leads.items())
         chosen = [_numbered(vault, number) for number in chain.from_iterable(numbers)]
     else:
-        wanted = [entries] if isinstance(entries, str | Integral) else list(entries)
+        is_one = isinstance(entries, str) or not isinstance(entries, Iterable)
+        wanted: list[Any] = [entries] if is_one else list(entries)
         named = (
             vault.events("kind = ?", Submit.TAG) if any(isinstance(entry, str) for entry in wanted) else []
         )

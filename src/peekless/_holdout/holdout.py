@@ -284,8 +284,11 @@ def _key(key: object) -> str | None:
     return None if key is None else label("A request key", key)
 
 
-def _choices(choose: Iterable[str]) -> tuple[str, ...]:
-    texts = (choose,) if isinstance(choose, str) else tuple(choose)
+def _choices(choose: object) -> tuple[str, ...]:
+    if isinstance(choose, Iterable) and not isinstance(choose, str):
+        texts = tuple(map(str, choose))
+    else:
+        texts = () if choose is None else (str(choose),)
     if texts:
         from peekless._holdout.readers.logs.choice import parse_choices
 
