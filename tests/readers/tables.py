@@ -14,7 +14,7 @@ from peekless import InputError
 from peekless._holdout.readers.files import Upload
 from peekless._holdout.readers.ids import Ids
 from peekless._holdout.readers.layout import Layout
-from peekless._holdout.readers.solution import read_solution
+from peekless._holdout.readers.solution import read_items, read_solution
 from peekless._holdout.readers.submission import read_submission
 from peekless._holdout.values import Categories
 
@@ -23,6 +23,10 @@ def upload(content, **limit):
     if isinstance(content, str):
         content = content.encode()
     return Upload("p", content, **limit) if isinstance(content, bytes) else content
+
+
+def ids_of(texts):
+    return read_items(list(texts), Layout("score")).ids
 
 
 def plain(values):
@@ -41,7 +45,7 @@ def labels(content, expects="class", **layout):
 
 
 def submitted(content, ids=("0", "1", "2"), expects="class", **layout):
-    ids = Ids.positions(ids) if isinstance(ids, int) else Ids.from_bytes(Ids.of(ids).to_bytes())
+    ids = Ids.positions(ids) if isinstance(ids, int) else Ids.from_bytes(ids_of(ids).to_bytes())
     return plain(read_submission(upload(content), ids, Layout(expects, **layout)))
 
 

@@ -9,11 +9,10 @@ import pytest
 
 from peekless import PeeklessWarning
 from peekless._holdout.readers.classes import canonical, canonical_classes, declare_classes
-from peekless._holdout.readers.ids import Ids
 from peekless._holdout.readers.layout import Layout
 from peekless._holdout.readers.solution import read_items, read_label
 from peekless._holdout.readers.submission import read_partial
-from tests.readers.tables import labels, plain, refusal, solved, submitted, upload
+from tests.readers.tables import ids_of, labels, plain, refusal, solved, submitted, upload
 
 BINARY = {"classes": ("no", "yes")}
 
@@ -143,7 +142,7 @@ def test_scores():
 
 def test_a_part_of_the_items():
     def part(given, **layout):
-        return plain(read_partial(upload(given), Ids.of("abcd"), Layout("score", **layout), np.array([2, 0])))
+        return plain(read_partial(upload(given), ids_of("abcd"), Layout("score", **layout), np.array([2, 0])))
 
     assert (
         part("id,s\na,0.25\nc,1\n") == part("id,s\nb,junk\nb,\nc,1\na,0.25\n") == part([1, 0.25]) == [1, 0.25]

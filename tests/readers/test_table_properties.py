@@ -19,7 +19,7 @@ from peekless._holdout.readers.ids import Ids
 from peekless._holdout.readers.layout import Layout
 from peekless._holdout.readers.solution import read_items, read_solution
 from peekless._holdout.readers.submission import read_submission
-from tests.readers.tables import FORMS, delimited, labels, submitted, upload, zipped
+from tests.readers.tables import FORMS, delimited, ids_of, labels, submitted, upload, zipped
 
 LAYOUTS = [
     Layout("class"),
@@ -53,7 +53,7 @@ def test_any_table_however_saved_is_read_exactly(table, separator, ending, quoti
     st.lists(st.from_regex(r"[+-]?0{0,2}[0-9]{1,20}", fullmatch=True), min_size=1, max_size=4, unique=True)
 )
 def test_ids_that_look_like_numbers_keep_their_text(texts):
-    assert Ids.from_bytes(Ids.of(texts).to_bytes()).texts() == texts
+    assert Ids.from_bytes(ids_of(texts).to_bytes()).texts() == texts
 
 
 number = st.from_regex(r"[+-]?([012]{1,3}\.?[012]{0,2}|\.[012]{1,2})(e-?[0-4]{1,2})?", fullmatch=True)
@@ -67,7 +67,7 @@ def test_numbers_are_one_class_exactly_if_equal(texts):
 
 def read_every_way(source, layout):
     """How many of the three readers took `source`. Anything but a result or a bare `InputError` is raised."""
-    ids, taken = Ids.of(["0", "1", "2"]), 0
+    ids, taken = ids_of(["0", "1", "2"]), 0
     for read in (read_solution, read_items, lambda source, layout: read_submission(source, ids, layout)):
         try:
             result = read(source, layout)

@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -37,15 +37,6 @@ class Ids:
     def positions(cls, count: int) -> "Ids":
         """The ids of items that were given none: '0', '1', and so on."""
         return cls(int(count))
-
-    @classmethod
-    def of(cls, texts: Iterable[object]) -> "Ids":
-        """A holdout's ids, which must differ from each other."""
-        ids = cls.read(as_cells(texts if hasattr(texts, "__len__") else list(texts)))
-        faults = Faults("The list of ids")
-        ids.check(faults)
-        faults.refuse_if_any()
-        return ids
 
     @classmethod
     def read(cls, cells: Cells) -> "Ids":
