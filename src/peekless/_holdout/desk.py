@@ -65,10 +65,8 @@ class Desk:
     ) -> Any:
         """Answer a question once. `entries` are its predictions for the reserve, kept for the reveal."""
         with self.vault.database.writing():
-            self.settle_abandoned()
-            if (repeated := self.repeat(asker, key, question)) is not None:
+            if (repeated := self._answered_before(asker, key, question)) is not None:
                 return repeated
-            attempts.refuse_running(self.vault, asker.team, key)
             tally, stored = self.admit(asker)
             outcome = decide(paying(self.rules.settings, tally, stored))
             for position, packed in enumerate(entries):
@@ -89,10 +87,8 @@ class Desk:
         """
         with attempts.held(self.vault) as attempt:
             with self.vault.database.writing():
-                self.settle_abandoned()
-                if (repeated := self.repeat(asker, key, question)) is not None:
+                if (repeated := self._answered_before(asker, key, question)) is not None:
                     return repeated
-                attempts.refuse_running(self.vault, asker.team, key)
                 self.admit(asker)
                 attempts.begin(self.vault, attempt, asker.team, key, question)
             try:
@@ -145,6 +141,14 @@ class Desk:
             tally = self.vault.tally()
             if not tally.closed:
                 self._commit(team, key, question, "failed", tally, self.vault.account(team))
+
+    def _answered_before(self, asker: Asker, key: str | None, question: Question) -> Any | None:
+        """Like `repeat`, under the write lock, where a key may also belong to a run that died or goes on."""
+        self.settle_abandoned()
+        repeated = self.repeat(asker, key, question)
+        if repeated is None:
+            attempts.refuse_running(self.vault, asker.team, key)
+        return repeated
 
     def _need_place(self, team: str, places: int) -> None:
         vault = self.vault
