@@ -10,13 +10,12 @@ from typing import Literal
 from peekless._checks import label
 from peekless._errors import AccessDenied, InputError
 from peekless._holdout import hosting
-from peekless._holdout.account import OWNER
+from peekless._holdout.account import HOST, OWNER
 from peekless._holdout.readers.classes import folded
 from peekless._holdout.vault import Vault
 from peekless._text import counted, quoted
 
 Role = Literal["team", "ci"]
-HOST = "(host)"  # What boards call the vault's owner.
 LONGEST_NAME = 100
 _MEMBER = "SELECT id, name, role, token_hash IS NULL FROM members"
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from peekless._competition import clock
 from peekless._competition.choices import can_be_final
 from peekless._competition.limits import Allowance, allowance, phase_of
-from peekless._competition.members import HOST
 from peekless._competition.rules import HouseRules, Phase, house_rules
+from peekless._holdout.account import HOST
 from peekless._holdout.desk import Desk
 from peekless._holdout.final import revealed
 from peekless._holdout.hosting import chosen_by

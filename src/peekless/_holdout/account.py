@@ -6,6 +6,7 @@ from typing import Self
 from peekless._holdout.codes import Model
 
 OWNER = ""  # The team name under which the vault's owner, and a CI gate, ask.
+HOST = "(host)"  # What boards and tables call that team.
 
 
 @dataclass(frozen=True)

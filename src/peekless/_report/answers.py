@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from peekless._holdout.account import HOST
 from peekless._holdout.mechanisms.check import CheckAnswer
 from peekless._holdout.mechanisms.estimate import EstimateAnswer
 from peekless._holdout.mechanisms.gate import GateAnswer
@@ -107,7 +108,7 @@ def describe_reveal(result: Reveal, terms: Terms, *, grouped: bool) -> str:
     rows = [
         [
             str(row.rank),
-            *([row.team or "(host)"] if teams else []),
+            *([row.team or HOST] if teams else []),
             row.name or f"#{row.number}",
             rounded(row.score, terms.step),
             interval(row.low, row.high, terms.step),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from peekless._holdout.account import HOST
 from peekless._holdout.mechanisms.check import Check
 from peekless._holdout.mechanisms.estimate import Estimate
 from peekless._holdout.mechanisms.gate import Gate
@@ -155,7 +156,7 @@ def _leader(status: Status) -> list[str]:
         rows = [
             [
                 str(row.rank),
-                row.team or "(host)",
+                row.team or HOST,
                 rounded(row.best_score, status.step),
                 interval(row.low, row.high, status.step),
                 f"{row.submissions:,}",

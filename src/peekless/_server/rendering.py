@@ -10,9 +10,10 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from peekless._competition import clock, views
-from peekless._competition.members import HOST, Member
+from peekless._competition.members import Member
 from peekless._competition.rules import house_rules
 from peekless._competition.views import Advance, Place
+from peekless._holdout.account import HOST
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.record import Event
 from peekless._report.html.chart import Line, Point, step_chart

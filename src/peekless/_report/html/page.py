@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from peekless._holdout.account import Account
+from peekless._holdout.account import HOST, Account
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.record import CORRECTION, REVEAL, Event, Record
 from peekless._holdout.settings import Rules
@@ -19,7 +19,6 @@ from peekless._report.summary import event_cells
 from peekless._text import rounded
 
 _MOST_ROWS = 200
-_HOST = "(host)"
 # A history this long, with most new leaders in its first fifth, is drawn on a logarithmic axis.
 _LONG = 100
 
@@ -52,7 +51,7 @@ def report_page(name: str, status: Status, record: Record) -> str:
         name=name,
         status=status,
         settings=record.settings,
-        host=_HOST,
+        host=HOST,
         last_time=events[-1].time if events else None,
         has_teams=any(event.team for event in charged),
         has_claims=rules.bounds.tail is not None or rules.metric.certifies_bars,
@@ -77,7 +76,7 @@ def _leaders(status: Status, climbs: Sequence[Event]) -> list[Line]:
     for event in climbs:
         answer = event.answer
         points[event.team].append(Point(event.number, answer["best_score"], answer["low"], answer["high"]))
-    return [Line(row.team or _HOST, points[row.team]) for row in status.board]
+    return [Line(row.team or HOST, points[row.team]) for row in status.board]
 
 
 def _wear(charged: Sequence[Event], status: Status, apart: bool) -> tuple[list[Point], list[_Spending]]:
