@@ -1,12 +1,12 @@
 """Choose the best of many models without wearing out or exposing the data that judges them.
 
-The names that it exports and the module `peekless.textbook` are public and permanent. Every module, name
-and attribute that starts with an underscore is private and may change.
+The names that it exports and the module `peekless.textbook` are public. Every module, name and attribute that
+starts with an underscore is private.
 """
 
 import lazy_loader as _lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The names come from `__init__.pyi`. Each is imported on first use.
 __getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
