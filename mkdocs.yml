@@ -4,12 +4,12 @@ strict: true
 # The site is read straight from the disk, and loads nothing from elsewhere.
 use_directory_urls: false
 theme:
-  name: readthedocs
-  highlightjs: false
-extra_css: [site.css]
-hooks: [docs/hooks.py]
+  name: null
+  custom_dir: docs/theme
+hooks: [docs/hooks.py, docs/api_reference.py, docs/search_index.py]
 exclude_docs: |
-  hooks.py
+  /*.py
+  /theme/
   __pycache__/
 not_in_nav: /examples/
 validation:
@@ -25,12 +25,12 @@ markdown_extensions:
       permalink: true
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
 plugins:
-  - search
   - mkdocstrings:
       handlers:
         python:
           paths: [src]
           options:
+            heading_level: 3
             show_root_heading: true
             show_root_full_path: false
             show_source: false
@@ -74,12 +74,6 @@ nav:
       - reference/storage.md
   - Python API:
       - reference/api.md
-      - reference/api/holdout.md
-      - reference/api/integrations.md
-      - reference/api/private-tuning.md
-      - reference/api/private-selection.md
-      - reference/api/textbook.md
-      - reference/api/errors.md
   - Proofs:
       - guarantees.md
       - proofs/levels.md
