@@ -1,50 +1,111 @@
-"""Tells the host of a new holdout when its rows are too few."""
+"""Says in plain words when a holdout is too worn for what is being asked, and what would help.
+
+It reads the public record alone, so it releases nothing.
+"""
 
 import math
-from fractions import Fraction
+from collections.abc import Callable
 
-from peekless._holdout.bounds.scale import Bounds
+from peekless._holdout.mechanisms.account import Account
+from peekless._holdout.mechanisms.compare import CompareAnswer
+from peekless._holdout.mechanisms.gate import GateAnswer
+from peekless._holdout.mechanisms.ladder import Answer
 from peekless._holdout.mechanisms.scoring import Scoring
-from peekless._holdout.planning.widths import middle_half_width
-from peekless._shared.text import counted
+from peekless._holdout.planning.shortage import shortage_of_rows as shortage_of_rows
+from peekless._holdout.planning.wear import WORN, widening
+from peekless._holdout.record.settings import Settings
+from peekless._shared.spelling import option
 
-# About what a search of a thousand models releases without guesses.
-_BITS_OF_A_SEARCH = 40
-# Half-widths, as shares of the metric's range.
-_TOO_WIDE = 0.1
-_USELESS = 0.3
+_RUN_OF_LEADERS = 10
+# At most about this much of the count after a comparison is the comparison's own, which fresh rows would pay too.
+_BITS_OF_A_COMPARISON = 10
+# Less widening than this is not worth a renewal, even for a comparison that it spoiled.
+_NOTICEABLE = 1.5
 
 
-def shortage_of_rows(scoring: Scoring) -> str | None:
-    """A warning that says what to do, or None if the rows are enough."""
+def advice(
+    scoring: Scoring, account: Account, new_leaders: int, comparison: CompareAnswer | None
+) -> list[str]:
+    """What the host should know now. `new_leaders` and the latest `comparison` are those of this edition."""
     settings = scoring.settings
-    if scoring.bounds.tail is None:
+    causes = [_worn(settings, account.bits), comparison and _spoiled(settings, comparison)]
+    lines = [line for line in causes if line]
+    if lines:
+        lines += _remedies(settings, account.bits)
+    return lines + ([_leaders(new_leaders)] if new_leaders >= _RUN_OF_LEADERS else [])
+
+
+def advice_on(
+    scoring: Scoring, bits_before: float, account: Account, answer: object, new_leaders: Callable[[], int]
+) -> tuple[str, ...]:
+    """What goes with one answer: nothing, unless it crosses a line or wear may have kept it from a verdict."""
+    settings = scoring.settings
+    is_unproved = isinstance(answer, GateAnswer) and answer.certified and not (answer.passed or answer.failed)
+    cause = _worn(settings, account.bits)
+    if cause and not is_unproved and _widening(settings, bits_before) >= WORN:
+        cause = None
+    if isinstance(answer, CompareAnswer):
+        cause = _spoiled(settings, answer) or cause
+    lines = [cause, *_remedies(settings, account.bits)] if cause else []
+    if isinstance(answer, Answer) and answer.improved and new_leaders() == _RUN_OF_LEADERS:
+        lines.append(_leaders(_RUN_OF_LEADERS))
+    return tuple(lines)
+
+
+def _widening(settings: Settings, bits: float) -> float:
+    return widening(bits, settings.confidence, settings.teams)
+
+
+def _worn(settings: Settings, bits: float) -> str | None:
+    if (times := _widening(settings, bits)) < WORN:
         return None
-    width = scoring.scale.width
-    searched = middle_half_width(scoring, _BITS_OF_A_SEARCH)
-    if searched <= _TOO_WIDE * width or _once(scoring, settings.reserve_rows) <= _TOO_WIDE * width:
-        return None
-    rows = counted(settings.rows, "scored group" if settings.grouped else "scored row")
-    if settings.effective_rows != settings.rows:
-        rows += f", worth {settings.effective_rows:,} because of the smallest class,"
-    if _once(scoring, settings.effective_rows) > _USELESS * width:
-        return f"With {rows} the intervals say nothing: that is too few. Add rows; `peekless plan` says how many."
-    mend = (
-        "Add rows, or send the candidates as one batch."
-        if settings.reserve_rows
-        else "Keep a reserve (--reserve 0.5) and reveal it once at the end, or send the candidates as one batch."
-    )
     return (
-        f"With {rows} a long search will leave intervals of about ±{searched:.2g}: that is too few to climb on. "
-        f"{mend} `peekless plan` compares the ways."
+        f"The scored rows are worn: after {bits:,.0f} bits, a new interval is roughly {times:.1f} times as wide as "
+        "it would be on as many fresh rows."
     )
 
 
-def _once(scoring: Scoring, rows: int) -> float:
-    """The half-width of an ordinary interval on so many rows, in the middle of the range."""
-    if not rows:
-        return math.inf
-    middle = sum(scoring.scale.utilities, Fraction(0)) / 2
-    bounds = Bounds(scoring.scale, scoring.population_tail(rows))
-    worst = bounds.at_least(middle, math.log((1 - scoring.settings.confidence) / 2))
-    return math.inf if worst is None else float(middle) - worst
+def _spoiled(settings: Settings, answer: CompareAnswer) -> str | None:
+    """A comparison that cannot tell, where the same difference on as many fresh rows would have been clear."""
+    if answer.difference is None or answer.low is None or answer.high is None:
+        return None
+    times = _widening(settings, max(0.0, answer.bits - _BITS_OF_A_COMPARISON))
+    half_width = (answer.high - answer.low) / 2
+    is_open = answer.low <= 0 <= answer.high
+    if not is_open or times < _NOTICEABLE or abs(answer.difference) <= half_width / times:
+        return None
+    return (
+        f"The scored rows are too worn to tell a difference of {answer.difference:+.2g} from none. The comparison "
+        f"had ±{half_width:.2g}, where as many fresh rows would give roughly ±{half_width / times:.2g}."
+    )
+
+
+def _remedies(settings: Settings, bits: float) -> list[str]:
+    """A width falls with the root of the rows, and a renewal also takes away the widening."""
+    units, times = "groups" if settings.grouped else "rows", _widening(settings, bits)
+    rows, sealed = settings.rows, settings.reserve_rows
+    to_halve = math.ceil(4 * rows / times**2)
+    if sealed >= to_halve:
+        renewed, pooled = math.sqrt(rows / sealed) / times, math.sqrt(rows / (rows + sealed))
+        return [
+            f"`renew` would score on the {sealed:,} sealed {units}, and cut intervals to roughly {renewed:.0%} of "
+            f"their width. Adding as many to the scored {units} would leave {pooled:.0%}."
+        ]
+    reserve = option("to", '"reserve"')
+    return [
+        f"To halve the width, add about {_roughly(to_halve - sealed):,} new {units} with {reserve}, which seals "
+        f"them, and then `renew`. Adding them to the scored {units} would take about {_roughly(3 * rows):,}."
+    ]
+
+
+def _leaders(count: int) -> str:
+    return (
+        f"There have been {count:,} new leaders, and each costs bits. If they are stages of one search or training "
+        "run, choose among them on dev or validation rows, or submit them as one batch, which costs far less."
+    )
+
+
+def _roughly(count: int) -> int:
+    """`count`, rounded up to two digits."""
+    unit: int = 10 ** max(0, len(str(count)) - 2)
+    return math.ceil(count / unit) * unit
