@@ -6,32 +6,24 @@ from contextlib import suppress
 from typing import Any, Self
 
 from peekless._errors import InputError, PeeklessError, StorageError
-from peekless._holdout.mechanisms.baseline import SetBaseline
-from peekless._holdout.mechanisms.check import Check, CheckAnswer
-from peekless._holdout.mechanisms.compare import Compare, CompareAnswer
-from peekless._holdout.mechanisms.estimate import Estimate, EstimateAnswer
-from peekless._holdout.mechanisms.gate import Gate, GateAnswer
-from peekless._holdout.mechanisms.ladder import Answer, Submit
+from peekless._holdout.asking import Asking
 from peekless._holdout.mechanisms.reveal import Reveal
-from peekless._holdout.mechanisms.rules import Rule
 from peekless._holdout.metrics.custom import CustomMetric
 from peekless._holdout.record.events import Event
 from peekless._holdout.record.status import Status
 from peekless._holdout.record.verify import Verification
+from peekless._holdout.requests import BaselineRequest, DevRequest, Request
 from peekless._holdout.service import Asker, Service
 from peekless._holdout.service.checking import verify_vault
-from peekless._holdout.service.dev import DevResult
-from peekless._holdout.service.rule_files import rules_of
 from peekless._holdout.store.folders import as_folder
 from peekless._holdout.store.vault import Vault
-from peekless._shared.checks import label, number
 from peekless._shared.text import quoted
 
 PathLike = str | os.PathLike[str]
 Choose = Iterable[str] | Mapping[str, str]
 
 
-class Holdout:
+class Holdout(Asking):
     """A test set that counts the bits it releases, and turns the count into intervals.
 
     With probability at least `confidence`, no claim that it ever makes is false, however the questions are
@@ -184,308 +176,6 @@ class Holdout:
                 "made with, or no metric."
             )
         return cls._over(Service(opened, metric, choices))
-
-    def submit(
-        self,
-        predictions: Any,
-        *,
-        name: str | None = None,
-        guess: float | None = None,
-        key: str | None = None,
-        screen: bool = False,
-    ) -> Answer:
-        """Learn whether a model is the new leader, and the leader's interval. "No better" costs almost nothing.
-
-        Args:
-            predictions: The model's predictions or per-item scores, or a function of ids that gives them.
-            name: What to call this entry in the record, and at the reveal.
-            guess: The score that you expect. A good guess saves bits, and a bad one never makes a claim false.
-            key: A request key. A retry with the same key gets the stored answer, and is not scored again.
-            screen: Ask the scored rows only if the dev score is better than any that you have submitted. An entry
-                that is screened out costs nothing. One entry that memorises the dev rows shuts out all later ones.
-
-        Returns:
-            The leader after this submission.
-
-        Raises:
-            InputError: The predictions or an argument were refused. Nothing was spent.
-            BudgetExhausted: The holdout is retired, or every team's place is taken.
-            ClosedError: The holdout was revealed.
-
-        Examples:
-            >>> holdout = Holdout.create(None, items=10_000)
-            >>> holdout.submit(lambda ids: {id: 0.75 for id in ids}, name="first").improved
-            True
-            >>> holdout.submit([0.5] * 10_000, name="second").leader
-            'first'
-        """
-        return self._submit([_name(name)], [predictions], guess, key, screen)
-
-    def submit_batch(
-        self, entries: Mapping[str, Any], *, guess: float | None = None, key: str | None = None
-    ) -> Answer:
-        """Submit many models as one question. That costs log₂(their number) more bits than one model does.
-
-        Args:
-            entries: Each model's name and its predictions.
-            guess: The score that you expect of the best of them.
-            key: A request key. A retry with the same key gets the stored answer, and is not scored again.
-
-        Returns:
-            The leader after this submission.
-
-        Raises:
-            InputError: An entry or an argument was refused. Nothing was spent.
-            BudgetExhausted: The holdout is retired, or every team's place is taken.
-            ClosedError: The holdout was revealed.
-
-        Examples:
-            >>> holdout = Holdout.create(None, items=10_000)
-            >>> holdout.submit_batch({"a": [0.5] * 10_000, "b": [0.75] * 10_000}).leader
-            'b'
-        """
-        if not isinstance(entries, Mapping) or not entries:
-            raise InputError(
-                'A batch is a dict of one or more names and their predictions, as in {"gbm": a}.'
-            )
-        return self._submit([_name(name) for name in entries], list(entries.values()), guess, key, False)
-
-    def estimate(
-        self,
-        predictions: Any,
-        *,
-        metric: str | None = None,
-        slice: str | None = None,
-        name: str | None = None,
-        guess: float | None = None,
-        key: str | None = None,
-    ) -> EstimateAnswer:
-        """Get one model's score, to the grid, and its interval. Of all the questions this costs the most bits.
-
-        Args:
-            predictions: The model's predictions or per-item scores, or a function of ids that gives them.
-            metric: One of the holdout's metrics. By default, the main one.
-            slice: One of the holdout's slices. By default, all rows.
-            name: What to call this model in the record.
-            guess: The score that you expect. A good guess saves bits, and a bad one never makes a claim false.
-            key: A request key. A retry with the same key gets the stored answer, and is not scored again.
-
-        Returns:
-            The score and its interval.
-
-        Raises:
-            InputError: The predictions or an argument were refused. Nothing was spent.
-            BudgetExhausted: The holdout is retired, or every team's place is taken.
-            ClosedError: The holdout was revealed.
-
-        Examples:
-            >>> holdout = Holdout.create(None, items=10_000, slices={"short": [True, False] * 5000})
-            >>> answer = holdout.estimate([1.0, 0.5] * 5000, slice="short")
-            >>> answer.score, answer.low > 0.95
-            (1.0, True)
-        """
-        scoring = self._service.scoring
-        target = scoring.checked_target(metric, slice)
-        question = Estimate(name=_name(name), guess=scoring.of(target).checked_guess(guess), **vars(target))
-        answer: EstimateAnswer = self._service.ask(question, [predictions], _key(key))
-        return answer
-
-    def check(
-        self,
-        predictions: Any,
-        *,
-        guess: float,
-        within: float,
-        metric: str | None = None,
-        slice: str | None = None,
-        name: str | None = None,
-        key: str | None = None,
-    ) -> CheckAnswer:
-        """Confirm a score that you measured elsewhere, which is cheap; or else have it corrected.
-
-        Args:
-            predictions: The model's predictions or per-item scores, or a function of ids that gives them.
-            guess: The score to confirm.
-            within: How far from the guess the true score may be.
-            metric: One of the holdout's metrics. By default, the main one.
-            slice: One of the holdout's slices. By default, all rows.
-            name: What to call this model in the record.
-            key: A request key. A retry with the same key gets the stored answer, and is not scored again.
-
-        Returns:
-            The verdict and an interval. It is true only if the guess was confirmed.
-
-        Raises:
-            InputError: The predictions or an argument were refused, or the metric has no interval.
-            BudgetExhausted: The holdout is retired, or every team's place is taken.
-            ClosedError: The holdout was revealed.
-
-        Examples:
-            >>> holdout = Holdout.create(None, items=10_000)
-            >>> bool(holdout.check([0.8] * 10_000, guess=0.81, within=0.05))
-            True
-        """
-        scoring = self._service.scoring
-        question = Check.checked(scoring, scoring.checked_target(metric, slice), guess, within, _name(name))
-        answer: CheckAnswer = self._service.ask(question, [predictions], _key(key))
-        return answer
-
-    def compare(
-        self,
-        predictions: Any,
-        *,
-        against: Any,
-        metric: str | None = None,
-        slice: str | None = None,
-        name: str | None = None,
-        guess: float | None = None,
-        key: str | None = None,
-    ) -> CompareAnswer:
-        """Learn by how much one model's score differs from another's.
-
-        The two are compared row by row, so the interval is far narrower than two estimates would give.
-
-        Args:
-            predictions: The model's predictions or per-item scores, or a function of ids that gives them.
-            against: The name of a stored baseline, or the other model's predictions.
-            metric: One of the holdout's metrics. By default, the main one.
-            slice: One of the holdout's slices. By default, all rows.
-            name: What to call this model in the record.
-            guess: The difference that you expect. A good guess saves bits.
-            key: A request key. A retry with the same key gets the stored answer, and is not scored again.
-
-        Returns:
-            This model's score less the other's, and an interval for the true difference.
-
-        Raises:
-            InputError: Predictions or an argument were refused, or the baseline is unknown or lacks added rows.
-            BudgetExhausted: The holdout is retired, or every team's place is taken.
-            ClosedError: The holdout was revealed.
-
-        Examples:
-            >>> holdout = Holdout.create(None, items=10_000, binary=True)
-            >>> holdout.set_baseline("prod", [1] * 7000 + [0] * 3000)
-            >>> holdout.compare([1] * 8000 + [0] * 2000, against="prod").low > 0
-            True
-        """
-        scoring = self._service.scoring
-        target, is_baseline = scoring.checked_target(metric, slice), self._service.is_baseline(against)
-        widest = scoring.of(target).scale.width if scoring.of(target).scale.limits else 1e150
-        question = Compare(
-            name=_name(name),
-            against=against if is_baseline else None,
-            guess=None if guess is None else number("guess", guess, at_least=-widest, at_most=widest),
-            **vars(target),
-        )
-        sources = [predictions] if is_baseline else [predictions, against]
-        answer: CompareAnswer = self._service.ask(question, sources, _key(key))
-        return answer
-
-    def set_baseline(self, name: str, predictions: Any, *, guess: float | None = None) -> None:
-        """Store a model for `gate` and `compare` to measure others against. Storing predictions releases nothing.
-
-        Args:
-            name: What to call it. It replaces any baseline of this name, as that name's next version.
-            predictions: The model's predictions or per-item scores, or a function of ids that gives them. That a
-                function did not fail is an answer, and costs a fraction of a bit.
-            guess: Your own score for it, which helps to foretell the verdicts of gates.
-
-        Raises:
-            InputError: The predictions or an argument were refused, or the function failed on the scored rows.
-            ClosedError: The holdout was revealed.
-
-        Examples:
-            >>> holdout = Holdout.create(None, items=10_000)
-            >>> holdout.set_baseline("prod", [0.5] * 10_000)
-            >>> holdout.status().baselines
-            ['prod']
-        """
-        question = SetBaseline(
-            name=label("A baseline's name", name), guess=self._service.scoring.checked_guess(guess)
-        )
-        self._service.set_baseline(question, predictions)
-
-    def gate(
-        self,
-        predictions: Any,
-        *,
-        at_least: float | None = None,
-        at_most: float | None = None,
-        beats: str | None = None,
-        by: float | None = None,
-        no_worse_than: str | None = None,
-        within: float | None = None,
-        metric: str | None = None,
-        slice: str | None = None,
-        rules: Sequence[Rule] | PathLike | None = None,
-        certify: bool = False,
-        guess: float | None = None,
-        name: str | None = None,
-        key: str | None = None,
-    ) -> GateAnswer:
-        """Pass or fail a model, by one rule or by a list of them. It costs at most about one bit.
-
-        Args:
-            predictions: The model's predictions or per-item scores, or a function of ids that gives them.
-            at_least: Pass at this score or above.
-            at_most: Pass at this loss or below.
-            beats: Pass if better than the baseline of this name.
-            by: With `beats`, the least margin that passes.
-            no_worse_than: Pass unless worse than the baseline of this name by more than `within`.
-            within: The loss that `no_worse_than` accepts; 0 for none.
-            metric: One of the holdout's metrics. By default, the main one.
-            slice: One of the holdout's slices. By default, all rows. A slice with no scored row fails.
-            rules: In place of all the above, a list of `Rule`s or the path of a TOML file of them. All must pass.
-            certify: Pass only if the rules are proved for the true scores, which takes a clear margin or many rows.
-                Without it, the rules are applied to the scores on the holdout's rows.
-            guess: The score that you expect. A good guess saves bits, and a bad one never makes a claim false.
-            name: What to call this model in the record.
-            key: A request key. A retry with the same key gets the stored answer, and is not scored again.
-
-        Returns:
-            The verdict, with the first rule that failed. It is true only if the gate passed.
-
-        Raises:
-            InputError: The predictions or a rule were refused, or a baseline is unknown or lacks added rows.
-            BudgetExhausted: The holdout is retired, or every team's place is taken.
-            ClosedError: The holdout was revealed.
-
-        Examples:
-            >>> holdout = Holdout.create(None, items=10_000, slices={"long": [True, False] * 5000})
-            >>> rules = [Rule(at_least=0.7), Rule(at_least=0.7, slice="long")]
-            >>> verdict = holdout.gate([0.6, 1.0] * 5000, rules=rules)
-            >>> verdict.passed, verdict.failed_rule
-            (False, 1)
-        """
-        one = Rule(
-            at_least=at_least, at_most=at_most, beats=beats, by=by, no_worse_than=no_worse_than, within=within,
-            metric=metric, slice=slice,
-        )  # fmt: skip
-        question = Gate.checked(self._service.scoring, rules_of(one, rules), certify, guess, _name(name))
-        answer: GateAnswer = self._service.ask(question, [predictions], _key(key))
-        return answer
-
-    def dev(self, predictions: Any, *, metric: str | None = None, slice: str | None = None) -> DevResult:
-        """See exactly how a model does on the dev rows, row by row. It is free, and is not recorded.
-
-        Args:
-            predictions: Predictions for all rows or for the dev rows alone, or a function of ids that gives them.
-            metric: One of the holdout's metrics. By default, the main one.
-            slice: One of the holdout's slices. By default, all dev rows.
-
-        Returns:
-            The score, and each dev row's id, label, prediction and score.
-
-        Raises:
-            InputError: The predictions were refused, or there are no dev rows.
-
-        Examples:
-            >>> holdout = Holdout.create(None, items=10_000, dev=[True] * 3 + [False] * 9997)
-            >>> seen = holdout.dev({0: 1.0, 1: 0.0, 2: 0.5})
-            >>> seen.score, seen.errors
-            (0.5, [1, 2])
-        """
-        return self._service.dev(predictions, self._service.scoring.checked_target(metric, slice))
 
     @property
     def dev_ids(self) -> Sequence[int | str]:
@@ -667,12 +357,6 @@ class Holdout:
         """
         self._service.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def __repr__(self) -> str:
         vault = self._service.vault
         place = "in memory" if vault.folder is None else f"at {quoted(str(vault.folder), 200)}"
@@ -703,19 +387,16 @@ class Holdout:
         holdout._service = service
         return holdout
 
-    def _submit(
-        self, names: list[str | None], sources: Sequence[Any], guess: object, key: object, screen: bool
-    ) -> Answer:
-        scoring = self._service.scoring
-        if screen and not scoring.settings.dev_rows:
-            raise InputError(
-                "Screening needs dev rows, and this holdout has none. Open some with `peekless rows to-dev` or "
-                "move_to_dev, or submit without it."
-            )
-        answer: Answer = self._service.ask(
-            Submit(names, scoring.checked_guess(guess), bool(screen)), sources, _key(key)
-        )
-        return answer
+    def _ask(self, request: Request) -> Any:
+        service = self._service
+        if isinstance(request, DevRequest):
+            return service.dev(request.predictions, request.target(service.scoring))
+        if isinstance(request, BaselineRequest):
+            return service.set_baseline(request.question(service.scoring), request.predictions)
+        return service.ask(request.question(service.scoring), request.sources, getattr(request, "key", None))
+
+    def _is_file(self, against: str) -> bool:
+        return not self._service.asker.remote and super()._is_file(against)
 
 
 def service_of(holdout: Holdout) -> Service:
@@ -730,14 +411,6 @@ def holdout_over(service: Service) -> Holdout:
 
 def _reopen(folder: str, custom: CustomMetric | None, choose: tuple[str, ...], team: str) -> Holdout:
     return holdout_over(service_of(Holdout.open(folder, metric=custom, choose=choose)).as_asker(Asker(team)))
-
-
-def _name(name: object) -> str | None:
-    return None if name is None else label("A name", name)
-
-
-def _key(key: object) -> str | None:
-    return None if key is None else label("A request key", key)
 
 
 def _choices(choose: object) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import pytest
 
 from peekless import InputError
 from peekless._holdout.mechanisms.rules import Rule
-from peekless._holdout.service.rule_files import rules_of
+from peekless._holdout.requests.rule_files import rules_of
 
 
 @pytest.mark.parametrize("names", [("at-least", "at_least"), ("no_worse-than", "no-worse_than")])
