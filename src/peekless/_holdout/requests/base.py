@@ -71,6 +71,7 @@ class Request:
             self._settle("name", name and label("name", name))
 
     @classmethod
+    @cache
     def parameters(cls) -> Sequence[Parameter]:
         """Its options, in order."""
         return [it for it in all_parameters(cls) if it.name != cls.SOURCE]
@@ -115,7 +116,6 @@ class Request:
         object.__setattr__(self, name, value)
 
 
-@cache
 def all_parameters(kind: type[Request]) -> Sequence[Parameter]:
     """A request's options and its source."""
     return [Parameter.of(field) for field in fields(kind)]
