@@ -42,7 +42,7 @@ from peekless._tables.layout import Layout
 from peekless._tables.notices import warn
 from peekless._tables.sources import subject, with_table
 from peekless._tables.table import Table, table_of
-from peekless._tables.values import Categories, Integers, Mask, Values
+from peekless._tables.values import Categories, Floats, Integers, Mask, Values
 from peekless._tables.worker import apart, fork_safe, polars_hangs
 
 __all__ = ["DEV", "IGNORED", "RESERVE", "SCORED", "Solution", "read_items", "read_label", "read_solution"]
@@ -74,6 +74,9 @@ class Solution:
     group_names: tuple[str, ...] = ()
     # Each spelling of a class among the labels.
     written: Sequence[str] = ()
+    weights: Floats | None = None
+    # The texts that dev rows show, under the names in `layout.inputs`.
+    inputs: dict[str, Categories] = field(default_factory=dict)
 
 
 def read_solution(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 from peekless._errors import InputError
 from peekless._tables.columns.cells import Cells
 from peekless._tables.columns.names import UNNAMED
+from peekless._tables.layout import Layout
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,6 +43,8 @@ class Table:
     log_options: tuple[str, ...] = ()
     # The count of rows, where it is known before they are read.
     rows: int = 0
+    # The schema, with what an evaluation log settles of it.
+    layout: Layout | None = None
 
     def pour(self, collectors: Sequence[tuple[int, Collector]]) -> None:
         """Read the table once, handing each collector its column."""

@@ -10,7 +10,7 @@ from peekless._holdout.bounds.scale import default_grid
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.metrics.base import Metric, Rows
 from peekless._holdout.metrics.custom import Custom, CustomMetric
-from peekless._holdout.planning.advice import shortage_of_rows
+from peekless._holdout.planning.shortage import shortage_of_rows
 from peekless._holdout.planning.widths import bits_after_estimate, middle_half_width
 from peekless._holdout.record.settings import Settings
 from peekless._holdout.rows.order import Order, checked_range, declaration, expected_by, metrics_of
