@@ -2,6 +2,7 @@
 
 import json
 import socket
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -132,7 +133,7 @@ def test_bad_network_settings_are_not_taken_for_a_failed_gate(site, cli, monkeyp
     assert ran.status == 2 and "SSL_CERT_FILE" in ran.err
 
 
-@pytest.mark.parametrize("fault", ["dropped", "bad gateway"])
+@pytest.mark.parametrize("fault", ["dropped", 429, 502, 524])
 def test_an_answer_that_is_lost_on_the_way_is_fetched_again_free(site, fault):
     client, lost = Client(site.url, token=site.add("ours")), []
 
@@ -141,11 +142,28 @@ def test_an_answer_that_is_lost_on_the_way_is_fetched_again_free(site, fault):
             lost.append(response.status_code)
             if fault == "dropped":
                 raise httpx.ReadError("dropped")
-            response.status_code = 502
+            response.read()
+            response.status_code, response._content = fault, b"<html>A proxy speaks</html>"
 
     client._connection._http.event_hooks["response"].append(lose_two)
     assert client.submit(GUESSES).improved
     assert (lost, site.spent()[0]) == ([200, 200], 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(429, "too many requests"), (524, "no answer from the server")]
+)
+def test_a_proxy_that_goes_on_refusing_is_named_and_its_pause_is_heeded(site, monkeypatch, status, words):
+    client, pauses = Client(site.url, retry_for=100), []
+    refusal = httpx.MockTransport(
+        lambda _: httpx.Response(status, headers={"Retry-After": "40"}, text="busy")
+    )
+    client._connection._http = httpx.Client(base_url=site.url, transport=refusal)
+    clock = SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
+    monkeypatch.setattr("peekless._client.connection.time", clock)
+    with pytest.raises(ServerUnreachable, match=words):
+        client.status()
+    assert pauses == [40, 40, 20]
 
 
 @pytest.mark.parametrize(

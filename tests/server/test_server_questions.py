@@ -154,18 +154,6 @@ def test_status_and_history_show_only_ones_own(host):
         site.client(tokens[2]).history()
 
 
-def test_released_calls_send_only_fields_that_an_earlier_server_knows(site):
-    client, sent = site.client(site.add("ours")), []
-    site.holdout.set_baseline("prod", predictions(60))
-    client._connection._http.event_hooks["request"].append(lambda it: sent.append(it.read()))
-    client.submit(predictions(70), name="a", guess=0.7)
-    client.gate(predictions(70), no_worse_than="prod", within=0)
-    names = set(re.findall(rb'form-data; name="(\w+)"', b"".join(sent)))
-    assert names == set(b"file key name guess no_worse_than within certify".split())
-    with pytest.raises(InputError, match="earlier peekless"):
-        client._connection.call("a-later-route")
-
-
 def test_only_the_callers_own_key_marks_a_replay(site, monkeypatch):
     client = site.client(site.add("ours"))
     assert [client.submit(predictions(70), key="k").replayed for _ in range(2)] == [False, True]

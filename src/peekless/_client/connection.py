@@ -13,7 +13,8 @@ from peekless._errors import AccessDenied, BudgetExhausted, ClosedError, InputEr
 from peekless._shared.text import quoted
 
 _TIMEOUT = httpx.Timeout(120, connect=10)
-_PASSING_FAULTS = (408, 502, 503, 504)
+# What proxies send when they are busy or cannot reach the server. Those from 520 are Cloudflare's.
+_PASSING_FAULTS = (408, 429, 502, 503, 504, 520, 521, 522, 523, 524)
 # A proxy would see the token, and would look for the server on its own machine.
 _NEVER_BY_PROXY = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
 _REFUSALS = {kind.__name__: kind for kind in (AccessDenied, ClosedError, InputError)}
@@ -57,31 +58,42 @@ class Connection:
     ) -> httpx.Response:
         give_up, pause = None, 0.1
         while True:
-            response = None
+            least_pause, method = 0, "POST" if form else "GET"
             try:
-                response = self._http.request(
-                    "POST" if form else "GET", route, data=form, files=files or None
-                )
-                if response.status_code not in _PASSING_FAULTS:
+                response = self._http.request(method, route, data=form, files=files or None)
+                said = _object(response) if response.status_code in _PASSING_FAULTS else None
+                if said is None or said.get("error") == BudgetExhausted.__name__:
                     return response
-                reason = f"status {response.status_code}"
+                fault = self._turned_away(response.status_code, said)
+                if (asked := response.headers.get("retry-after", "")).isdecimal():
+                    least_pause = int(asked[:9])
             except httpx.RequestError as error:
-                if "WRONG_VERSION_NUMBER" in str(error):
-                    raise ServerUnreachable(
-                        f"The server at {quoted(self.url, 200)} does not speak TLS. With no proxy in front of it, "
-                        "its address starts with http://."
-                    ) from None
-                reason = quoted(str(error) or type(error).__name__, 200)
+                fault = self._silence(error)
             give_up = give_up or time.monotonic() + self._retry_for
-            if time.monotonic() >= give_up:
-                if response is not None and (said := _object(response)).get("error") == "StorageError":
-                    raise ServerUnreachable(str(said.get("message")))
-                raise ServerUnreachable(
-                    f"The server at {quoted(self.url, 200)} gave no answer ({reason}). Check the address, and "
-                    "that it is running."
-                )
-            time.sleep(min(pause * _JITTER.uniform(0.5, 1), max(0, give_up - time.monotonic())))
+            if (left := give_up - time.monotonic()) <= 0:
+                raise ServerUnreachable(fault)
+            time.sleep(min(max(least_pause, pause * _JITTER.uniform(0.5, 1)), left))
             pause = min(2 * pause, 2)
+
+    def _turned_away(self, status: int, said: Mapping[str, Any]) -> str:
+        if said.get("error") == "StorageError":
+            return str(said.get("message"))
+        why = "is getting too many requests" if status == 429 else "got no answer from the server"
+        return (
+            f"A proxy at {quoted(self.url, 200)} {why} (status {status}). Try again later, or tell the host."
+        )
+
+    def _silence(self, error: httpx.RequestError) -> str:
+        if "WRONG_VERSION_NUMBER" in str(error):  # OpenSSL's code, which httpx passes on only as text.
+            raise ServerUnreachable(
+                f"The server at {quoted(self.url, 200)} does not speak TLS. With no proxy in front of it, its "
+                "address starts with http://."
+            ) from None
+        reason = quoted(str(error) or type(error).__name__, 200)
+        return (
+            f"The server at {quoted(self.url, 200)} gave no answer ({reason}). Check the address, and that it is "
+            "running."
+        )
 
     def stranger(self, detail: str = "") -> ServerUnreachable:
         return ServerUnreachable(
@@ -102,11 +114,6 @@ class Connection:
                 raise BudgetExhausted(message, content.get("asked"), content.get("left"))
             if kind in _REFUSALS:
                 raise _REFUSALS[kind](message)
-            if kind == "NoSuchRoute" and not response.url.path.endswith("/competition"):
-                raise InputError(
-                    f"The server at {quoted(self.url, 200)} runs an earlier peekless, which cannot answer this. "
-                    "Ask its host to upgrade it."
-                )
             if kind == "ServerError":
                 raise ServerUnreachable(message)
         if response.status_code == 413:
