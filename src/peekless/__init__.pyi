@@ -25,6 +25,7 @@ from ._holdout.record.status import Status as Status
 from ._holdout.record.verify import Verification as Verification
 from ._holdout.service.dev import DevResult as DevResult
 from ._integrations.opacus.engines import dp_sgd_from_opacus as dp_sgd_from_opacus
+from ._integrations.opacus.engines import make_private as make_private
 from ._integrations.optuna.callback import GuardedCallback as GuardedCallback
 from ._integrations.optuna.private import optimize_privately as optimize_privately
 from ._integrations.prompts.optimizer import GuardedOptimizer as GuardedOptimizer
@@ -34,6 +35,7 @@ from ._privacy.accountant.events import from_dp_event as from_dp_event
 from ._privacy.accountant.pricing import calibrate as calibrate
 from ._privacy.accountant.pricing import tuning_epsilon as tuning_epsilon
 from ._privacy.execution.dispatch import NotSubmitted as NotSubmitted
+from ._privacy.execution.task import Noise as Noise
 from ._privacy.guarantees import ApproxDp as ApproxDp
 from ._privacy.guarantees import Composed as Composed
 from ._privacy.guarantees import DpSgd as DpSgd
@@ -45,6 +47,7 @@ from ._privacy.guarantees import Zcdp as Zcdp
 from ._privacy.ledger import Amount as Amount
 from ._privacy.ledger import Charge as Charge
 from ._privacy.ledger import PrivacyLedger as PrivacyLedger
+from ._privacy.mechanisms.declared import Winner as Winner
 from ._privacy.mechanisms.exponential import exponential_mechanism as exponential_mechanism
 from ._privacy.mechanisms.exponential import permute_and_flip as permute_and_flip
 from ._privacy.mechanisms.noisy_max import noisy_max as noisy_max
@@ -71,9 +74,7 @@ from ._privacy.stopping import Poisson as Poisson
 from ._privacy.stopping import Stopping as Stopping
 from ._privacy.tuning.result import TuningResult as TuningResult
 from ._privacy.tuning.tune import tune as tune
+from ._privacy.tuning.within import tune_within as tune_within
+from ._tables.layout import ItemScore as ItemScore
 
 __version__: str
-from ._integrations.opacus.engines import make_private as make_private
-from ._privacy.execution.task import Noise as Noise
-from ._privacy.mechanisms.declared import Winner as Winner
-from ._privacy.tuning.within import tune_within as tune_within
