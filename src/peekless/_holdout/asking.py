@@ -54,11 +54,11 @@ def _takes(
 
     def decorate(method: Callable[[Any, _Request], _Answer]) -> Callable[Concatenate[Any, _Fields], _Answer]:
         @wraps(method)
-        def ask(self: Any, /, *arguments: _Fields.args, **options: _Fields.kwargs) -> _Answer:
+        def asked(self: Any, /, *arguments: _Fields.args, **options: _Fields.kwargs) -> _Answer:
             return method(self, kind(*arguments, **options))
 
-        _describe(ask, kind)
-        return ask
+        _describe(asked, kind)
+        return asked
 
     return decorate
 
@@ -191,9 +191,7 @@ class Asking(ABC):
             >>> holdout.compare([1] * 8000 + [0] * 2000, against="prod").low > 0
             True
         """
-        if isinstance(request.against, str) and self._is_file(request.against):
-            request = replace(request, against=Path(request.against))
-        answer: CompareAnswer = self._ask(request)
+        answer: CompareAnswer = self._ask(with_paths(self, request))
         return answer
 
     @_takes(GateRequest)
@@ -293,3 +291,19 @@ class Asking(ABC):
             return False
         status = self.status()
         return against not in (*status.baselines, status.leader)
+
+
+def ask(asking: Asking, request: Request) -> Any:
+    """The answer to any request, for the commands and the tools. No text in it is taken for a path."""
+    return asking._ask(request)
+
+
+def with_paths(asking: Asking, request: Request) -> Request:
+    """The request as its asker typed it on this machine, where `against` may be the name of a file."""
+    if (
+        isinstance(request, CompareRequest)
+        and isinstance(request.against, str)
+        and asking._is_file(request.against)
+    ):
+        return replace(request, against=Path(request.against))
+    return request

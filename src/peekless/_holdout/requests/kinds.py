@@ -27,6 +27,7 @@ Name = Annotated[str | None, "What to call this entry in the record. By default,
 Key = Annotated[str | None, "A request key. A retry with the same key gets the stored answer, free."]
 Metric = Annotated[str | None, "Any metric that fits the holdout. By default, the main one."]
 Slice = Annotated[str | None, "One of the holdout's slices, such as sex=Female. By default, all rows."]
+Column = Annotated[str | None, "The column to score, where a table has several that could be."]
 Guess = Annotated[
     float | None, "The score that you expect. A good guess saves bits, and a bad one makes no claim false."
 ]
@@ -44,6 +45,7 @@ class SubmitRequest(Request):
     screen: Annotated[
         bool, "Ask the scored rows only if the dev score is promising. An entry that is screened out is free."
     ] = False
+    column: Column = None
 
     def question(self, scoring: Scoring) -> Submit:
         if self.screen and not scoring.settings.dev_rows:
@@ -63,6 +65,7 @@ class BatchRequest(Request):
     _: KW_ONLY
     guess: Annotated[float | None, "The score that you expect of the best of them."] = None
     key: Key = None
+    column: Column = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,6 +97,7 @@ class EstimateRequest(Request):
     name: Name = None
     guess: Guess = None
     key: Key = None
+    column: Column = None
 
     def question(self, scoring: Scoring) -> Estimate:
         target = scoring.checked_target(self.metric, self.slice)
@@ -112,6 +116,7 @@ class CheckRequest(Request):
     slice: Slice = None
     name: Name = None
     key: Key = None
+    column: Column = None
 
     def question(self, scoring: Scoring) -> Check:
         target = scoring.checked_target(self.metric, self.slice)
@@ -132,6 +137,7 @@ class CompareRequest(Request):
     name: Name = None
     guess: Annotated[float | None, "The difference that you expect. A good guess saves bits."] = None
     key: Key = None
+    column: Column = None
 
     @property
     def sources(self) -> Sequence[Any]:
@@ -174,6 +180,7 @@ class GateRequest(Request):
     guess: Guess = None
     name: Name = None
     key: Key = None
+    column: Column = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -205,6 +212,7 @@ class BaselineRequest(Request):
     guess: Annotated[
         float | None, "Your own score for it, which helps to foretell the verdicts of gates."
     ] = None
+    column: Column = None
 
     def question(self, scoring: Scoring) -> SetBaseline:
         return SetBaseline(name=self.name, guess=scoring.checked_guess(self.guess))
@@ -222,6 +230,7 @@ class DevRequest(Request):
     _: KW_ONLY
     metric: Metric = None
     slice: Slice = None
+    column: Column = None
 
     def target(self, scoring: Scoring) -> Target:
         return scoring.checked_target(self.metric, self.slice)
