@@ -359,3 +359,8 @@ def _listing(names: Sequence[str], notes: Mapping[str, str]) -> str:
     shown = [quoted(name) + (f" ({notes[name]})" if name in notes else "") for name in names[:_MOST_LISTED]]
     more = f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else ""
     return (", ".join(shown) or "none") + more
+
+
+def with_choices(layout: Layout, choose: Sequence[str], *, binding: bool = False) -> Layout:
+    """The layout to read one call's logs by. Choices that are `binding` are the host's, and are stored."""
+    return replace(layout, log_choice=(*layout.log_choice, *choose)) if choose else layout
