@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -64,6 +65,25 @@ def test_another_studys_leader_is_not_taken_for_this_ones():
     first.optimize(scripted((0.8, 0.8)), n_trials=1, callbacks=[guard])
     second.optimize(scripted((0.9, 0.6)), n_trials=1, callbacks=[guard])
     assert guard.leader(first).number == 0 and guard.leader(second) is None
+
+
+@pytest.mark.parametrize("zone", ["WEST+12", "NPT-5:45"])
+def test_the_leader_is_found_from_another_time_zone(tmp_path, monkeypatch, zone):
+    def load():
+        file = optuna.storages.journal.JournalFileBackend(str(tmp_path / "study.log"))
+        return new_study(storage=optuna.storages.JournalStorage(file), load_if_exists=True)
+
+    guard = GuardedCallback(new_holdout(), per_item)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "EAST-14")
+            time.tzset()
+            load().optimize(rising, n_trials=3, callbacks=[guard])
+            patch.setenv("TZ", zone)
+            time.tzset()
+            assert guard.leader(load()).number == 2
+    finally:
+        time.tzset()
 
 
 def test_an_objective_that_is_not_the_metric_needs_a_guess():

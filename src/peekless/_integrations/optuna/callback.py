@@ -4,6 +4,7 @@ import hashlib
 import threading
 import warnings
 from collections.abc import Callable
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from peekless._errors import InputError, PeeklessError, PeeklessWarning
@@ -13,6 +14,9 @@ from peekless._integrations.searches import check_can_ask, screens, usable_guess
 if TYPE_CHECKING:
     from optuna import Study
     from optuna.trial import FrozenTrial
+
+# Optuna gives a trial's start in the reader's local time. These are the gaps that two time zones can have.
+_ZONE_GAPS = [timedelta(minutes=15 * quarters) for quarters in range(-26 * 4, 26 * 4 + 1)]
 
 
 class GuardedCallback:
@@ -85,8 +89,9 @@ class GuardedCallback:
         Returns:
             The trial that leads on the holdout, or None if the leader is not from this study.
         """
-        name = self._holdout.status().leader
-        return next((trial for trial in study.trials if _name(study, trial) == name), None)
+        name = self._holdout.status().leader or ""
+        numbered = (trial for trial in study.trials if name.startswith(f"trial-{trial.number}-"))
+        return next((it for it in numbered if any(_name(study, it, gap) == name for gap in _ZONE_GAPS)), None)
 
     def _submit_if_best(self, study: "Study", trial: "FrozenTrial") -> None:
         if len(study.directions) > 1:
@@ -120,7 +125,7 @@ def _is_best(study: "Study", trial: "FrozenTrial") -> bool:
         return False
 
 
-def _name(study: "Study", trial: "FrozenTrial") -> str:
+def _name(study: "Study", trial: "FrozenTrial", zone_gap: timedelta = timedelta()) -> str:
     """A name that no trial of another study shares, even if that study has the same name."""
-    origin = f"{study.study_name!a} {trial.datetime_start}"
+    origin = f"{study.study_name!a} {trial.datetime_start and trial.datetime_start + zone_gap}"
     return f"trial-{trial.number}-{hashlib.sha256(origin.encode()).hexdigest()[:8]}"

@@ -1,0 +1,50 @@
+"""Takes one walk from its start to its end."""
+
+import warnings
+import zlib
+
+import numpy as np
+
+from peekless import PeeklessWarning
+from tests.stateful import changes, questions
+from tests.stateful.reveal import reveal
+from tests.stateful.starts import start
+from tests.stateful.views import check_everything
+from tests.stateful.walk import Walk
+
+WEIGHTS = {
+    questions.ask: 20,
+    questions.retry: 2,
+    questions.slip: 2,
+    changes.add_rows: 1.5,
+    changes.move_to_dev: 1,
+    changes.correct_label: 0.5,
+    changes.add_team: 1,
+    changes.choose: 2,
+    changes.reopen: 0.5,
+}
+
+
+def take_walk(folder, kind, seed, length, processes=False):
+    """How often each thing was done. A failure's notes list the steps that led to it."""
+    folder.mkdir(exist_ok=True)
+    walk = Walk(folder, np.random.default_rng([seed, zlib.crc32(kind.encode())]), processes)
+    chances = np.array(list(WEIGHTS.values())) / sum(WEIGHTS.values())
+    middle = walk.random.choice(list(WEIGHTS), length + 3, p=chances)
+    teams = [changes.add_team] * walk.pick([0, 0, 2, 3])
+    ending = [lambda it: questions.ask(it, "submit"), reveal, reveal, changes.correct_label]
+    try:
+        with warnings.catch_warnings(action="ignore", category=PeeklessWarning):
+            start(walk, kind)
+            for step in (*teams, *middle[3:], *ending, *middle[:3]):
+                logged = len(walk.log)
+                step(walk)
+                if len(walk.log) > logged:
+                    check_everything(walk)
+                    walk.done["steps"] += 1
+    except Exception as error:
+        error.add_note(f"take_walk(folder, {kind!r}, {seed}, {length}, {processes})\n" + "\n".join(walk.log))
+        raise
+    finally:
+        walk.close()
+    return walk.done
