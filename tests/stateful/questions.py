@@ -40,7 +40,7 @@ def ask(walk, verb=None):
 def retry(walk):
     """A key gets its first answer, free, through any surface and whatever has happened since."""
     if not walk.keyed:
-        return ask(walk)
+        return
     question, first = walk.pick(walk.keyed)
     if question.form not in RUNS:
         question = _routed(walk, question, runs=False)
