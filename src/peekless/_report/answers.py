@@ -1,8 +1,9 @@
 """Answers as text for people: the interval first, the bits last."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from peekless._holdout.mechanisms.check import CheckAnswer
 from peekless._holdout.mechanisms.compare import CompareAnswer
@@ -80,7 +81,7 @@ def truth(terms: Terms, low: float | None, high: float | None, whose: str = "") 
     return f"True {metric_name(terms)}{whose}: {span} ({percent(terms.confidence)} confidence)"
 
 
-def ceiling(terms: Terms, best_score: float, limit: float, whose: str = "") -> str:
+def ceiling_line(terms: Terms, best_score: float, limit: float, whose: str = "") -> str:
     shown = rounded(limit, terms.step, "up" if limit > best_score else "down")
     return f"No submission{whose} that was scored on the leader's rows is truly better than {shown}."
 
@@ -89,7 +90,27 @@ def released(bits: float) -> str:
     return f"Released so far: {bits:.1f} bits"
 
 
-def describe_answer(answer: Answer, terms: Terms, for_team: bool = False) -> str:
+def describe(
+    answer: object, terms: Terms, asked: Mapping[str, Any], *, for_team: bool = False, ceiling: bool = False
+) -> str:
+    """The answer to any question, whose options were `asked`. `ceiling` adds the bound on all submissions."""
+    match answer:
+        case Answer():
+            return describe_answer(answer, terms, for_team, ceiling)
+        case EstimateAnswer():
+            return describe_estimate(answer, terms)
+        case CheckAnswer():
+            return describe_check(answer, terms, asked["within"])
+        case CompareAnswer():
+            return describe_compare(answer, terms, asked["against"])
+        case GateAnswer():
+            return describe_gate(answer, terms)
+        case DevResult():
+            return describe_dev(answer, terms, asked.get("metric"), asked.get("slice"))
+    raise TypeError(f"no words for {type(answer).__name__}")
+
+
+def describe_answer(answer: Answer, terms: Terms, for_team: bool = False, ceiling: bool = False) -> str:
     """A team climbs a Ladder of its own, so its answer says nothing of the other teams' entries."""
     verdict = _FAILED if answer.failed else "No better."
     if not answer.asked:
@@ -108,7 +129,9 @@ def describe_answer(answer: Answer, terms: Terms, for_team: bool = False) -> str
         answer.bits,
         truth(terms, answer.low, answer.high, f" of {old.lower()} leader"),
         f"{verdict}{leader} {rounded(answer.best_score, terms.step)} on the holdout{_in_steps(terms)}.",
-        "" if answer.ceiling is None else ceiling(terms, answer.best_score, answer.ceiling, whose),
+        ceiling_line(terms, answer.best_score, answer.ceiling, whose)
+        if ceiling and answer.ceiling is not None
+        else "",
         _on_dev(answer.dev_score),
     )
 

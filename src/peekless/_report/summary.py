@@ -7,7 +7,7 @@ from peekless._holdout.record.codecs import decode_reveal
 from peekless._holdout.record.events import Event
 from peekless._holdout.record.standings import by_team
 from peekless._holdout.record.status import Status
-from peekless._report.answers import ceiling, interval, metric_name, percent, released, truth
+from peekless._report.answers import ceiling_line, interval, metric_name, percent, released, truth
 from peekless._report.standings import describe_winners, entry_title, fitted_step, rank_texts
 from peekless._report.table import table
 from peekless._shared.text import counted, quoted, rounded
@@ -94,7 +94,7 @@ def _leader(status: Status) -> list[str]:
             "That is about the rows before they last changed. The next submission starts the Ladder again."
         )
     if status.ceiling is not None:
-        lines.append(ceiling(status, status.best_score, status.ceiling))
+        lines.append(ceiling_line(status, status.best_score, status.ceiling))
     if status.reserve_low is not None and not status.closed:
         lines.append(
             f"On the reserve alone it will score {interval(status.reserve_low, status.reserve_high, status.step)}."
