@@ -197,12 +197,16 @@ def test_a_refusal_does_not_tell_a_scored_row_from_the_reserve():
     assert refusal(450) == refusal(850)
 
 
-def test_some_copied_rows_or_shared_names_are_warned_of():
-    with pytest.warns(PeeklessWarning, match="its features, X holds 100 of"):
+def test_some_copied_rows_or_shared_names_are_refused_unless_the_user_vouches_for_them():
+    with pytest.raises(InputError, match=r"its features, X holds 100 of.*allow_overlap=True"):
         fit_on(np.arange(400), "array")
     named = FORMS["named"](np.arange(300, 900))
-    with pytest.warns(PeeklessWarning, match="its index, X holds 600 of"):
+    with pytest.raises(InputError, match="its index, X holds 600 of"):
         GuardedSearch(tree(), made(), named).fit(named + 1, Y_TEST)
+    vouched = GuardedSearch(tree(), made(), named, allow_overlap=True)
+    assert vouched.fit(named + 1, Y_TEST).answer_.improved
+    with pytest.raises(InputError, match="X holds 600 of"):
+        vouched.fit(named, Y_TEST)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tests.stateful.answers import check_answer
+from tests.stateful.answers import check_answer, check_exact
 from tests.stateful.mirror import Entry
 from tests.stateful.sources import FILES, RUNS
 from tests.stateful.surfaces import Question, Refused
@@ -32,7 +32,9 @@ def ask(walk, verb=None):
         check_answer(walk.mirror, question, answer, walk.site.holdout.status().step)
     if walk.twin:
         same = walk.twin.ask(question, walk.mirror, outcomes(walk.site), walk.random)
-        fields = {"dev": ["score"], "set_baseline": []}.get(question.verb, set(same or ()) - {"replayed"})
+        if question.verb == "dev":
+            check_exact(answer["score"], same["score"])
+        fields = () if question.verb in ("dev", "set_baseline") else same.keys() - {"replayed"}
         assert all(answer[it] == same[it] for it in fields), f"the twin, in Python, answers {same}"
     _remember(walk, question, answer)
 

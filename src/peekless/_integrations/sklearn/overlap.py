@@ -1,6 +1,5 @@
 """Notices training data that holds the holdout's own rows. It compares features and indexes, and never a label."""
 
-import warnings
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from peekless._errors import InputError, PeeklessWarning
+from peekless._errors import InputError
 from peekless._holdout.holdout import Holdout, service_of
 from peekless._integrations.searches import seen_already
 from peekless._integrations.sklearn.predictions import is_joined, is_pandas
@@ -20,8 +19,8 @@ _BEYOND_CHANCE = 10
 _NO_COINCIDENCE = 1e-3
 
 
-def check_unseen(holdout: Holdout, features: Any, training: Any) -> bool:
-    """Refuse training data that surely holds hidden rows, and warn if it seems to. Say whether it holds dev rows."""
+def check_unseen(holdout: Holdout, features: Any, training: Any, allow_overlap: bool) -> bool:
+    """Refuse training data that holds hidden rows, or seems to unless that is allowed. Say if it holds dev rows."""
     service, dev_ids = service_of(holdout), set(map(str, holdout.dev_ids))
     ids = map(cell_text, features.index) if is_joined(holdout, features) else service.ids.texts()
     is_dev = np.array([id in dev_ids for id in ids], dtype=bool)
@@ -47,12 +46,18 @@ def check_unseen(holdout: Holdout, features: Any, training: Any) -> bool:
 
     if seen := int(np.count_nonzero(same & ~is_dev)):
         raise InputError(seen_already("X", seen))
-    if seen := copied(~np.isin(own, own[is_dev])):
-        if in_training[~is_dev].all():
-            raise InputError(seen_already("X", int(np.count_nonzero(~is_dev))))
-        _warn("its features", seen)
-    elif has_names and (seen := int(np.count_nonzero(shared & ~is_dev))):
-        _warn("its index", seen)
+    signs = {
+        "its features": copied(~np.isin(own, own[is_dev])),
+        "its index": int(np.count_nonzero(shared & ~is_dev)) if has_names else 0,
+    }
+    if signs["its features"] and in_training[~is_dev].all():
+        raise InputError(seen_already("X", int(np.count_nonzero(~is_dev))))
+    for sign, seen in signs.items():
+        if seen and not allow_overlap:
+            raise InputError(
+                f"{seen_already(f'To judge by {sign}, X', seen)} If these are other examples that only look the "
+                "same, pass allow_overlap=True."
+            )
     return bool(same.any() or copied(is_dev))
 
 
@@ -93,7 +98,3 @@ def _mark(row: Any) -> int:
         return hash(np.asarray(row, dtype=float).tobytes())
     except (TypeError, ValueError):
         return hash(repr(row.tolist() if isinstance(row, np.ndarray | np.generic) else row))
-
-
-def _warn(evidence: str, rows: int) -> None:
-    warnings.warn(seen_already(f"To judge by {evidence}, X", rows), PeeklessWarning, stacklevel=4)

@@ -45,6 +45,8 @@ class GuardedSearch(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         finalists: How many of the best candidates to submit.
         screen: Ask the scored rows only if a finalist's dev score beats that of every earlier entry. By default
             this is done wherever there are dev rows, unless the search is seen to train on them.
+        allow_overlap: Your word that training rows whose features or index labels equal those of hidden rows are
+            other examples. Without it they are refused, if there are more of them than chance explains.
 
     Attributes:
         answer_: The holdout's answer. If `answer_.improved`, its interval is about `best_estimator_`.
@@ -72,16 +74,26 @@ class GuardedSearch(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         1.0
     """
 
-    screen: bool | None = None  # For a search that was pickled without it.
+    # For a search that was pickled without them.
+    screen: bool | None = None
+    allow_overlap = False
 
     def __init__(
-        self, search: Any, holdout: Holdout, X_holdout: Any, *, finalists: int = 5, screen: bool | None = None
+        self,
+        search: Any,
+        holdout: Holdout,
+        X_holdout: Any,
+        *,
+        finalists: int = 5,
+        screen: bool | None = None,
+        allow_overlap: bool = False,
     ) -> None:
         self.search = search
         self.holdout = holdout
         self.X_holdout = X_holdout
         self.finalists = finalists
         self.screen = screen
+        self.allow_overlap = allow_overlap
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, **fit_params: Any) -> Self:
         """Search, submit the finalists, and keep the winner.
@@ -103,7 +115,7 @@ class GuardedSearch(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """
         self._check_settings()
         holdout, key = self.holdout, steering_key(self.search)
-        trains_on_dev = check_unseen(holdout, self.X_holdout, X)
+        trains_on_dev = check_unseen(holdout, self.X_holdout, X, self.allow_overlap)
         search = clone(self.search).set_params(refit=False, scoring=aimed_scoring(self.search, holdout, y))
         if not is_regressor(search):
             check_classes(holdout, y)
@@ -140,7 +152,7 @@ class GuardedSearch(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         elif not answer.improved:
             _warn(
                 "No finalist beat the holdout's earlier leader, so the interval in answer_ is about that leader. "
-                "best_estimator_ is the best by validation, and only answer_.ceiling bounds it."
+                "best_estimator_ is the best by validation, and has no interval of its own."
             )
         return self
 
