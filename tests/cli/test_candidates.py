@@ -169,11 +169,11 @@ def test_a_bad_harness_is_refused_and_the_old_one_stays(cli, vault, arguments, w
     ("arguments", "words"),
     [
         ([], "--candidate FILE"),
-        (["--candidate", __file__, "--", "true"], "no command"),
+        (["--candidate", __file__, "--", "true"], "both a candidate and a command"),
         (["--candidate", "nothing.txt"], "cannot be opened"),
         (["--candidate", __file__, "--timeout", 5], "the host sets"),
         (["--candidate", __file__, "--at-least", 0.5], "does not take"),
-        (["--at-least", 0, "--", "true"], "go with --candidate"),
+        (["--at-least", 0, "--", "true"], "does not take"),
     ],
 )
 def test_bad_usage_queues_nothing(cli, vault, arguments, words):

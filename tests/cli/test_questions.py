@@ -164,7 +164,11 @@ def test_rows_come_and_go(vault, cli, folder):
 def test_the_ceiling_does_not_speak_for_entries_on_earlier_rows(vault, cli):
     cli("submit", "vault", "good.csv")
     cli("rows", "to-dev", "vault", 10)
-    assert "scored on the leader's rows is truly better than 0.8" in cli("submit", "vault", "prod.csv").out
+    assert (
+        "scored on the leader's rows is truly better than 0.8"
+        in cli("submit", "vault", "prod.csv", "--ceiling").out
+    )
+    assert "truly better than" not in cli("submit", "vault", "prod.csv").out
 
 
 def test_items_are_added_as_items(folder, cli):
@@ -197,25 +201,12 @@ def test_baseline_and_dev_take_a_harness(vault, cli):
     assert cli("gate", "vault", "--at-least", 0.1, *harness("good.csv", fails_above=0)).status == 2
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        ["submit", "vault", "--", "-a.csv"],
-        ["submit", "vault", "--", "-a.csv", "good.csv"],
-        ["submit", "vault", "good.csv", "--", "-a.csv"],
-        ["submit", "vault", "--", "./prod.csv", "good.csv"],
-        ["submit", "--", "vault", "-a.csv"],
-        ["estimate", "vault", "--", "./prod.csv"],
-        ["gate", "vault", "--at-least", 0.5, "--", "-a.csv"],
-        ["baseline", "vault", "--", "-name", "-a.csv"],
-        ["baseline", "vault", "--", "sh", "good.csv"],
-    ],
-)
-def test_files_may_still_follow_two_dashes(vault, cli, folder, words):
-    (folder / "-a.csv").write_bytes((folder / "good.csv").read_bytes())
-    (folder / "prod.csv").chmod(0o777)  # As every file is on some shared drives.
-    assert cli(*words).status == 0
-    assert not vault.history()[-1].question.get("may_fail")
+@pytest.mark.parametrize(("mode", "words"), [(0o644, "goes before any --"), (0o777, "no #! line")])
+def test_a_file_after_two_dashes_is_refused_for_free(vault, cli, folder, mode, words):
+    (folder / "good.csv").rename(folder / "-a.csv").chmod(mode)  # Some shared drives mark every file 777.
+    refused = cli("submit", "vault", "--", "./-a.csv")
+    assert refused.status == 2 and words in refused.err and vault.status().bits == 0
+    assert cli("submit", "vault", "./-a.csv").status == 0
 
 
 def test_a_stray_word_is_never_run(vault, cli):

@@ -1,28 +1,15 @@
-"""The reference page names every command and every flag."""
+"""The reference page, as the site shows it, has every command and every flag."""
 
-import re
+import runpy
 from pathlib import Path
 
-import click
+from peekless._cli.main import _MODULE_OF
 
-from peekless._cli.main import peekless
-
-PAGE = Path(__file__).parents[2] / "docs/reference/commands.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def names(command, path=()):
-    context = click.Context(command)
-    if isinstance(command, click.Group):
-        for name in command.list_commands(context):
-            yield from names(command.get_command(context, name), (*path, name))
-        return
-    yield " ".join(path if len(path) > 1 else ("peekless", *path))
-    for option in command.params:
-        if isinstance(option, click.Option) and not option.hidden:
-            yield from (option.opts[0], *option.secondary_opts)
-
-
-def test_the_page_names_every_command_and_flag():
-    text, found = PAGE.read_text("utf-8"), set(names(peekless))
-    assert {"rows to-dev", "--rules"} <= found
-    assert {name for name in found if not re.search(rf"{name}(?![\w-])", text)} == set()
+def test_the_page_is_filled_with_every_commands_help():
+    hook = runpy.run_path(DOCS / "hooks.py")["on_page_markdown"]
+    page = hook((DOCS / "reference/commands.md").read_text("utf-8"))
+    assert [name for name in _MODULE_OF if f"### peekless {name}" not in page] == []
+    assert "### peekless rows to-dev" in page and "--no-worse-than NAME" in page

@@ -76,8 +76,21 @@ def test_a_refused_log_is_not_called_by_a_path_that_is_gone(cli, vault):
     assert "'{log}'" in ran.err and "peekless-" not in ran.err and "output.txt" not in ran.err
 
 
-def test_a_harness_that_evaluates_every_item_is_warned_of(cli, vault):
-    assert "evaluated every item" in cli("dev", vault, *harness(f"ids = {IDS}; write(lambda n: 1)")).err
+@pytest.mark.parametrize("question", ["dev", "submit"])
+def test_a_harness_that_evaluates_every_item_is_refused_before_the_scored_run(cli, vault, question):
+    ran = cli(question, vault, *harness(f"ids = {IDS}; print('all: 0.93'); write(lambda n: 1)"))
+    assert ran.status == 2 and "evaluated every item" in ran.err and not (vault / "runs").exists()
+    assert ("0.93" in ran.err) == (question == "dev")
+
+
+@pytest.mark.parametrize(
+    "flag", [["--cache_requests"], ["--cache_requests=refresh"], ["--cache_req", "true"]]
+)
+def test_lm_evals_cache_of_requests_is_refused_before_anything_runs(cli, tmp_path, flag):
+    holdout = Holdout.create(tmp_path / "v", items=[f"a/{n}" for n in range(5000)], reserve=0.5)
+    ran = cli("run", tmp_path / "v", "--", "touch", tmp_path / "started", "{lm_eval_samples}", *flag)
+    assert ran.status == 2 and "--cache_requests" in ran.err
+    assert not (tmp_path / "started").exists() and not holdout.history()
 
 
 def test_a_screened_command_is_not_run_on_the_scored_items(cli, vault):
@@ -94,19 +107,17 @@ def test_a_harness_may_give_predictions_for_labels(cli, tmp_path):
     assert (answer["dev_score"], answer["best_score"]) == (0.5, 0.5)
 
 
-def test_a_metric_that_was_not_chosen_is_settled_before_the_run_and_never_charged_as_a_failure(cli, tmp_path):
+def test_the_metric_is_settled_before_the_run_and_never_charged_as_a_failure(cli, tmp_path):
     log, vault = tmp_path / LM_EVAL_NAME, tmp_path / "vault"
     log.write_text(as_text([lm_eval_line(number, acc=1, acc_norm=0) for number in range(40)]))
-    assert "several metrics" in cli("init", vault, "--items", log).err
+    assert cli("init", vault, "--items", log, "--choose", "metric=acc").status == 0
     copy = ["--json", "--", "sh", "-c", 'mkdir "$1" && cp "$0" "$1"', log, "{log}"]
+    misspelt = cli("estimate", vault, "--choose", "metric=accnorm", *copy)
+    assert misspelt.status == 2 and "acc_norm" in misspelt.err and not Holdout.open(vault).history()
     ran = cli("estimate", vault, *copy)
-    assert ran.json["score"] == 1 and "'acc', 'acc_norm'. Add --choose metric=" in ran.err
-    chosen = cli("estimate", vault, "--choose", "metric=acc_norm", *copy)
-    assert chosen.json["score"] == 0 and chosen.err == ""
+    assert ran.json["score"] == 1 and ran.err == ""
     table = "log.write_text('id,score\\n' + ''.join(id + ',1\\n' for id in ids))"
     assert cli("run", vault, "--json", *harness(table)).json["improved"]
-    refused = cli("harness", "set", vault, "--", "cat", "{candidate}")
-    assert refused.status == 2 and "--choose metric=" in refused.err
 
 
 def test_a_released_vault_takes_a_plain_table_with_no_choice(cli, tmp_path):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.server.hosting import csv_of, make_holdout
+from tests.server.hosting import csv_of, make_holdout, predictions
 
 PEEKLESS = [sys.executable, "-m", "peekless"]
 
@@ -134,7 +134,7 @@ def test_status_and_the_report_rest_on_the_same_assumptions(cli, tmp_path):
 
 
 def test_status_numbers_a_nameless_leader_and_leads_with_the_reveal(cli, vault):
-    vault.submit("model.csv")
+    vault.submit(predictions(80, 70))
     assert "Leader: #1, 0.800 on the holdout." in cli("status", "vault").out
     headline = cli("reveal", "vault").out.splitlines()[0]
     after = cli("status", "vault").out

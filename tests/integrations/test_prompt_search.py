@@ -311,7 +311,6 @@ class TestDspy:
         wrong = dspy.utils.DummyLM({"item": {"answer": "wrong"}})
         optimizer = Quick(lambda gold, said: gold.answer == said.answer, task_model=wrong)
         guard = GuardedOptimizer(new_holdout(reserve=RESERVE), examples)
-        with pytest.warns(PeeklessWarning, match="task_model") as warned:
-            assert guard.compile(optimizer, dspy.Predict("question -> answer")).best_score == 0
-        assert guard.reveal().score == 0
-        assert {it.filename for it in warned if "task_model" in str(it.message)} == {__file__}
+        result = guard.compile(optimizer, dspy.Predict("question -> answer"))
+        assert result.best_score == guard.reveal().score == 0
+        assert result.leader(question="item 1").answer == "wrong"

@@ -1,150 +1,93 @@
-"""`peekless submit`, `estimate`, `check` and `compare`."""
+"""`peekless submit`, `estimate`, `check`, `compare`, `gate` and `baseline`. Their options are their requests'."""
 
-from pathlib import Path
+import os
 from typing import Any
 
 import click
 
-from peekless._cli.options import (
-    choose_option,
-    entry_name,
-    guess_option,
-    is_url,
-    key_option,
-    metric_option,
-    name_option,
-    open_target,
-    slice_option,
-    target_argument,
-    token_option,
-    vault_or_url_argument,
+from peekless._cli.output import emit
+from peekless._cli.question import SOURCES, Answered, Asked, question_command
+from peekless._errors import InputError
+from peekless._holdout.requests import (
+    BaselineRequest,
+    CheckRequest,
+    CompareRequest,
+    EstimateRequest,
+    GateRequest,
+    SubmitRequest,
 )
-from peekless._cli.output import emit, json_option
-from peekless._cli.source import Source, TakesSource, name_of, running, source_argument
-from peekless._report.answers import describe_answer, describe_check, describe_compare, describe_estimate
+from peekless._shared.text import quoted
+
+CEILING = click.Option(
+    ["--ceiling"], is_flag=True, help="Also say how good any submission so far can truly be."
+)
 
 
-@click.command(cls=TakesSource)
-@target_argument
-@source_argument("files")
-@click.option(
-    "--screen",
-    is_flag=True,
-    help="Ask the scored rows only if the dev score is your best. If not, it is free.",
-)
-@name_option
-@guess_option
-@key_option
-@token_option
-@choose_option
-@json_option
-def submit(
-    target: str,
-    files: tuple[Source, ...],
-    screen: bool,
-    name: str | None,
-    token: str | None,
-    choose: tuple[str, ...],
-    as_json: bool,
-    **question: Any,
-) -> None:
+@question_command(SubmitRequest, also=[CEILING])
+def submit(ceiling: bool, **given: Any) -> int:
     """Learn whether FILE is the new leader. Several files are one batch, which costs far fewer bits."""
-    if name is not None and len(files) > 1:
-        raise click.UsageError("--name is for one file. A batch's entries are named after their files.")
-    if screen and len(files) > 1:
-        raise click.UsageError("--screen is for one file. Submit the files one at a time, or drop it.")
-    holdout, terms = open_target(target, token, choose)
-    if len(files) == 1:
-        with running(files[0]):
-            answer = holdout.submit(files[0], name=name_of(files[0], name), screen=screen, **question)
-    else:
-        entries = {entry_name(file): file for file in files if isinstance(file, Path)}
-        answer = holdout.submit_batch(
-            entries if len(entries) == len(files) else {str(file)[-255:]: file for file in files}, **question
-        )
-    emit(answer, as_json, lambda: describe_answer(answer, terms, for_team=is_url(target)))
+    return Asked.of(given).answered(SubmitRequest).show(ceiling)
 
 
-@click.command(cls=TakesSource)
-@vault_or_url_argument
-@source_argument()
-@metric_option
-@slice_option
-@name_option
-@guess_option
-@key_option
-@token_option
-@choose_option
-@json_option
-def estimate(
-    vault: str,
-    file: Source,
-    name: str | None,
-    token: str | None,
-    choose: tuple[str, ...],
-    as_json: bool,
-    **question: Any,
-) -> None:
+@question_command(EstimateRequest)
+def estimate(**given: Any) -> int:
     """Get FILE's score and its interval."""
-    holdout, terms = open_target(vault, token, choose)
-    with running(file):
-        answer = holdout.estimate(file, name=name_of(file, name or None), **question)
-    emit(answer, as_json, lambda: describe_estimate(answer, terms))
+    return Asked.of(given).answered(EstimateRequest).show()
 
 
-@click.command(cls=TakesSource)
-@vault_or_url_argument
-@source_argument()
-@click.option("--guess", type=float, required=True, help="The score that you expect.")
-@click.option("--within", type=float, required=True, help="How far from the guess the true score may be.")
-@metric_option
-@slice_option
-@name_option
-@key_option
-@token_option
-@choose_option
-@json_option
-def check(
-    vault: str,
-    file: Source,
-    name: str | None,
-    token: str | None,
-    choose: tuple[str, ...],
-    as_json: bool,
-    **question: Any,
-) -> None:
-    """Confirm your own score for FILE cheaply, or get it corrected."""
-    holdout, terms = open_target(vault, token, choose)
-    with running(file):
-        answer = holdout.check(file, name=name_of(file, name or None), **question)
-    emit(answer, as_json, lambda: describe_check(answer, terms, question["within"]))
+@question_command(CheckRequest)
+def check(**given: Any) -> int:
+    """Confirm your own score for FILE cheaply, or get it corrected.
+
+    If --within is narrower than an interval can be, even a right guess is corrected.
+    """
+    return Asked.of(given).answered(CheckRequest).show()
 
 
-@click.command(cls=TakesSource)
-@target_argument
-@source_argument()
-@click.option(
-    "--against", required=True, metavar="NAME_OR_FILE", help="A baseline's name, or the other model's file."
-)
-@metric_option
-@slice_option
-@name_option
-@click.option("--guess", type=float, help="The difference that you expect. A good one saves bits.")
-@key_option
-@token_option
-@choose_option
-@json_option
-def compare(
-    target: str,
-    file: Source,
-    name: str | None,
-    token: str | None,
-    choose: tuple[str, ...],
-    as_json: bool,
-    **question: Any,
-) -> None:
+@question_command(CompareRequest)
+def compare(**given: Any) -> int:
     """Learn by how much FILE's score differs from another model's, with an interval."""
-    holdout, terms = open_target(target, token, choose)
-    with running(file):
-        answer = holdout.compare(file, name=name_of(file, name or None), **question)
-    emit(answer, as_json, lambda: describe_compare(answer, terms, question["against"]))
+    return Asked.of(given).answered(CompareRequest).show()
+
+
+@question_command(GateRequest)
+def gate(**given: Any) -> int:
+    """Pass or fail FILE by one rule or by several. The exit status is 1 if it fails, or if its harness does."""
+    kinds = ("at_least", "at_most", "beats", "no_worse_than", "rules")
+    if len(given["files"]) < 2 and all(given[kind] is None for kind in kinds):
+        raise InputError(
+            "A gate takes exactly one of --at-least, --at-most, --beats, --no-worse-than; or --rules FILE.toml."
+        )
+    return Asked.of(given).answered(GateRequest).show()
+
+
+@question_command(BaselineRequest, positional=["name"])
+def baseline(**given: Any) -> int:
+    """Store FILE under NAME, for gates and comparisons. Storing a file releases nothing.
+
+    It replaces any baseline of that name, as the name's next version. With a URL, it takes a host's token.
+    """
+    asked, name = Asked.of(given), given["name"]
+    if not (asked.files or asked.command or asked.candidate):
+        raise click.UsageError(f"Missing argument 'FILE'. The baseline's NAME comes before it. {SOURCES}")
+    if asked.files and os.path.lexists(name) and not os.path.lexists(asked.files[0]):
+        raise click.UsageError(
+            f"There is no file {quoted(asked.files[0], 200)}, but there is {quoted(name, 200)}. The name comes "
+            "first, then the file."
+        )
+    return show_baseline(asked.answered(BaselineRequest))
+
+
+def show_baseline(stored: Answered) -> int:
+    asked, version = stored.asked, stored.answer.version
+    name = asked.options["name"]
+    if stored.answer.failed:
+        raise InputError(f"The run failed, and that was charged. No baseline {quoted(name)} was stored.")
+    cost = "Nothing was released." if asked.files else "Only that the harness did not fail was released."
+    replaced = f" as version {version}, in place of version {version - 1}" if version > 1 else ""
+    emit(
+        {"name": name, "guess": asked.options.get("guess"), "version": version},
+        asked.as_json,
+        lambda: f"Stored the baseline {quoted(name)}{replaced}. {cost}",
+    )
+    return 0

@@ -5,15 +5,17 @@ import io
 import json
 import sys
 import warnings
+from functools import partial
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
 from peekless import __version__
-from peekless._cli.flags import with_flags
+from peekless._cli.flags import as_flag
 from peekless._cli.output import say
-from peekless._errors import BudgetExhausted, InputError, PeeklessError, PeeklessWarning, ServerUnreachable
+from peekless._errors import BudgetExhausted, PeeklessError, PeeklessWarning, ServerUnreachable
+from peekless._shared.spelling import spelled_by
 
 # A command's module is imported only when it is called, which keeps start-up short.
 _MODULE_OF = {
@@ -25,8 +27,8 @@ _MODULE_OF = {
     "check": "ask",
     "compare": "ask",
     "dev": "dev",
-    "baseline": "gate",
-    "gate": "gate",
+    "baseline": "ask",
+    "gate": "ask",
     "run": "run",
     "harness": "harness",
     "status": "record",
@@ -47,15 +49,19 @@ _MODULE_OF = {
 }
 
 
+def _command(name: str) -> click.Command | None:
+    if name not in _MODULE_OF:
+        return None
+    command: click.Command = getattr(import_module(f"peekless._cli.{_MODULE_OF[name]}"), name)
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULE_OF:
-            return None
-        command: click.Command = getattr(import_module(f"peekless._cli.{_MODULE_OF[cmd_name]}"), cmd_name)
-        return command
+        return _command(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -72,13 +78,6 @@ class _Commands(click.Group):
         commands = {name: self.get_command(ctx, name) for name in _MODULE_OF}
         with formatter.section("Commands"):
             formatter.write_dl([(name, it.get_short_help_str(200)) for name, it in commands.items() if it])
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except InputError as error:
-            command = self.get_command(ctx, ctx.invoked_subcommand or "") or self
-            raise InputError(with_flags(str(error), command)) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -107,7 +106,7 @@ def run(arguments: list[str]) -> NoReturn:
     """Run one command and exit with its status."""
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), spelled_by(partial(as_flag, _command)):
             warnings.simplefilter("always", PeeklessWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", err=True)
             status = peekless.main(arguments, prog_name="peekless", standalone_mode=False)

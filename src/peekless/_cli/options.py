@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,17 +21,6 @@ _BARE_ADDRESS = re.compile(r"[\w.-]+:\d+(/|$)|[\w-]+(\.[\w-]+){2,}(/|$)")
 vault_argument = click.argument("vault")
 target_argument = click.argument("target", metavar="VAULT_OR_URL")
 vault_or_url_argument = click.argument("vault", metavar="VAULT_OR_URL")
-metric_option = click.option(
-    "--metric", metavar="NAME", help="One of the vault's metrics. Default: the main one."
-)
-slice_option = click.option(
-    "--slice", metavar="NAME", help="One of the vault's slices, such as sex=Female. Default: all rows."
-)
-name_option = click.option("--name", help="What to call this entry in the record. Default: the file's name.")
-guess_option = click.option("--guess", type=float, help="Your own validation score. A good one saves bits.")
-key_option = click.option(
-    "--key", help="A request key: a retry with the same key gets the stored answer, free."
-)
 token_option = click.option(
     "--token", envvar="PEEKLESS_TOKEN", help="Your token, for a URL. Or set PEEKLESS_TOKEN."
 )
@@ -63,16 +52,18 @@ def open_service(vault: str) -> "Service":
     return service_of(open_vault(vault))
 
 
-def open_client(url: str, token: str | None, choose: tuple[str, ...] = ()) -> "Client":
+def open_client(url: str, token: str | None, choose: tuple[str, ...] = (), **patience: float) -> "Client":
     from peekless._client import Client
 
-    return click.get_current_context().with_resource(Client(url, token=token, choose=choose))
+    return click.get_current_context().with_resource(Client(url, token=token, choose=choose, **patience))
 
 
-def open_target(target: str, token: str | None, choose: tuple[str, ...]) -> "tuple[Holdout | Client, Terms]":
+def open_target(
+    target: str, token: str | None, choose: tuple[str, ...] = (), **patience: float
+) -> "tuple[Holdout | Client, Terms]":
     """A vault or a server, and the terms that its answers are worded in."""
     if is_url(target):
-        client = open_client(target, token, choose)
+        client = open_client(target, token, choose, **patience)
         return client, client._terms()
     if not target.strip():
         raise InputError("The vault or URL is empty. If it comes from a variable, check that this is set.")
@@ -84,6 +75,14 @@ def open_target(target: str, token: str | None, choose: tuple[str, ...]) -> "tup
 
     holdout = open_vault(target, choose)
     return holdout, service_of(holdout).settings
+
+
+def runs_of(asking: "Holdout | Client") -> Any:
+    """The host's harness, as this asker may use it."""
+    from peekless._competition.runs.queue import Queue
+    from peekless._holdout.holdout import Holdout, service_of
+
+    return Queue(service_of(asking)) if isinstance(asking, Holdout) else asking
 
 
 def csv_path(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
@@ -99,15 +98,3 @@ def csv_path(context: click.Context, option: click.Parameter, path: Path | None)
     ):
         raise click.BadParameter("this is written as CSV, which spreadsheets open. End its name with .csv.")
     return path
-
-
-def entry_name(file: Path) -> str:
-    """The file's name without the endings that only say how it is stored."""
-    name = file.name
-    for endings in (
-        (".gz", ".bz2", ".xz", ".zst", ".zip"),
-        (".csv", ".tsv", ".txt", ".parquet", ".jsonl", ".json", ".xlsx", ".eval", ".npy"),
-    ):
-        if Path(name).suffix.lower() in endings:
-            name = Path(name).stem
-    return name if name.strip() else "entry"

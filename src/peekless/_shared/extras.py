@@ -9,6 +9,7 @@ _MODULES = {
     "sklearn": ("sklearn",),
     "optuna": ("optuna",),
     "opacus": ("opacus",),
+    "torch": ("torch",),
     "gepa": ("gepa",),
     "dspy": ("dspy",),
     "mcp": ("mcp",),

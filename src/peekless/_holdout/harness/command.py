@@ -4,31 +4,31 @@ import os
 import shlex
 import shutil
 import tempfile
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from peekless._errors import InputError, PeeklessWarning
+from peekless._errors import InputError
 from peekless._holdout.harness.evaluator import Evaluator
 from peekless._holdout.harness.placeholders import check_ids, filled, write_ids
 from peekless._holdout.harness.process import Ended, check_startable, run_command
-from peekless._holdout.harness.quiet import no_standard_error, no_warnings
+from peekless._holdout.harness.quiet import no_standard_error
 from peekless._holdout.harness.reading import Reader
 from peekless._holdout.store.attempts import NotStarted
 from peekless._shared.checks import number
 from peekless._tables.ids import Ids
 from peekless._tables.logs import files_in
-from peekless._tables.logs.choice import require_readable, with_first_options
+from peekless._tables.logs.choice import require_readable
+from peekless._tables.notices import kept_warnings
 from peekless._tables.values import Integers, Values
 
 DEFAULT_TIMEOUT = 6 * 3600
 _LINES_QUOTED = 20
 _BYTES_QUOTED = 4000
 _IGNORES_IDS = (
-    "The harness evaluated every item, and not only the dev items that it was given. What it prints then tells "
-    "of the secret ones, uncounted. Have it evaluate only the ids in {ids}."
+    "The harness evaluated every item, and not only the dev items that it was given. It has thus run the secret "
+    "ones, and what it prints tells of them, uncounted. Have it evaluate only the ids in {ids}. Nothing was spent."
 )
 
 
@@ -52,13 +52,11 @@ class Harness(Evaluator):
     def __init__(
         self, command: Sequence[str], timeout: float, show: Callable[[bytes], None] | None = None
     ) -> None:
-        self._command, self._timeout = list(command), number("--timeout", timeout, above=0)
+        self._command, self._timeout = list(command), number("timeout", timeout, above=0)
         self._show = show
 
     def check(self, reader: Reader) -> None:
         self.check_for(reader.ids)
-        if advice := with_first_options(reader.layout)[1]:
-            warnings.warn(advice, PeeklessWarning, stacklevel=4)
 
     def check_untried(self, reader: Reader) -> None:
         require_readable(reader.layout)
@@ -68,7 +66,6 @@ class Harness(Evaluator):
         check_ids(self._command, ids)
 
     def _values(self, reader: Reader, rows: Integers, is_secret: bool) -> Values:
-        reader = replace(reader, layout=with_first_options(reader.layout)[0])
         with self._working_folder(reader, is_secret) as folder:
             (folder / "out").mkdir()
             (folder / "command.txt").write_bytes(os.fsencode(shlex.join(self._command) + "\n"))
@@ -77,11 +74,14 @@ class Harness(Evaluator):
             ended = self._run(folder, places, None if is_secret else self._show)
             (folder / "output.txt").write_bytes(ended.output)
             try:
-                return self._read(folder, ended, reader, rows, is_secret)
+                values = self._read(folder, ended, reader, rows, is_secret)
             except HarnessFailed as failure:
                 if is_secret:
                     raise
                 raise self._explained(failure, folder, ended) from None
+            if not is_secret and _has_every_item(reader, _log_in(folder)):
+                raise HarnessFailed(_IGNORES_IDS, "evaluated items that it was not given")
+            return values
 
     @contextmanager
     def _working_folder(self, reader: Reader, is_secret: bool) -> Iterator[Path]:
@@ -116,19 +116,10 @@ class Harness(Evaluator):
             how = f"signal {-ended.status}" if ended.status < 0 else f"exit status {ended.status}"
             raise HarnessFailed(f"The harness ended with {how}.", "ended with an error")
         try:
-            files = files_in(folder / "out")
-            if not files:
-                raise InputError("The harness wrote no log. Have it write to {log}, or to $PEEKLESS_LOG.")
-            log = files[0] if len(files) == 1 else folder / "out"
-            if is_secret:
-                with no_standard_error():
-                    return reader.read(log, rows)
-            values = reader.read(log, rows)
+            with no_standard_error() if is_secret else nullcontext():
+                return reader.read(_log_in(folder), rows)
         except InputError as error:
             raise HarnessFailed(str(error), "left no log with a valid result for every item") from None
-        if _has_every_item(reader, log):
-            warnings.warn(_IGNORES_IDS, PeeklessWarning, stacklevel=2)
-        return values
 
     def _explained(self, failure: HarnessFailed, folder: Path, ended: Ended) -> HarnessFailed:
         """The folder is about to go, so the message holds all that is needed, and names no file in it."""
@@ -140,8 +131,15 @@ class Harness(Evaluator):
         return HarnessFailed("\n".join(parts if self._show else parts + quote), failure.summary)
 
 
+def _log_in(folder: Path) -> Path:
+    files = files_in(folder / "out")
+    if not files:
+        raise InputError("The harness wrote no log. Have it write to {log}, or to $PEEKLESS_LOG.")
+    return files[0] if len(files) == 1 else folder / "out"
+
+
 def _has_every_item(reader: Reader, log: Path) -> bool:
-    with suppress(InputError), no_warnings():
+    with suppress(InputError), kept_warnings():
         replace(reader, layout=replace(reader.layout, absent_is_worst=False)).read(log)
         return True
     return False

@@ -2,7 +2,6 @@
 
 import tempfile
 import traceback
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,11 +11,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from peekless._errors import InputError, PeeklessWarning
+from peekless._errors import InputError
 from peekless._holdout.harness.quiet import no_warnings
 from peekless._holdout.harness.reading import Reader
 from peekless._holdout.store.attempts import NotStarted
-from peekless._tables.notices import kept_warnings
+from peekless._tables.notices import kept_warnings, warn
 from peekless._tables.values import Integers, Values
 
 
@@ -90,4 +89,4 @@ def warn_of_failure(evaluators: Sequence[Evaluator], has_dev: bool) -> None:
     )
     hint = "" if has_dev else " Dev rows would let it be tried first, free and in the open."
     message = f"The {evaluators[0].NOUN} failed on the scored items, and that was charged.{hint}{where}"
-    warnings.warn(message, PeeklessWarning, stacklevel=4)
+    warn(message)

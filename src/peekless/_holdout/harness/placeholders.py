@@ -12,6 +12,7 @@ from peekless._shared.text import quoted
 from peekless._tables.ids import Ids
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_CACHES_REQUESTS = re.compile(r"--cache[_-]r")  # A flag may be cut short, or be inside a shell's script.
 _LM_EVAL_ID = re.compile(r"(?:([^,]+)/)?(0|[1-9][0-9]*)")
 
 
@@ -33,6 +34,11 @@ def check_ids(command: Sequence[str], ids: Ids) -> None:
         )
     if _is_for_lm_eval(command):
         _by_task(command, sorted(ids.texts()))
+        if any(_CACHES_REQUESTS.search(word) for word in command):
+            raise InputError(
+                "With --cache_requests, lm_eval runs the items that it has cached in place of those in --samples, "
+                "and logs their results under the wrong ids. Leave that flag out. Nothing was spent."
+            )
 
 
 def write_ids(command: Sequence[str], folder: Path, ids: Sequence[str], every_id: Ids) -> dict[str, str]:

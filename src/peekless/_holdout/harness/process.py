@@ -42,12 +42,12 @@ def check_startable(program: str, directory: Path | None = None) -> None:
 
 def _obstacle(program: str) -> str | None:
     if os.name != "posix":
-        return "ending a command that hangs takes Linux or macOS. On Windows, use WSL"
+        return "a harness command needs a POSIX system, such as Linux, to end it if it hangs. On Windows, use WSL"
     path = shutil.which(program)
     if path is None:
         return (
             "there is no such program, or it is not executable. There is no shell, so give a program and its "
-            "arguments as separate words, as in: -- python harness.py"
+            "arguments as separate words, as in: -- python harness.py. A file of results goes before any --"
         )
     with suppress(OSError), Path(path).open("rb") as file:  # A program need not be readable.
         start = file.read(256)

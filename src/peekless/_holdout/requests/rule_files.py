@@ -8,6 +8,7 @@ from peekless._errors import InputError
 from peekless._holdout.mechanisms.rules import RULE_FIELDS, Rule
 from peekless._shared.spelling import named
 from peekless._shared.text import printable, quoted
+from peekless._tables.formats.files import open_file
 
 _MOST_BYTES = 2**20
 _SHAPE = "Begin each rule with a line [[rule]], and follow it with lines such as at_least = 0.8."
@@ -20,7 +21,7 @@ def rules_of(one: Rule, rules: object) -> list[Rule]:
     if given := [name for name in RULE_FIELDS if getattr(one, name) is not None]:
         raise InputError(f"With a list of rules, {named(given[0])} belongs inside a rule. Move it there.")
     if isinstance(rules, str | os.PathLike):
-        return _read(rules)
+        return read_rules(rules)
     listed = list(rules) if isinstance(rules, Iterable) and not isinstance(rules, Mapping) else [rules]
     return [as_rule(rule, place) for place, rule in enumerate(listed, 1)]
 
@@ -39,9 +40,7 @@ def as_rule(rule: object, place: int) -> Rule:
     return Rule(**dict(zip(names, rule.values(), strict=True)))
 
 
-def _read(path: str | os.PathLike[str]) -> list[Rule]:
-    from peekless._tables.formats.files import open_file
-
+def read_rules(path: str | os.PathLike[str]) -> list[Rule]:
     file = open_file(path)
     if len(file.data) > _MOST_BYTES:
         raise file.refusal(f"is past the limit of {_MOST_BYTES:,} bytes for a file of rules. {_SHAPE}")

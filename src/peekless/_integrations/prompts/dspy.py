@@ -2,7 +2,6 @@
 
 import copy
 import uuid
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import dspy
 from dspy.teleprompt.gepa.gepa_utils import DspyAdapter
 
-from peekless._errors import InputError, PeeklessWarning
+from peekless._errors import InputError
 from peekless._integrations.prompts.gepa import Watch
 from peekless._integrations.prompts.marks import mark_of
 from peekless._integrations.prompts.referee import Candidate, Referee
@@ -34,7 +33,11 @@ def run_dspy(referee: Referee, optimizer: Any, student: Any, given: Mapping[str,
         if isinstance(program, dspy.Module):
             demos = [demo for predictor in program.predictors() for demo in predictor.demos]
             referee.refuse_hidden(f"The {role}'s list of demos", demos, mark)
-    score = partial(_scores, optimizer, metric, _task_model(optimizer))
+    model = (
+        getattr(optimizer, "task_model", None) or dspy.settings.lm
+    )  # MIPROv2 tunes for a model of its own.
+    own_model = None if model is dspy.settings.lm else model
+    score = partial(_scores, optimizer, metric, model)
     if isinstance(optimizer, dspy.GEPA):
         build = DspyAdapter(student_module=student, metric_fn=metric, feedback_map={}).build_program
         watch = Watch(referee, given, optimizer.log_dir, build, score, rehearses=True)
@@ -45,7 +48,7 @@ def run_dspy(referee: Referee, optimizer: Any, student: Any, given: Mapping[str,
 
     def enter(kind: str, program: Any) -> str:
         name = f"dspy-{kind}-{uuid.uuid4().hex[:12]}"
-        referee.candidates[name] = Candidate(program.deepcopy().deepcopy, score)
+        referee.candidates[name] = Candidate(partial(_on_model, own_model, program.deepcopy()), score)
         return name
 
     # Only `compile` can check its own arguments, so nothing is spent until it has returned.
@@ -58,17 +61,12 @@ def run_dspy(referee: Referee, optimizer: Any, student: Any, given: Mapping[str,
     return compiled
 
 
-def _task_model(optimizer: Any) -> Any:
-    """The model that the optimiser tunes the program for. MIPROv2 has its own."""
-    model = getattr(optimizer, "task_model", None) or dspy.settings.lm
-    if dspy.settings.lm not in (None, model):
-        warnings.warn(
-            "The optimiser's task_model is not DSPy's configured model. The interval is about the leader on "
-            "task_model, so run it under dspy.context(lm=task_model).",
-            PeeklessWarning,
-            stacklevel=6,
-        )
-    return model
+def _on_model(model: Any, program: Any) -> Any:
+    """A copy of `program` that runs on `model`, as it did when it was scored, whatever DSPy is configured with."""
+    program = program.deepcopy()
+    for predictor in program.predictors() if model is not None else ():
+        predictor.lm = predictor.lm or model
+    return program
 
 
 def _inputs_of(examples: Sequence[Any]) -> Callable[[Any], Hashable]:
