@@ -10,6 +10,7 @@ import click
 if TYPE_CHECKING:
     from peekless._holdout.requests import Parameter
 
+_TYPES: dict[type, click.ParamType] = {float: click.FLOAT, list: click.Path(path_type=Path)}
 _METAVARS = {float: "X", str: "NAME", object: "NAME_OR_FILE", list: "FILE.toml"}
 
 
@@ -22,7 +23,7 @@ def option_of(parameter: "Parameter", *, hidden: bool = False) -> click.Option:
     kind = parameter.type
     return click.Option(
         [flag_of(parameter.name)],
-        type=click.Path(path_type=Path) if kind is list else str if kind is object else kind,
+        type=_TYPES.get(kind),
         is_flag=kind is bool or None,
         metavar="KEY" if parameter.name == "key" else _METAVARS.get(kind),
         required=parameter.required and not hidden,

@@ -28,7 +28,7 @@ choose_option = click.option(
     "--choose",
     multiple=True,
     metavar="KEY=VALUE",
-    help="What to read from a log with several metrics or models. For one task, TASK/KEY=VALUE.",
+    help="What to read from an evaluation log, as in metric=acc or model=NAME. For one task, TASK/KEY=VALUE.",
 )
 
 
