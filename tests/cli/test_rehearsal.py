@@ -113,7 +113,7 @@ def test_the_metric_is_settled_before_the_run_and_never_charged_as_a_failure(cli
     assert cli("init", vault, "--items", log, "--choose", "metric=acc").status == 0
     copy = ["--json", "--", "sh", "-c", 'mkdir "$1" && cp "$0" "$1"', log, "{log}"]
     misspelt = cli("estimate", vault, "--choose", "metric=accnorm", *copy)
-    assert misspelt.status == 2 and "acc_norm" in misspelt.err and not Holdout.open(vault).history()
+    assert misspelt.status == 2 and "accnorm" in misspelt.err and not Holdout.open(vault).history()
     ran = cli("estimate", vault, *copy)
     assert ran.json["score"] == 1 and ran.err == ""
     table = "log.write_text('id,score\\n' + ''.join(id + ',1\\n' for id in ids))"
