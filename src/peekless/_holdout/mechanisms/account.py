@@ -13,7 +13,9 @@ HOST = "(host)"  # What boards and tables call that team.
 
 @dataclass(frozen=True)
 class Lead:
-    """A Ladder's leader. `position` is its place in the batch; `number` is the event that made it leader.
+    """A Ladder's leader. `position` is its place in the batch; `number` is the event that submitted it.
+
+    `scored_at` is the event whose rows its claims are about.
 
     `revision` is that of the bounds behind its claims. `by_run` marks scores from a function or a harness.
     """
@@ -26,6 +28,7 @@ class Lead:
     low: float | None
     high: float | None
     ceiling: float | None
+    scored_at: int
     revision: int = 1
     by_run: bool = False
 
@@ -56,14 +59,3 @@ class Account(Position):
 
     def after_verdict(self, kind: str, yes: bool, expected: Expected = None) -> Self:
         return self.charged(*self.model.verdict(kind, yes, expected))
-
-
-@dataclass(frozen=True)
-class Tally:
-    """The whole holdout's state. `rows_since` is the event that last changed its rows, or 0."""
-
-    events: int = 0
-    bits: float = 0.0
-    askers: int = 0
-    closed: bool = False
-    rows_since: int = 0

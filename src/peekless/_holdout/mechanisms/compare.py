@@ -77,7 +77,9 @@ class Compare(OnOneTarget):
     def baselines(self) -> Sequence[str]:
         return [] if self.against is None else [self.against]
 
-    def with_baselines(self, versions: Sequence[int], guesses: Sequence[float | None]) -> Self:
+    def with_baselines(
+        self, versions: Sequence[int | None], guesses: Sequence[float | None], host_bits: Sequence[float]
+    ) -> Self:
         return replace(self, baseline_version=versions[0])
 
     def with_dev(self, scoring: Scoring, dev: Sequence[Measured]) -> Self:

@@ -90,7 +90,9 @@ class Gate(Question):
     def baselines(self) -> Sequence[str]:
         return list(dict.fromkeys(it.baseline for it in self.conditions if it.baseline is not None))
 
-    def with_baselines(self, versions: Sequence[int], guesses: Sequence[float | None]) -> Self:
+    def with_baselines(
+        self, versions: Sequence[int | None], guesses: Sequence[float | None], host_bits: Sequence[float]
+    ) -> Self:
         def named(condition: Condition) -> Condition:
             if condition.baseline is None:
                 return condition

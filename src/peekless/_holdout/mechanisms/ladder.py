@@ -49,7 +49,10 @@ class Answer(Reply):
 
 @dataclass(frozen=True)
 class Submit(Question):
-    """One entry or a batch. `guess` and `dev_score` are for the best of them."""
+    """One entry or a batch. `guess` and `dev_score` are for the best of them.
+
+    With `defends`, the leader from earlier rows is measured on the present ones too, after the entries.
+    """
 
     TAG: ClassVar = "ladder/1"
     FREE_OUTCOMES: ClassVar = (SCREENED,)
@@ -58,6 +61,7 @@ class Submit(Question):
     guess: float | None = None
     screen: bool = False
     dev_score: float | None = None
+    defends: bool = False
 
     def with_dev(self, scoring: Scoring, dev: Sequence[Measured]) -> Self:
         return replace(self, dev_score=scoring.scale.score(max(entry[MAIN].utility for entry in dev)))
@@ -68,8 +72,6 @@ class Submit(Question):
 
     def charge(self, scoring: Scoring, account: Account, outcome: Any, number: int) -> tuple[Account, Answer]:
         account = replace(account, submissions=account.submissions + len(self.names))
-        if account.lead is not None and account.lead.revision < self.revision:
-            account = replace(account, lead=corrected_lead(scoring.at(self.revision, False), account))
         if outcome == SCREENED:
             return account, self._answer(account, outcome, number)
         return super().charge(scoring, account, outcome, number)
@@ -77,6 +79,8 @@ class Submit(Question):
     def _decide(self, scoring: Scoring, account: Account, entries: Sequence[Measured]) -> list[int] | None:
         utilities = [entry[MAIN].utility for entry in entries]
         winner, lead = utilities.index(max(utilities)), present_lead(scoring, account)
+        if self.defends and utilities[-1] == utilities[winner]:
+            winner = len(self.names)
         if lead is not None and scoring.grid.cell(utilities[winner]) <= lead.cell:
             return None
         cell, spread = scoring.read(entries[winner][MAIN])
@@ -94,7 +98,7 @@ class Submit(Question):
         grid, ruler, lead = scoring.grid, scoring.ruler(account.bits), present_lead(scoring, account)
         best, reading = lead.cell if lead else None, Reading(*win[1:]) if win else None
         guess = scoring.guess(self._guess(account.lead if lead is None else None))
-        price, model = account.model.ladder(ruler, best, reading, len(self.names), guess)
+        price, model = account.model.ladder(ruler, best, reading, len(self.names) + self.defends, guess)
         account = account.charged(price, model)
 
         def cap_of_all(cell: int) -> float | None:
@@ -110,15 +114,18 @@ class Submit(Question):
             )
         position, cell = win[0], reading.cell
         worst, cap = ruler.claims(reading, price)
-        has_losers = reading.spread and len(self.names) > 1
+        has_losers = reading.spread and len(self.names) + self.defends > 1
         claims = (
             *scoring.scale.ordered(worst, cap),
             _ceiling(scoring, lead, cap_of_all(cell) if has_losers else cap),
         )
         by_run = self.may_fail and self.revision > 1
-        lead = Lead(
-            self.names[position], number, position, cell, grid.score(cell), *claims, self.revision, by_run
-        )
+        if position == len(self.names):
+            assert self.defends and account.lead is not None
+            entry = account.lead.name, account.lead.number, account.lead.position
+        else:
+            entry = self.names[position], number, position
+        lead = Lead(*entry, cell, grid.score(cell), *claims, number, self.revision, by_run)
         return replace(account, lead=lead)
 
     def _guess(self, before_change: Lead | None) -> float | None:
@@ -153,7 +160,14 @@ class Submit(Question):
 def present_lead(scoring: Scoring, position: Position) -> Lead | None:
     """The leader to beat. After a change of rows there is none, since old cells speak of other rows."""
     lead = position.lead
-    return lead if lead is not None and lead.number > scoring.settings.rows_since else None
+    return lead if lead is not None and lead.scored_at > scoring.settings.rows_since else None
+
+
+def withdrawn(position: Position, previous: Lead | None) -> Position:
+    """Where an asker stands once an entry is withdrawn, and `previous` leads. A ceiling is about that entry too."""
+    if previous is not None and position.lead is not None:
+        previous = replace(previous, ceiling=position.lead.ceiling)
+    return replace(position, lead=previous, best_dev=None)
 
 
 def corrected_lead(scoring: Scoring, position: Position) -> Lead | None:

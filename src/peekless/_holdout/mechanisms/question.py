@@ -31,6 +31,7 @@ class Reply(Displayed):
     """What every answer has."""
 
     replayed: bool = field(default=False, kw_only=True, compare=False)
+    advice: Sequence[str] = field(default=(), kw_only=True, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +60,9 @@ class Question(ABC):
         """The stored baselines that it needs. They are measured after the question's own entries, in this order."""
         return []
 
-    def with_baselines(self, versions: Sequence[int], guesses: Sequence[float | None]) -> Self:
+    def with_baselines(
+        self, versions: Sequence[int | None], guesses: Sequence[float | None], host_bits: Sequence[float]
+    ) -> Self:
         """The question, naming the version of each of its baselines and the guess that was stored with it."""
         return self
 
