@@ -14,7 +14,7 @@ import pytest
 
 from peekless import ClosedError, StorageError
 from peekless._storage.database import Database, Format
-from peekless._storage.files import write_file, write_folder
+from peekless._storage.files import write_file
 
 FIRST = Format("book", 7, 1, "CREATE TABLE lines (value)", secure_delete=True)
 SECOND = replace(FIRST, version=2, upgrades={1: "CREATE TABLE more (it); INSERT INTO lines VALUES ('a;b')"})
@@ -66,20 +66,48 @@ def test_a_crowd_converts_a_leftover_log_and_upgrades_once(path):
     assert (found[:2], sorted(found[2:])) == (["logged", "a;b"], sorted([*range(20)] * 4))
 
 
-def test_a_log_in_use_is_read_and_backed_up_and_then_converted(path, tmp_path):
-    with closing(with_log(path)):
-        database = Database.open(path, FIRST)
-        add(database, 1)
-        database.backup(tmp_path / "copy")
-    add(database, 2)
-    assert path.read_bytes()[18] == 1
-    assert (lines(tmp_path / "copy"), lines(path)) == (["logged", 1], ["logged", 1, 2])
+@pytest.mark.parametrize("log", ["none", "empty", "left"])
+def test_an_older_file_is_read_as_migrated_and_only_a_commit_changes_it(path, tmp_path, log):
+    if log != "none":
+        assert start(f"it = with_log(path); {KILL if log == 'left' else 'it.close()'}", path).wait() <= 0
+    before, logged = path.read_bytes(), ["logged"] * (log != "none")
+    reader, writer = Database.open(path, SECOND), Database.open(path, SECOND)
+    reader.backup(tmp_path / "copy")
+    assert lines(path, SECOND) == lines(tmp_path / "copy", SECOND) == [*logged, "a;b"]
+    assert path.read_bytes() == before
+    assert log == "left" or [it.name for it in path.parent.iterdir()] == ["book"]
+    with pytest.raises(KeyError), writer.writing():
+        raise KeyError
+    assert lines(path) == logged
+    add(writer, 1)
+    assert reader.fetch("SELECT value FROM lines") == [(it,) for it in (*logged, "a;b", 1)]
+    with pytest.raises(StorageError, match="has format 2"):
+        lines(path)
 
 
 def test_a_killed_upgrade_changes_nothing(path):
-    code = f"Database.open(path, replace(SECOND, version=3, upgrades={{**SECOND.upgrades, 2: lambda _: {KILL}}}))"
+    kill = f"lambda it: it.pragma('journal_mode') == 'memory' or {KILL}"
+    code = (
+        f"add(Database.open(path, replace(SECOND, version=3, upgrades={{**SECOND.upgrades, 2: {kill}}})), 1)"
+    )
     assert start(code, path).wait() == -signal.SIGKILL
     assert lines(path) == []
+
+
+def test_a_journal_that_is_kept_between_commits_is_blank_and_goes_at_the_end(path, tmp_path):
+    database = Database.open(path, replace(FIRST, secure_delete=False))
+    for value in range(3):
+        add(database, value)
+    assert not any(Path(f"{path}-journal").read_bytes()[:28])
+    assert lines(Path(shutil.copy(path, tmp_path / "copy"))) == [0, 1, 2]
+    database.close()
+    assert [it.name for it in path.parent.iterdir()] == ["book"]
+
+
+def test_too_old_an_sqlite_is_refused_in_words(path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    with pytest.raises(StorageError, match=r"needs 3\.31 or later"):
+        lines(path)
 
 
 @pytest.mark.parametrize("erases", [True, False])
@@ -120,7 +148,6 @@ def test_a_truncated_file_is_not_backed_up(path, tmp_path, cut):
     assert [it.name for it in tmp_path.iterdir()] == ["own"]
 
 
-@pytest.mark.skipif(not hasattr(os, "O_TMPFILE"), reason="needs files with no name")
 @pytest.mark.parametrize(
     "code",
     [
@@ -129,20 +156,21 @@ def test_a_truncated_file_is_not_backed_up(path, tmp_path, cut):
         "write_file(path, b'other', replace=True)",
     ],
 )
-def test_a_killed_write_leaves_nothing(path, tmp_path, code):
+def test_a_killed_write_leaves_only_a_hidden_draft(path, tmp_path, code):
     head = f"new = path.parents[1] / 'new'; os.fsync = lambda _: {KILL}\n"
     assert start(head + code, path).wait() == -signal.SIGKILL
-    assert (sorted(tmp_path.rglob("*")), lines(path)) == ([path.parent, path], [])
+    files = [it for it in tmp_path.rglob("*") if it.is_file() and not it.name.startswith(".new-")]
+    assert (files, lines(path)) == ([path], [])
 
 
-@pytest.mark.parametrize("nameless", [True, False])
-def test_files_replace_only_when_asked_and_failures_leave_nothing(tmp_path, monkeypatch, nameless):
-    if not nameless:
-        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+def test_files_replace_only_when_asked_and_failures_leave_nothing(tmp_path):
     write_file(tmp_path / "file", b"one", private=True)
     with pytest.raises(FileExistsError):
         write_file(tmp_path / "file", b"two")
     write_file(tmp_path / "file", b"three", replace=True)
-    with pytest.raises(OSError, match="too long"):
-        write_folder(tmp_path / "a" / "b", "n" * 300, b"four")
+    with (
+        pytest.raises(StorageError, match="too long"),
+        Database.creating(tmp_path / "a" / "b" / ("n" * 300), FIRST, own_folder=True),
+    ):
+        pass
     assert [(it.read_bytes(), it.stat().st_mode & 0o777) for it in tmp_path.iterdir()] == [(b"three", 0o600)]

@@ -1,5 +1,6 @@
 """`peekless status`, `history` and `verify`, which read the public record and release nothing new."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +14,10 @@ from peekless._cli.options import (
     token_option,
     vault_or_url_argument,
 )
-from peekless._cli.output import emit, json_option
-from peekless._holdout.record.events import REVEAL
+from peekless._cli.output import emit, json_option, say
+from peekless._holdout.record.exports import exported, verify_export
 from peekless._holdout.record.status import Status
-from peekless._holdout.record.verify import Replay, parse_record
+from peekless._holdout.record.verify import Verification
 from peekless._holdout.store.folders import FILE_NAME
 from peekless._report.answers import released
 from peekless._report.history import describe_history
@@ -35,15 +36,15 @@ def status(vault: str, token: str | None, as_json: bool) -> None:
         emit(own, as_json, lambda: _describe_own(own))
         return
     service = open_service(vault)
-    result, reveals = service.status(), service.vault.events(kind=REVEAL, last=1)
-    emit(result, as_json, lambda: describe_status(result, reveals[0] if reveals else None))
+    result, final = service.status(), service.revealed()
+    emit(result, as_json, lambda: describe_status(result, final))
 
 
 def _describe_own(own: Status) -> str:
     """A server's status does not hold the reveal, and what a closed vault tells its host is not for a team."""
     if not own.closed:
         return f"This covers your own entries alone.\n{describe_status(own)}"
-    before = replace(own, closed=False, retired=False, next_half_width=None, reserve_low=None)
+    before = replace(own, closed=False, retired=False, next_half_width=None)
     return (
         "The holdout is closed. The final standings are on the server's front page.\n"
         f"This covers your own entries alone, before the reveal.\n{describe_status(before)}"
@@ -64,8 +65,16 @@ def history(vault: str, token: str | None, as_json: bool) -> None:
         events = client.history()
         emit({"events": events}, as_json, lambda: describe_history(events, client._terms()))
         return
-    record = open_service(vault).vault.record()
-    emit(record, as_json, lambda: describe_history(record.events, record.settings))
+    opened = open_service(vault).vault
+    if not as_json:
+        record = opened.record()
+        say(describe_history(record.events, record.settings))
+        return
+    with opened.database.reading():
+        record, count = opened.record(with_events=False), opened.tally().events
+    with suppress(BrokenPipeError):
+        for part in exported(record, opened.each_event(count)):
+            click.echo(part, nl=False)
 
 
 @click.command()
@@ -84,9 +93,21 @@ def verify(source: str, as_json: bool) -> None:
     if path.is_file() and path.name != FILE_NAME:
         from peekless._tables.formats.files import open_file
 
-        result = Replay(parse_record(open_file(path).data)).verification
+        result = verify_export(open_file(path).data)
     else:
         result = open_vault(source).verify()
-    verdict = f"Verified: {counted(result.events, 'event')}. Every bit count and interval follows from them."
+    older = result.not_recomputed
     shown = {"ok": result.ok, "events": result.events, "bits": result.bits}
-    emit(shown, as_json, lambda: f"{verdict}\n{released(result.bits)}")
+    emit(shown | ({"not_recomputed": older} if older else {}), as_json, lambda: _describe_verified(result))
+
+
+def _describe_verified(result: Verification) -> str:
+    verdict = "Every bit count and interval follows from them."
+    if older := result.not_recomputed:
+        later = " Every later bit count and interval follows from them." if older < result.events else ""
+        verdict = (
+            f"The intervals of events 1 to {older:,} were not recomputed, since an older format's bounds gave them. "
+            "Their order, bits and leaders were checked, and a migrated vault's digest shows any change to them "
+            f"since its migration.{later}"
+        )
+    return f"Verified: {counted(result.events, 'event')}. {verdict}\n{released(result.bits)}"

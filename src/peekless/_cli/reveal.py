@@ -7,8 +7,7 @@ import click
 from peekless._cli.options import choose_option, open_vault, vault_argument
 from peekless._cli.output import emit, json_option
 from peekless._cli.run import TakesHarness, supervised, timeout_option
-from peekless._competition.runs.finals import reveal_with_candidates
-from peekless._competition.runs.store import registration
+from peekless._competition.runs.launching import wake
 from peekless._holdout.harness.command import Harness
 from peekless._holdout.holdout import service_of
 from peekless._report.standings import describe_reveal
@@ -28,7 +27,7 @@ from peekless._report.standings import describe_reveal
 @click.option(
     "--skip-failed",
     is_flag=True,
-    help="Leave out entries that lack added rows, or whose run fails on the reserve, and rank the others.",
+    help="Leave out entries that cannot be scored, or whose run fails on the reserve, and rank the others.",
 )
 @timeout_option
 @choose_option
@@ -48,18 +47,18 @@ def reveal(
     An entry that came from a COMMAND needs that command, to run it again on the reserve's items. A candidate
     that was sent to the host's harness is stored, and is run again without one.
     """
-    holdout = open_vault(vault, choose)
-    entries: list[str | int] | None = [*names, *numbers] if names or numbers else None
+    service = service_of(open_vault(vault, choose))
+    entries: object = [*names, *numbers] or None
     if command:
-        if len(entries or ()) > 1:
+        if len([*names, *numbers]) > 1:
             raise click.UsageError(
                 "A harness command scores one entry. Choose the one that the command runs."
             )
         harness = Harness(command, timeout)
-        with supervised():
-            result = service_of(holdout).reveal(dict.fromkeys(entries, harness) if entries else harness)
-    else:
-        with supervised() if registration(service_of(holdout).vault) else nullcontext():
-            result = reveal_with_candidates(service_of(holdout), entries, skip_failed)
-    settings = service_of(holdout).settings
+        entries = dict.fromkeys([*names, *numbers], harness) or harness
+    if is_hosted := service.vault.fact("harness") is not None:
+        wake(service.vault)  # A reveal waits for the queue, so something must be at work on it.
+    with supervised() if command or is_hosted else nullcontext():
+        result = service.reveal(entries, skip_failed)
+    settings = service.settings
     emit(result, as_json, lambda: describe_reveal(result, settings, grouped=settings.grouped))

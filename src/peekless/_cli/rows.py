@@ -1,13 +1,17 @@
-"""`peekless rows`, which adds rows to a vault and opens scored rows as dev rows."""
+"""`peekless rows` and `renew`, which change a vault's rows."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from peekless._cli.options import choose_option, open_vault, vault_argument
+from peekless._cli.options import choose_option, open_service, open_vault, vault_argument
 from peekless._cli.output import emit, json_option
 from peekless._holdout.holdout import service_of
-from peekless._holdout.record.status import Status
+from peekless._holdout.record.entries import covers_open_rows
+from peekless._holdout.rows.split import KINDS
+from peekless._holdout.service import Service
+from peekless._holdout.store import entries
 from peekless._shared.text import counted, quoted
 
 
@@ -19,25 +23,33 @@ def rows() -> None:
 @rows.command()
 @vault_argument
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--group", "groups", metavar="COLUMN", help="The column of groups, if the vault has groups.")
+@click.option(
+    "--to",
+    type=click.Choice(list(KINDS)),
+    help="Where the rows go. `reserve` seals them until `renew`. Default: the shares that the vault began with.",
+)
+@click.option("--key", help="A request key. A retry with the same key adds nothing.")
+@click.option("--group", "groups", metavar="COLUMN", help="The column of groups, if it has another name.")
 @choose_option
 @json_option
-def add(vault: str, file: Path, groups: str | None, choose: tuple[str, ...], as_json: bool) -> None:
+def add(
+    vault: str,
+    file: Path,
+    to: str | None,
+    key: str | None,
+    groups: str | None,
+    choose: tuple[str, ...],
+    as_json: bool,
+) -> None:
     """Add the rows in FILE, which has the columns of the file that made the vault. The bits carry on."""
-    holdout = open_vault(vault, choose)
-    service = service_of(holdout)
-    before = len(service.ids)
-    holdout.add_rows(**{"items" if service.layout.expects == "score" else "labels": file}, groups=groups)
-    status, added = holdout.status(), len(service.ids) - before
-    baselines = ", ".join(map(quoted, status.baselines))
-    emit(
-        {"added": added, **vars(status)},
-        as_json,
-        lambda: (
-            f"Added {counted(added, 'row')}. {_now(status)}\nFrom now on, predictions must cover the new rows too."
-            + (f" Store each baseline again with `peekless baseline`: {baselines}." if baselines else "")
-        ),
-    )
+    service = service_of(open_vault(vault, choose))
+    before, given = service.vault.period, dict.fromkeys(["labels", "items", "ids", "slices"])
+    given |= {"items" if service.layout.expects == "score" else "labels": file, "groups": groups}
+    added = service.row_changes().add(given, to, key)
+    lines = [f"Added {counted(added, 'row')}.", "From now on, predictions must cover the new rows too."]
+    if service.vault.period == before:
+        lines = [f"This key has added {counted(added, 'row')} already. Nothing was changed."]
+    _show(service, {"added": added}, as_json, *lines)
 
 
 @rows.command(
@@ -48,30 +60,42 @@ def add(vault: str, file: Path, groups: str | None, choose: tuple[str, ...], as_
 @json_option
 def to_dev(vault: str, count: int, as_json: bool) -> None:
     """Open N scored rows, chosen at random, as dev rows. It costs those rows for good. The bits carry on."""
-    holdout = open_vault(vault)
-    holdout.move_to_dev(count)
-    status = holdout.status()
-    emit(
-        {"moved": count, **vars(status)},
-        as_json,
-        lambda: (
-            f"Opened {counted(count, _unit(status))}. {_now(status)}\n"
-            "`peekless dev` shows a model's errors on the dev rows."
-        ),
+    service = open_service(vault)
+    service.row_changes().move_to_dev(count)
+    opened = f"Opened {counted(count, _unit(service))}."
+    _show(
+        service, {"moved": count}, as_json, opened, "`peekless dev` shows a model's errors on the dev rows."
     )
 
 
-def _unit(status: Status) -> str:
-    return "group" if status.grouped else "row"
+@click.command()
+@vault_argument
+@click.option(
+    "--keep", type=float, default=0, metavar="SHARE", help="The share of the reserve that stays sealed."
+)
+@json_option
+def renew(vault: str, keep: float, as_json: bool) -> None:
+    """Begin a new edition at 0 bits: the reserve becomes the scored rows, and the worn rows become dev rows."""
+    service = open_service(vault)
+    service.row_changes().renew(keep)
+    _show(service, {}, as_json, f"Edition {service.vault.period.edition} begins, at 0 bits.")
 
 
-def _now(status: Status) -> str:
+def _unit(service: Service) -> str:
+    return "group" if service.settings.grouped else "row"
+
+
+def _show(service: Service, changed: dict[str, Any], as_json: bool, first: str, *more: str) -> None:
+    vault, status = service.vault, service.status()
     others = {"in reserve": status.reserve_rows, "for dev": status.dev_rows}
     counts = [
-        counted(status.rows, f"scored {_unit(status)}"),
-        *(f"{count:,} {kind}" for kind, count in others.items() if count),
+        counted(status.rows, f"scored {_unit(service)}"),
+        *(f"{n:,} {kind}" for kind, n in others.items() if n),
     ]
-    return (
-        f"The holdout now has {', '.join(counts)}.\n"
-        "Earlier claims stand, and the count of bits carries on. The next submission becomes the leader."
-    )
+    lines = [f"{first} The holdout now has {', '.join(counts)}. Earlier claims stand.", *more]
+    stale = [
+        it for it in status.baselines if not covers_open_rows(entries.baselines(vault, it)[-1], vault.period)
+    ]
+    if stale:
+        lines.append(f"Store each baseline again with `peekless baseline`: {', '.join(map(quoted, stale))}.")
+    emit(changed | vars(status), as_json, lambda: "\n".join(lines))

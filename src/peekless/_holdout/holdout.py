@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from peekless._errors import InputError, PeeklessError, StorageError
 from peekless._holdout.asking import Asking
@@ -12,11 +12,12 @@ from peekless._holdout.metrics.custom import CustomMetric
 from peekless._holdout.record.events import Event
 from peekless._holdout.record.status import Status
 from peekless._holdout.record.verify import Verification
-from peekless._holdout.requests import BaselineRequest, DevRequest, Request
+from peekless._holdout.requests import Request
 from peekless._holdout.service import Asker, Service
 from peekless._holdout.service.checking import verify_vault
 from peekless._holdout.store.folders import as_folder
 from peekless._holdout.store.vault import Vault
+from peekless._shared.checks import switch
 from peekless._shared.text import quoted
 
 PathLike = str | os.PathLike[str]
@@ -26,8 +27,9 @@ Choose = Iterable[str] | Mapping[str, str]
 class Holdout(Asking):
     """A test set that counts the bits it releases, and turns the count into intervals.
 
-    With probability at least `confidence`, no claim that it ever makes is false, however the questions are
-    chosen from earlier answers and however many there are. `status().assumptions` says what that rests on.
+    With probability at least `confidence`, no claim that it makes is false, however the questions are chosen from
+    earlier answers and however many there are. `reveal` and each `renew` have their own δ = 1 − `confidence`.
+    `status().assumptions` says what that rests on.
 
     Make one with `Holdout.create`, or open one with `Holdout.open`. Its questions share three arguments:
 
@@ -190,19 +192,24 @@ class Holdout(Asking):
         ids: Any = None,
         groups: Any = None,
         slices: Any = None,
+        to: Literal["reserve", "scored", "dev"] | None = None,
+        key: str | None = None,
     ) -> None:
-        """Add new rows, which narrows later intervals. The count of bits carries on, and old claims stand.
+        """Add new rows. The count of bits carries on, and old claims stand.
 
-        The new rows are split by the shares that the holdout was made with. The Ladder starts again, and a baseline
-        or an entry for the reveal must be given again, with predictions for all rows. Where the new items come
-        from an evaluation log, the `choose` that the holdout was opened with is remembered for their tasks.
+        From then on predictions must cover the new rows too, and an entry must be given again to be revealed.
+        Unless the rows are sealed, the Ladder starts again and each baseline must be stored again.
 
         Args:
             labels: The new rows' right answers, for a holdout of labels.
             items: The new items, for a holdout of items.
             ids: An id for each new label. Rows that were numbered from 0 go on being numbered.
             groups: Each new row's group, if the holdout has groups. A row may join a group that is there.
-            slices: Which new rows are in each slice, as at creation. Slices from columns are read again unasked.
+            slices: Which new rows are in each slice that was given as a mask. Columns are read again unasked.
+            to: "reserve" seals the rows, so that no question wears them until `renew` or `reveal`; or "scored" or
+                "dev". By default they are split by the shares that the holdout was made with.
+            key: A request key. A retry with the same key adds nothing. Rows with no ids that look like earlier
+                ones need a new key, since they may be the same rows.
 
         Raises:
             InputError: The rows were refused, or a run is in progress. The holdout is as it was.
@@ -210,16 +217,17 @@ class Holdout(Asking):
 
         Examples:
             >>> holdout = Holdout.create(None, items=10_000)
-            >>> holdout.add_rows(items=2000)
-            >>> holdout.status().rows
-            12000
+            >>> holdout.add_rows(items=2000, to="reserve", key="2027-01")
+            >>> holdout.status().reserve_rows
+            2000
         """
-        self._service.row_changes().add(labels, items, ids, groups, slices, self._service.choose)
+        rows = {"labels": labels, "items": items, "ids": ids, "groups": groups, "slices": slices}
+        self._service.row_changes().add(rows, to, key)
 
     def move_to_dev(self, count: int) -> None:
         """Open some scored rows, chosen at random, as dev rows. It costs those rows, and the bits carry on.
 
-        The Ladder starts again, and old claims stand. Baselines need not be given again.
+        Old claims stand, and baselines need not be given again. The leader is scored again beside the next entry.
 
         Args:
             count: How many rows to open, or how many groups if the holdout has groups.
@@ -236,19 +244,66 @@ class Holdout(Asking):
         """
         self._service.row_changes().move_to_dev(count)
 
+    def renew(self, keep: float = 0) -> None:
+        """Begin a new edition at 0 bits: the reserve becomes the scored rows, and the worn rows become dev rows.
+
+        Each edition's claims hold together at the holdout's confidence, apart from other editions'. The history,
+        baselines, slices and teams carry over. So does the leader, which is scored again beside the next entry.
+        A baseline or a leader that has no predictions for the new scored rows must be given again.
+
+        Args:
+            keep: The share of the reserve that stays sealed, for the next renewal or for `reveal`.
+
+        Raises:
+            InputError: There is no reserve, or a run is in progress. The holdout is as it was.
+            ClosedError: The holdout was revealed.
+
+        Examples:
+            >>> holdout = Holdout.create(None, items=30_000, reserve=2 / 3)
+            >>> holdout.renew(keep=0.25)
+            >>> status = holdout.status()
+            >>> status.edition, status.rows, status.reserve_rows, status.dev_rows
+            (2, 15000, 5000, 10000)
+        """
+        self._service.row_changes().renew(keep)
+
+    def withdraw(self, entry: str | int) -> None:
+        """Take an entry off the Ladder and the board. Its bits stay spent, and the leader before it leads again.
+
+        An entry that was no better than a withdrawn leader may yet be the best: submit it again.
+
+        Args:
+            entry: Its name, or its number in `history`.
+
+        Raises:
+            InputError: There is no such entry, or several have this name.
+            ClosedError: The holdout was revealed.
+
+        Examples:
+            >>> holdout = Holdout.create(None, items=10_000)
+            >>> _ = holdout.submit([0.5] * 10_000, name="real"), holdout.submit([1.0] * 10_000, name="slip")
+            >>> holdout.withdraw("slip")
+            >>> holdout.status().leader
+            'real'
+        """
+        self._service.withdraw(entry)
+
     def reveal(
-        self, entries: Iterable[str | int] | Mapping[str | int, Any] | Callable[..., Any] | None = None
+        self,
+        entries: Iterable[str | int] | Mapping[str | int, Any] | Callable[..., Any] | None = None,
+        *,
+        skip_failed: bool = False,
     ) -> Reveal:
         """Close the holdout for good, and score entries once on the reserve.
 
-        The intervals hold together at the holdout's confidence, apart from its earlier claims. They are about fresh
-        rows, and assume independent rows.
+        The reveal has its own δ: its intervals hold together at the holdout's confidence, apart from earlier claims.
 
         Args:
             entries: Names, or numbers from `history`. By default, each team's choice or else its leader; or, with
                 no teams, your own leader. An entry that came from a function must be run on the reserve. Pass that
                 function alone for the leader, or a dict from names to functions, with None for an entry whose
-                predictions are stored.
+                predictions are stored. A candidate that was sent to the host's harness is run again unasked.
+            skip_failed: Leave out entries that cannot be scored or whose run fails, and rank the others.
 
         Returns:
             The final standings. Every later call returns the same ones, with any corrected labels.
@@ -263,10 +318,10 @@ class Holdout(Asking):
             >>> holdout.reveal().score
             0.75
         """
-        return self._service.reveal(entries)
+        return self._service.reveal(entries, switch("skip_failed", skip_failed))
 
     def correct_label(self, id: object, label: object) -> None:
-        """Record a corrected label. It changes the final standings only: other answers go on using the first label.
+        """Record a corrected label. It counts in the reveal and from the next edition, and not before.
 
         Args:
             id: The row's id.
@@ -360,7 +415,7 @@ class Holdout(Asking):
     def __repr__(self) -> str:
         vault = self._service.vault
         place = "in memory" if vault.folder is None else f"at {quoted(str(vault.folder), 200)}"
-        settings = vault.last_seen_settings
+        settings = vault.last_seen_period.settings
         with suppress(PeeklessError):  # One that is closed or damaged still shows itself.
             settings = vault.settings
         return f"<Holdout {place}: {settings.metric}, {settings.rows:,} scored rows, step {settings.step}>"
@@ -388,12 +443,7 @@ class Holdout(Asking):
         return holdout
 
     def _ask(self, request: Request) -> Any:
-        service = self._service
-        if isinstance(request, DevRequest):
-            return service.dev(request.predictions, request.target(service.scoring))
-        if isinstance(request, BaselineRequest):
-            return service.set_baseline(request.question(service.scoring), request.predictions)
-        return service.ask(request.question(service.scoring), request.sources, getattr(request, "key", None))
+        return self._service.answer(request)
 
     def _is_file(self, against: str) -> bool:
         return not self._service.asker.remote and super()._is_file(against)

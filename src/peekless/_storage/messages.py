@@ -8,7 +8,8 @@ from pathlib import Path
 
 from peekless._errors import ClosedError, StorageError
 from peekless._shared.text import quoted
-from peekless._storage.connection import BUSY_SECONDS
+from peekless._storage.connection import BUSY_SECONDS, Connection
+from peekless._storage.format import Format
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,23 @@ class Messages:
 
     def missing(self) -> StorageError:
         return StorageError(
-            f"There is no {self.noun} that you can read and write at {self._place}. "
-            "Check the path and its owner."
+            f"There is no {self.noun} that you can read at {self._place}. Check the path and its owner."
         )
 
-    def newer(self, version: int, known: int) -> StorageError:
-        return StorageError(
-            f"{self} has format {version}, and this peekless reads up to format {known}. "
-            "Upgrade peekless to open it."
-        )
+    def checked_version(self, connection: Connection, format: Format) -> int:
+        """The version of a file that this release can read. Any other is refused."""
+        version: int = connection.pragma("user_version")
+        if connection.pragma("application_id") != format.application_id or version < 1:
+            raise self.damaged("it lacks the mark of one")
+        if version > format.version:
+            raise StorageError(
+                f"{self} has format {version}, and this peekless reads up to format {format.version}. "
+                "Upgrade peekless to open it."
+            )
+        # SQLite notices missing pages, but reads the missing end of the last page as zeros.
+        if self.path and self.path.exists() and self.path.stat().st_size % connection.pragma("page_size"):
+            raise self.damaged("its end is cut off")
+        return version
 
     def damaged(self, reason: str) -> StorageError:
         return StorageError(
@@ -71,12 +80,6 @@ class Messages:
                 f"Cannot make a {self.noun} at {self._place}: {error.strerror}. "
                 "Choose a folder on a local disk that you can write to."
             ) from None
-
-    @contextmanager
-    def translating(self) -> Iterator[None]:
-        """Explain SQLite's errors."""
-        try:
-            yield
         except sqlite3.Error as error:
             raise self.translated(error) from None
 

@@ -28,9 +28,7 @@ def test_old_vaults_verify_and_replay_after_an_answer_gains_a_field_and_a_gate_i
         frozen=True,
     )
     monkeypatch.setattr(ladder, "Answer", wider)
-    monkeypatch.setitem(
-        codecs.CODECS, "ladder/1", dataclasses.replace(codecs.CODECS["ladder/1"], answer=wider)
-    )
+    monkeypatch.setitem(codecs._ANSWERS, ladder.Submit, wider)
     monkeypatch.setattr(gate.Gate, "_compared", lambda *_: "Other words.")
     monkeypatch.setattr(gate.Gate, "_proved", lambda *_: "And others.")
     assert old.verify().events == 12
@@ -38,7 +36,7 @@ def test_old_vaults_verify_and_replay_after_an_answer_gains_a_field_and_a_gate_i
     assert (again.best_score, again.mood, again.replayed) == (0.5, "calm", True)
     assert old.gate(classes(41), beats="prod", key="gate") == verdict
     assert old.gate(classes(41), beats="prod").compared == "Other words."
-    assert old.submit(classes(0)).mood == "calm" and "mood" not in old.history()[-1].answer
+    assert old.submit(classes(0)).mood == "calm"
     assert old.verify().events == 14
 
 
@@ -49,7 +47,6 @@ def test_old_vaults_verify_and_replay_after_an_answer_gains_a_field_and_a_gate_i
         "answer = json_remove(answer, '$.bits')",
         "answer = json_set(answer, '$.failed_rule', 3)",
         "answer = json_set(answer, '$.claim', 0.99)",
-        "question = json_set(question, '$.revision', 99)",
         "outcome = '\"failed\"'",
     ],
 )
@@ -59,13 +56,3 @@ def test_an_edited_number_or_outcome_is_noticed(old, change):
         connection.execute(f"UPDATE events SET {change} WHERE number = 12")
     result = old.verify(strict=False)
     assert not result.ok and "event 12" in result.problem
-
-
-def test_a_corrected_bound_cannot_be_given_up(old):
-    for _ in range(2):
-        old.estimate(classes(41))
-    with old._service.vault.database.writing() as connection:
-        connection.execute(
-            "UPDATE events SET question = json_remove(question, '$.revision') WHERE number = 13"
-        )
-    assert "event 13" in old.verify(strict=False).problem

@@ -22,13 +22,12 @@ def misses(make, flips):
     return missed
 
 
-def test_a_system_that_samples_is_covered_and_a_false_declaration_is_not():
-    def missed(deterministic):
-        settings = {"items": 500, "binary": True, "reserve": 0.1, "deterministic": deterministic}
-        return misses(lambda: Holdout.create(None, **settings), lambda random: random.random(500) < 0.5)
+def test_a_system_that_samples_is_covered():
+    def make():
+        return Holdout.create(None, items=500, binary=True, reserve=0.1)
 
-    assert missed(deterministic=False) <= 2  # At 95%, three or more of 12 has a chance under 2%.
-    assert missed(deterministic=True) >= 6
+    # At 95%, three or more of 12 has a chance under 2%.
+    assert misses(make, lambda random: random.random(500) < 0.5) <= 2
 
 
 def test_a_function_that_samples_its_predictions_is_covered():
@@ -36,13 +35,6 @@ def test_a_function_that_samples_its_predictions_is_covered():
         return Holdout.create(None, labels=np.arange(500) % 2, classes=[0, 1], reserve=0.1)
 
     assert misses(make, lambda random: lambda ids: random.integers(0, 2, len(ids))) <= 2
-
-
-@pytest.mark.parametrize(("deterministic", "is_promised"), [(False, False), (True, True)])
-def test_the_reserves_score_is_promised_only_if_it_is_settled(deterministic, is_promised):
-    holdout = Holdout.create(None, items=500, binary=True, reserve=0.5, deterministic=deterministic)
-    holdout.submit(np.arange(500) % 2)
-    assert (holdout.status().reserve_low is not None) == is_promised
 
 
 def test_an_old_vault_verifies_and_gives_the_corrected_bound_from_now_on(tmp_path):
@@ -54,19 +46,6 @@ def test_an_old_vault_verifies_and_gives_the_corrected_bound_from_now_on(tmp_pat
     assert not answer.improved and answer.low < 0.5 and answer.ceiling > 0.6
     assert holdout.estimate(np.arange(500) % 9 < 5).low < 0.5
     assert holdout.verify().events == 5
-
-
-def test_corrections_widen_the_promise_about_the_reserve():
-    labels = np.arange(4000) % 2
-    holdout = Holdout.create(None, labels=labels, classes=[0, 1], reserve=0.5)
-    predictions = np.where(np.arange(4000) % 20 < 3, 1 - labels, labels)
-    holdout.submit(predictions)
-    before = holdout.status()
-    for row in np.flatnonzero(predictions != labels)[:400]:
-        holdout.correct_label(row, predictions[row])
-    after, score = holdout.status(), holdout.reveal().score
-    assert before.reserve_high < score <= after.reserve_high
-    assert any("400 labels were corrected" in line for line in after.assumptions)
 
 
 def test_rescorings_share_a_tenth_of_the_failure_probability():

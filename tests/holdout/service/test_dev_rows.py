@@ -104,7 +104,7 @@ def test_screening_follows_a_loss_downwards():
 def test_without_dev_rows_the_way_to_get_some_is_named():
     holdout = Holdout.create(None, items=1000)
     for ask in (lambda: holdout.dev(np.ones(1000)), lambda: holdout.submit(np.ones(1000), screen=True)):
-        with pytest.raises(InputError, match="move_to_dev"):
+        with pytest.raises(InputError, match="to-dev"):
             ask()
     assert holdout.dev_ids == []
 

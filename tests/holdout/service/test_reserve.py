@@ -33,20 +33,6 @@ def test_a_drawn_split_is_uniform_over_the_systems_random_bytes(monkeypatch):
     assert stats.chisquare(counts).pvalue > 1e-3
 
 
-def test_the_claim_is_about_the_whole_file(holdout):
-    status = holdout.status()
-    good = round(status.low * 1000)
-    before, after = (
-        0.05 * 2 ** -event.answer["bits"] for event in holdout.history()[status.board[0].number - 2 :][:2]
-    )
-    assert status.truth == "whole file"
-    assert status.low == pytest.approx(good / 1000)
-    assert stats.hypergeom.sf(497, 1000, good - 1, 600) <= before
-    assert after < stats.hypergeom.sf(497, 1000, good, 600)
-    assert status.reserve_low == pytest.approx((1000 * status.low - 600 * 0.84) / 400, abs=1e-6)
-    assert status.reserve_high == pytest.approx((1000 * status.high - 600 * 0.83) / 400, abs=1e-6)
-
-
 def test_reveal_scores_the_leader_with_an_ordinary_interval(holdout):
     result = holdout.reveal()
     assert (result.name, result.score) == ("leader", 0.7)

@@ -40,7 +40,7 @@ def test_new_rows_are_split_by_the_same_shares_and_keep_the_bits(holdout, tmp_pa
     status = other.status()  # Another handle follows the change.
     assert (status.dev_rows, status.rows, status.reserve_rows, status.bits) == (900, 1500, 600, bits)
     assert set(dev_ids) < set(other.dev_ids) and status.slices == ("sex=F", "sex=M", "sex=X")
-    assert (status.low, status.board[0].on_earlier_rows, status.reserve_low) == (first.low, True, None)
+    assert (status.low, status.board[0].on_earlier_rows) == (first.low, True)
     with pytest.raises(InputError, match="missing"):
         other.submit(right(1000))
     worse = other.submit(right(3000, 0.5), name="new")  # The Ladder starts again.

@@ -86,8 +86,8 @@ def test_the_vault_scores_against_its_own_copy():
 
 
 def test_a_newer_format_is_refused(vault):
-    edit(vault, "PRAGMA user_version = 3")
-    with pytest.raises(StorageError, match=r"format 3.*Upgrade"):
+    edit(vault, "PRAGMA user_version = 4")
+    with pytest.raises(StorageError, match=r"format 4.*Upgrade"):
         Holdout.open(vault)
 
 
@@ -110,7 +110,7 @@ def test_a_damaged_file_is_refused_and_left_alone(vault, damage):
         "DELETE FROM secrets WHERE name = 'labels'",
         "DELETE FROM facts WHERE name = 'tally'",
         "DROP TABLE accounts",
-        "UPDATE accounts SET standing = replace(standing, '0.7', '0.9')",
+        "UPDATE accounts SET value = CAST(replace(CAST(value AS TEXT), '0.7', '0.9') AS BLOB)",
         "UPDATE secrets SET value = zeroblob(length(value))",
         "UPDATE facts SET value = CAST(replace(CAST(value AS TEXT), '0.95', '0.5') AS BLOB)",
     ],
@@ -151,7 +151,7 @@ def test_the_exported_record_verifies_without_the_vault(vault, tmp_path, cli):
         "bits": record["events"][-1]["answer"]["bits"],
     }
     for change, words in [
-        ({"format": 3}, "newer"),
+        ({"format": 4}, "newer"),
         ({"events": record["events"][1:]}, "event 1"),
         ({"settings": 3}, "not a public"),
     ]:

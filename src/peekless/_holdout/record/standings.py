@@ -3,16 +3,14 @@
 Where there are teams, a rank is a team's, and the host has none. Where there are none, entries are ranked.
 """
 
-from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from peekless._holdout.mechanisms.account import Position
-from peekless._holdout.mechanisms.ladder import corrected_lead
 from peekless._holdout.mechanisms.reveal import Reveal, Standing
 from peekless._holdout.mechanisms.scoring import Scoring
-from peekless._holdout.record.settings import Settings
+from peekless._holdout.record.period import Period
 from peekless._shared.display import Displayed
 
 
@@ -34,6 +32,7 @@ class BoardRow(Displayed):
         submissions: How many entries the team has submitted.
         bits: The count of bits after the team's latest answer.
         on_earlier_rows: The rows have changed since it was scored, and its claims are about the earlier ones.
+        edition: The edition whose rows it was scored on.
     """
 
     rank: int | None
@@ -47,19 +46,40 @@ class BoardRow(Displayed):
     submissions: int
     bits: float
     on_earlier_rows: bool = False
+    edition: int = 1
 
 
-def board(scoring: Scoring, positions: Mapping[str, Position], additions: Sequence[int]) -> list[BoardRow]:
-    """Each asker's leader, the best first. The host comes after the teams.
+@dataclass(frozen=True)
+class Standings:
+    """Where everyone stands, as of one moment.
 
-    `additions` are the events that added rows.
+    Attributes:
+        teams: The teams that hold a token or have asked, in the order that they came.
+        board: Each asker's leader, the best first. The host comes after the teams.
+        final: The results on the reserve, once there are any.
+        positions: Each asker's bits, count of entries and leader.
     """
-    settings = scoring.settings
-    leading = [(team, it, lead) for team, it in positions.items() if (lead := corrected_lead(scoring, it))]
-    order = {team: (-tier(settings, additions, lead.number), -lead.cell) for team, _, lead in leading}
+
+    teams: Sequence[str]
+    board: Sequence[BoardRow]
+    final: Reveal | None
+    positions: Mapping[str, Position]
+
+    @property
+    def has_teams(self) -> bool:
+        return bool(self.teams)
+
+
+def standings(
+    period: Period, teams: Sequence[str], positions: Mapping[str, Position], reveal: Reveal | None
+) -> Standings:
+    """`reveal` is as the record has it, with entries ranked."""
+    leading = [(team, it, it.lead) for team, it in positions.items() if it.lead]
+    sign = 1 if Scoring(period.settings).scale.higher_is_better else -1
+    order = {team: (-period.tier(lead.scored_at), -sign * lead.score) for team, _, lead in leading}
     leading.sort(key=lambda row: (not row[0], order[row[0]], row[2].number))
-    ranks = _ranks([(team, order[team]) for team, _, _ in leading])
-    return [
+    ranks = _ranks([(team, order[team]) for team, _, _ in leading if team or not teams])
+    board = [
         BoardRow(
             ranks.get(team),
             team,
@@ -71,18 +91,12 @@ def board(scoring: Scoring, positions: Mapping[str, Position], additions: Sequen
             lead.ceiling,
             position.submissions,
             position.bits,
-            lead.number < settings.rows_since,
+            period.is_earlier(lead.scored_at),
+            period.edition_of(lead.scored_at),
         )
         for team, position, lead in leading
     ]
-
-
-def tier(settings: Settings, additions: Sequence[int], number: int) -> int:
-    """An entry ranks before all of a lower tier, whatever they score.
-
-    With no reserve the board decides, and added rows may be harder, so a team must not gain by leaving them out.
-    """
-    return 0 if settings.reserve_rows else bisect(additions, number)
+    return Standings(teams, board, reveal and by_team(reveal, bool(teams)), positions)
 
 
 def by_team(reveal: Reveal, has_teams: bool = False) -> Reveal:
@@ -92,7 +106,7 @@ def by_team(reveal: Reveal, has_teams: bool = False) -> Reveal:
     """
     if not (has_teams or any(row.team for row in reveal.standings)):
         return reveal
-    ranks = _ranks([(row.team, row.rank) for row in best_of_each(reveal.standings)])
+    ranks = _ranks([(row.team, row.rank) for row in best_of_each(reveal.standings) if row.team])
     rows = [replace(row, rank=ranks[row.team] if row.team else None) for row in reveal.standings]
     rows.sort(key=lambda row: not row.team)
     first = rows[0]
@@ -119,6 +133,5 @@ def tied_ranks(ranks: Iterable[int | None]) -> set[int]:
 
 def _ranks(ordered: Sequence[tuple[str, object]]) -> dict[str, int]:
     """Ranks for teams that are listed best first, with a value that is equal where they tie."""
-    ranked = [pair for pair in ordered if pair[0]] or ordered
     first_place: dict[object, int] = {}
-    return {team: first_place.setdefault(value, place) for place, (team, value) in enumerate(ranked, 1)}
+    return {team: first_place.setdefault(value, place) for place, (team, value) in enumerate(ordered, 1)}

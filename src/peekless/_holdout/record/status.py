@@ -1,17 +1,14 @@
 """A summary of the public record."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from fractions import Fraction
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field
 
-from peekless._holdout.mechanisms.account import Account, Lead, Position, Tally
-from peekless._holdout.mechanisms.ladder import corrected_lead
+from peekless._holdout.mechanisms.account import Account
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.planning.widths import bits_after_estimate, is_retired, middle_half_width
 from peekless._holdout.record.assumptions import assumptions
-from peekless._holdout.record.events import paying
-from peekless._holdout.record.standings import BoardRow, board
+from peekless._holdout.record.events import Tally
+from peekless._holdout.record.standings import BoardRow, Standings
 from peekless._shared.display import Displayed
 
 
@@ -25,8 +22,6 @@ class Status(Displayed):
         high: The most that the leader's true score can be.
         ceiling: No submission that was scored on the leader's rows is truly better than this.
         leader: The leader's name, if it was given one.
-        reserve_low: The least that the leader can score on the reserve alone, where that can be proved.
-        reserve_high: The most that it can score there.
         board: Each team's leader, the best first.
         metric: The main metric, which the Ladder climbs.
         higher_is_better: False if that metric is a loss.
@@ -35,7 +30,6 @@ class Status(Displayed):
         grouped: Whether rows count in groups.
         step: The width of the grid's cells.
         confidence: The chance that no claim is ever false.
-        truth: What a true score is the score on.
         assumptions: What the claims rest on, in words.
         baselines: The names of the stored baselines.
         submissions: How many entries have been submitted.
@@ -43,11 +37,14 @@ class Status(Displayed):
         closed: Whether `reveal` has closed the holdout.
         retired: Whether `retire_at` has stopped its answers.
         next_half_width: About the most that the half-width of the owner's next estimate would be.
-        bits: Everyone's bits, in all.
+        bits: Everyone's bits in this edition, in all.
         dev_rows: How many rows are dev rows.
         other_metrics: The metrics that questions may name beside the main one.
         slices: The slices that questions may name.
         spacing: "even", or "shrinking" for a loss whose cells narrow as it falls. `step` is then the widest.
+        edition: Which edition this is, from 1. Each `renew` begins the next.
+        baseline_versions: For each baseline, how many times one of its name has been stored.
+        advice: What to do about wear, in sentences. Empty when there is nothing to do.
     """
 
     best_score: float | None
@@ -55,8 +52,6 @@ class Status(Displayed):
     high: float | None
     ceiling: float | None
     leader: str | None
-    reserve_low: float | None
-    reserve_high: float | None
     board: Sequence[BoardRow]
     metric: str
     higher_is_better: bool
@@ -65,7 +60,6 @@ class Status(Displayed):
     grouped: bool
     step: float
     confidence: float
-    truth: Literal["population", "whole file"]
     assumptions: Sequence[str]
     baselines: Sequence[str]
     submissions: int
@@ -76,35 +70,38 @@ class Status(Displayed):
     bits: float
     _: KW_ONLY
     dev_rows: int = 0
-    other_metrics: Sequence[str] = ()
-    slices: Sequence[str] = ()
+    other_metrics: tuple[str, ...] = ()
+    slices: tuple[str, ...] = ()
     spacing: str = "even"
+    edition: int = 1
+    baseline_versions: Mapping[str, int] = field(default_factory=dict)
+    advice: Sequence[str] = ()
+    reserve_low = reserve_high = None
 
 
 def summarise(
     scoring: Scoring,
     tally: Tally,
-    positions: Mapping[str, Position],
-    owner: Account | None,
-    baselines: Sequence[str],
+    standings: Standings,
+    account: Account,
+    *,
+    edition: int,
+    baselines: Mapping[str, int],
     corrections: int,
-    additions: Sequence[int] = (),
+    advice: Sequence[str],
 ) -> Status:
-    settings, scale = scoring.settings, scoring.scale
-    rows = board(scoring, positions, additions)
-    top = corrected_lead(scoring, positions[rows[0].team]) if rows else None
-    ceilings = [row.ceiling for row in rows if row.ceiling is not None]
-    account = paying(scoring, tally, owner)
-    reserve_low, reserve_high = _on_the_reserve(scoring, top, corrections)
+    """`account` is the one that would pay for the reader's next question."""
+    settings, scale, board = scoring.settings, scoring.scale, standings.board
+    top = board[0] if board else None
+    rivals = [row for row in board if top and row.on_earlier_rows == top.on_earlier_rows]
+    ceilings = [row.ceiling for row in rivals if row.ceiling is not None]
     return Status(
-        best_score=top.score if top else None,
+        best_score=top.best_score if top else None,
         low=top.low if top else None,
         high=top.high if top else None,
         ceiling=(max if scale.higher_is_better else min)(ceilings, default=None),
-        leader=top.name if top else None,
-        reserve_low=reserve_low,
-        reserve_high=reserve_high,
-        board=rows,
+        leader=top.leader if top else None,
+        board=list(board),
         metric=settings.metric,
         higher_is_better=scale.higher_is_better,
         rows=settings.rows,
@@ -112,10 +109,9 @@ def summarise(
         grouped=settings.grouped,
         step=settings.step,
         confidence=scoring.confidence,
-        truth="whole file" if scoring.about_whole_file else "population",
         assumptions=assumptions(scoring, corrections),
-        baselines=baselines,
-        submissions=sum(position.submissions for position in positions.values()),
+        baselines=list(baselines),
+        submissions=sum(position.submissions for position in standings.positions.values()),
         events=tally.events,
         closed=tally.closed,
         retired=is_retired(scoring, account),
@@ -127,29 +123,7 @@ def summarise(
         other_metrics=settings.other_metrics,
         slices=settings.slices,
         spacing=settings.spacing,
-    )
-
-
-def _on_the_reserve(
-    scoring: Scoring, lead: Lead | None, corrections: int
-) -> tuple[float | None, float | None]:
-    """The whole file's mean is a weighted mean of its two parts, so bounds on it and on one part bound the other.
-
-    That needs the reserve's scores to be settled already. Each corrected label can move one of them.
-    """
-    if lead is None or lead.low is None or lead.high is None or lead.number < scoring.settings.rows_since:
-        return None, None
-    is_settled = scoring.at(scoring.revision, lead.by_run).scores_are_fixed and scoring.settings.batches == 1
-    if not (is_settled and scoring.about_whole_file and scoring.metric.is_mean):
-        return None, None
-    scale, scored, reserve = scoring.scale, scoring.settings.rows, scoring.settings.reserve_rows
-    worst, best = sorted(scale.share(scale.utility(Fraction(end))) for end in (lead.low, lead.high))
-    floor, roof = (
-        min(Fraction(1), max(Fraction(0), scale.share(scoring.grid.floor(cell))))
-        for cell in (lead.cell, lead.cell + 1)
-    )
-    low = ((scored + reserve) * worst - scored * roof - corrections) / reserve
-    high = ((scored + reserve) * best - scored * floor + corrections) / reserve
-    return scale.ordered(
-        scale.utility_of_share(float(low) - 1e-9), scale.utility_of_share(float(high) + 1e-9)
+        edition=edition,
+        baseline_versions=baselines,
+        advice=advice,
     )

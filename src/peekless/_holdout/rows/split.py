@@ -6,10 +6,13 @@ from typing import Literal
 import numpy as np
 
 from peekless._errors import InputError
+from peekless._holdout.record.settings import Settings
 from peekless._shared.checks import number
+from peekless._shared.spelling import named
 from peekless._tables.solution import DEV, IGNORED, RESERVE, SCORED
 from peekless._tables.values import Integers, Mask
 
+KINDS = {"scored": SCORED, "dev": DEV, "reserve": RESERVE}
 _NAMES = {DEV: "dev", RESERVE: "reserve"}
 
 
@@ -45,6 +48,62 @@ def split(
         raise InputError("No row is left to score. Mark some rows Public, or keep fewer in reserve.")
     source: Literal["drawn", "supplied"] = "drawn" if RESERVE in shares else "supplied"
     return rows if np.any(rows != SCORED) else None, source if np.any(rows == RESERVE) else None
+
+
+def usage_with_more(
+    old: Integers,
+    count: int,
+    marks: Integers | None,
+    to: str | None,
+    groups: Integers | None,
+    first: Settings,
+    present: Settings,
+) -> Integers:
+    """The usage of the `old` rows and of so many new ones, which go `to` one kind or else by their own `marks`.
+
+    With neither, a row that joins a group takes its kind, and the others are split by the `first` shares.
+    """
+    if to is not None and marks is not None:
+        raise InputError(
+            f"The new rows have their own Usage or split column. Drop that column, or {named('to')}."
+        )
+    more = np.full(count, KINDS[to or "scored"], np.int8) if marks is None else marks.astype(np.int8)
+    usage = np.concatenate([old, more])
+    fresh = np.arange(len(usage)) >= len(old)
+    if groups is not None:
+        fresh &= ~_join_groups(usage, groups, len(old), to, is_marked=marks is not None)
+    if to is not None or marks is not None:
+        return usage
+    units = units_among(fresh, groups)
+    before, total = (it.rows + it.reserve_rows + it.dev_rows for it in (present, first))
+    for kind, had in ((RESERVE, first.reserve_rows), (DEV, first.dev_rows)):
+        # Rounding the running total keeps the shares, even if rows come one at a time.
+        wanted = round((before + units) * had / total) - round(before * had / total)
+        among = fresh & (usage == SCORED)
+        draw(usage, among, groups, min(wanted, units_among(among, groups)), kind)
+    return usage
+
+
+def _join_groups(usage: Integers, groups: Integers, old: int, to: str | None, is_marked: bool) -> Mask:
+    """Give each row from `old` on the kind of the group that it joins, and return the rows that join one.
+
+    A row that `is_marked` Public or Private takes either kind, since the host need not know which its group has.
+    """
+    if is_marked:
+        refuse_torn(np.where(usage == RESERVE, SCORED, usage), groups)
+    kind_of = np.full(int(groups.max()) + 1, -1, np.int8)
+    for kind in KINDS.values():
+        kind_of[groups[:old][usage[:old] == kind]] = kind
+    joins: Mask = (np.arange(len(usage)) >= old) & (usage != IGNORED) & (kind_of[groups] >= 0)
+    if to is not None and (strays := int(np.count_nonzero(kind_of[groups[joins]] != KINDS[to]))):
+        raise InputError(
+            f"{strays:,} of the new rows are of groups that the holdout has already, as rows of another kind than "
+            f"'{to}'. A group is never split. Nothing was added. Leave those rows out, or add them without "
+            f"{named('to')}, so that each goes with its group."
+        )
+    usage[joins] = kind_of[groups[joins]]
+    refuse_torn(usage, groups)
+    return joins
 
 
 def draw(usage: Integers, among: Mask, groups: Integers | None, wanted: int, kind: int) -> None:

@@ -1,250 +1,218 @@
-"""Rows that come and go: new rows are added, and scored rows are opened as dev rows. The bits carry on."""
+"""Changes of rows: new ones are added, scored ones are opened, the reserve renews them, and slices are named."""
 
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from peekless._errors import InputError, PeeklessWarning
+from peekless._errors import InputError
 from peekless._holdout.metrics.custom import CustomMetric
-from peekless._holdout.record import codecs
-from peekless._holdout.record.events import ROWS_ADDED, ROWS_TO_DEV
+from peekless._holdout.record.events import RENEWAL, ROWS_ADDED, ROWS_TO_DEV, renewed
+from peekless._holdout.record.period import changes_scored_rows
 from peekless._holdout.record.settings import Settings
 from peekless._holdout.rows.sizing import retiring, sized
-from peekless._holdout.rows.solutions import each_class_once, read_rows
-from peekless._holdout.rows.split import draw, refuse_torn, units_among
+from peekless._holdout.rows.split import KINDS, draw, usage_with_more
 from peekless._holdout.service.answering import Answering
-from peekless._holdout.store import attempts, hosting
-from peekless._holdout.store.sample import Columns, Sample, joined, packed_rows
-from peekless._shared.checks import count
-from peekless._shared.text import counted, quoted
-from peekless._tables.columns.classes import canonical
-from peekless._tables.columns.groups import slice_columns
-from peekless._tables.faults import examples
-from peekless._tables.ids import Ids
-from peekless._tables.logs.additions import for_new_rows, with_new_rows
-from peekless._tables.logs.fingerprints import check_fresh
-from peekless._tables.solution import DEV, IGNORED, RESERVE, SCORED, Solution
-from peekless._tables.values import Categories, Integers, Mask, Values
-
-# With fewer rows to a class, the labels are free text, and a new one is no surprise.
-_ROWS_OF_A_CLASS = 20
+from peekless._holdout.service.reading_more import read_more
+from peekless._holdout.service.replays import taken_key
+from peekless._holdout.store import entries, hosting
+from peekless._holdout.store.packing import pack
+from peekless._holdout.store.sample import Columns, Sample, packed_rows, packed_slices
+from peekless._shared.checks import count, label, number
+from peekless._shared.spelling import named, option
+from peekless._tables.solution import DEV, RESERVE, SCORED, Solution
+from peekless._tables.values import Integers, concatenated
 
 
 @dataclass(frozen=True, repr=False)
 class RowChanges:
+    """Each change is one transaction. `choose` says what to read from logs."""
+
     answering: Answering
     sample: Sample
     custom: CustomMetric | None
+    choose: tuple[str, ...]
 
-    def add(
-        self, labels: Any, items: Any, ids: Any, groups: Any, slices: Any, choose: tuple[str, ...]
-    ) -> None:
-        settings, old = self.sample.settings, self.sample.columns
+    def add(self, rows: Mapping[str, Any], to: object, key: object) -> int:
+        """`rows` are `read_more`'s keywords. It returns how many were added, by this call or the first with its key."""
+        vault, sample, old = self.answering.vault, self.sample, self.sample.columns
+        if to is not None and (not isinstance(to, str) or to not in KINDS):
+            raise InputError(f"{named('to')} must be one of {', '.join(KINDS)}; got {to!r:.60}.")
+        key = None if key is None else label("key", key)
+        if (added := self._added_before(key, to)) is not None:
+            return added
         self.answering.open_tally()
-        hosting.refuse_late_rows(self.answering.vault)
-        if slices is None and settings.slices and all("=" in name for name in settings.slices):
-            slices = list(dict.fromkeys(name.partition("=")[0] for name in settings.slices))
-        new = self._read(labels, items, ids, groups, slices, choose)
-        all_ids, masks = self.sample.ids.extended(new.ids), self._all_slices(new, slice_columns(slices))
-        _refuse_respelled(self.sample.ids, new.ids)
-        check_fresh(new.ids.fingerprints, self.sample.ids.fingerprints)
-        layout, uneven = with_new_rows(settings.layout, new.layout, choose, all_ids)
-        codes, names = self._all_groups(new)
-        usage = self._all_usage(new, codes)
-        more = each_class_once(new)
-        all_labels = None if old.labels is None or more is None else joined(old.labels, more)
-        columns = Columns(len(all_ids), all_labels, codes, usage if np.any(usage != SCORED) else None)
-        is_supplied = new.usage is not None and settings.split is not None
-        after = replace(
-            settings,
-            layout=layout,
-            slices=tuple(masks),
-            batches=settings.batches + 1,
-            split="supplied" if is_supplied else settings.split,
+        hosting.refuse_late_rows(vault)
+        settings, known = sample.settings, self._group_names()
+        new = read_more(
+            settings.layout,
+            sample.ids,
+            settings.slices,
+            known,
+            **rows,
+            choose=self.choose,
+            allow_positions=True,
         )
-        self._commit(ROWS_ADDED, len(new.ids), after, columns, packed_rows(all_ids, columns, masks, names))
-        for doubt in filter(None, [uneven, *_doubts(settings.slices, new, old.labels, all_labels)]):
-            warnings.warn(doubt, PeeklessWarning, stacklevel=3)
+        if new.ids.are_positions and key is None:
+            self._refuse_repeated(new)
+        names = list(dict.fromkeys([*known, *new.group_names]))
+        code_of = {name: code for code, name in enumerate(names)}
+        codes = None if new.groups is None else np.array([code_of[it] for it in new.group_names])[new.groups]
+        groups = _joined(old.groups, codes)
+        usage = usage_with_more(
+            _usage(old), len(new.ids), new.usage, to, groups, vault.first_settings, settings
+        )
+        columns = Columns(
+            len(usage),
+            _joined(old.labels, new.labels),
+            groups,
+            usage if np.any(usage != SCORED) else None,
+        )
+        none = np.zeros(old.count, bool)
+        had = set(settings.slices)
+        masks = (
+            (name, np.concatenate([sample.slice_mask(name) if name in had else none, mask]))
+            for name, mask in new.slices.items()
+        )
+        secrets = packed_rows(sample.ids.extended(new.ids), columns, {}, names) | packed_slices(masks)
+        after = replace(settings, layout=new.layout, slices=tuple(new.slices), batches=settings.batches + 1)
+        with vault.database.writing():
+            if (added := self._added_before(key, to)) is not None:
+                return added
+            self._commit(ROWS_ADDED, {"count": len(new.ids), "to": to}, after, columns, secrets, key)
+        return len(new.ids)
 
-    def move_to_dev(self, number: object) -> None:
+    def move_to_dev(self, wanted: object) -> None:
         settings, old = self.sample.settings, self.sample.columns
         self.answering.open_tally()
-        moved = count("The number to move", number)
+        moved = count("The number to move", wanted)
         if moved >= settings.rows:
-            units = "groups" if settings.grouped else "rows"
             raise InputError(
-                f"There are {settings.rows:,} scored {units}, and at least one must stay. Move fewer than that."
+                f"There are {settings.rows:,} scored {_units(settings)}, and at least one must stay. Move fewer."
             )
-        usage = _usage_of(old)
+        usage = _usage(old)
         draw(usage, usage == SCORED, old.groups, moved, DEV)
-        columns = Columns(old.count, old.labels, old.groups, usage)
-        self._commit(ROWS_TO_DEV, moved, settings, columns, {"usage": columns.packed()["usage"]})
+        columns = replace(old, usage=usage)
+        self._commit(ROWS_TO_DEV, {"count": moved}, settings, columns, {"usage": pack(usage)})
+
+    def renew(self, keep: object) -> None:
+        """The new edition has every corrected label."""
+        vault, settings, old = self.answering.vault, self.sample.settings, self.sample.corrected()
+        self.answering.open_tally()
+        hosting.refuse_late_rows(vault)
+        share, sealed = number("keep", keep, at_least=0, below=1), settings.reserve_rows
+        if not sealed:
+            raise InputError(
+                "This holdout has no sealed rows to renew it with. Add new rows with "
+                f"""{option("to", '"reserve"')} first. Nothing was changed."""
+            )
+        if (kept := round(sealed * share)) == sealed or (share and not kept):
+            raise InputError(
+                f"Keeping {share:g} of {sealed:,} sealed {_units(settings)} leaves one side empty. Choose a share "
+                "that leaves some of each kind."
+            )
+        usage = _usage(old)
+        usage[usage == SCORED] = DEV
+        draw(usage, usage == RESERVE, old.groups, sealed - kept, SCORED)
+        columns = replace(old, usage=usage)
+        with vault.database.writing():
+            self._commit(
+                RENEWAL,
+                {"count": sealed - kept, "keep": share},
+                settings,
+                columns,
+                columns.packed(),
+                bits=0.0,
+            )
+            for team, position in vault.positions().items():
+                vault.put_position(team, renewed(position))
+            vault.drop_models()
+            entries.drop_reserves(vault)
 
     def _commit(
-        self, kind: str, changed: int, after: Settings, columns: Columns, secrets: Mapping[str, bytes]
+        self,
+        kind: str,
+        question: dict[str, Any],
+        after: Settings,
+        columns: Columns | None,
+        secrets: Mapping[str, bytes],
+        key: str | None = None,
+        **tally: float,
     ) -> None:
-        vault, after = self.answering.vault, retiring(sized(after, columns, self.custom))
-        before = self.sample.settings
+        vault, period = self.answering.vault, self.sample.period
+        is_rescored = changes_scored_rows(kind, question.get("to"))
+        if columns is not None:
+            counted = retiring(sized(after, columns, self.custom))
+            counts = {name: getattr(counted, name) for name in _OF_OTHER_ROWS}
+            after = counted if is_rescored else replace(after, **counts)
         with vault.database.writing():
-            self.answering.charge_abandoned()
-            number = self.answering.open_tally().events + 1
-            if attempts.running(vault):
+            if self.answering.charge_abandoned():
                 raise InputError(
                     "A run is being scored on the present rows. Nothing was changed. Wait, and retry."
                 )
+            event = self.answering.open_tally().events + 1
+            question["after"] = period.changes_to(replace(after, rows_since=event) if is_rescored else after)
             for name, value in secrets.items():
                 vault.put_secret(name, value)
-            self.answering.note(kind, codecs.encode_row_change(changed, before, after), rows_since=number)
+            self.answering.note(kind, question, key=key, since=event, **tally)
+            vault.put_fact("period", period.after(kind, event, question))
 
-    def _read(
-        self, labels: Any, items: Any, ids: Any, groups: Any, slices: Any, choose: tuple[str, ...]
-    ) -> Solution:
-        settings = self.sample.settings
-        wanted, given = ("items", items) if settings.layout.expects == "score" else ("labels", labels)
-        if given is None or (labels is not None and items is not None):
+    def _added_before(self, key: str | None, to: object) -> int | None:
+        for event in [] if key is None else self.answering.vault.events(team="", key=key):
+            if event.kind != ROWS_ADDED or event.question.get("to") != to:
+                raise taken_key(str(key), event)
+            return int(event.question["count"])
+        return None
+
+    def _group_names(self) -> list[str]:
+        if (names := self.sample.group_names) is None and self.sample.settings.grouped:
             raise InputError(
-                f"This holdout was made from {wanted}. Give the new rows as {wanted} too, and only so."
+                "This vault did not keep the names of its groups, so it cannot tell whether a new row joins one, "
+                "and would count such a group twice. Make a second vault from rows of new groups alone."
             )
-        if (groups is None) == settings.grouped:
+        return names or []
+
+    def _refuse_repeated(self, new: Solution) -> None:
+        """Rows with no ids are told from those of an earlier call by their labels alone, or by their count."""
+        vault, old, size = self.answering.vault, self.sample.columns, len(new.ids)
+        additions, end = vault.events(kind=ROWS_ADDED), old.count
+        if old.labels is None or new.labels is None or size < _FEWEST_TO_TELL:
+            is_last = additions and additions[-1].number == vault.tally().events
+            is_repeat = size >= _FEWEST_TO_TELL and is_last and additions[-1].question["count"] == size
+        else:
+            sizes = [it.question["count"] for it in reversed(additions)]
+            starts = end - np.cumsum([*sizes, end - sum(sizes)])
+            alike = [
+                start for start, had in zip(starts, [*sizes, end - sum(sizes)], strict=True) if had == size
+            ]
+            is_repeat = any(_are_equal(old.labels[np.arange(it, it + size)], new.labels) for it in alike)
+        if is_repeat:
             raise InputError(
-                "This holdout's rows count in groups. Give each new row its group (--group COLUMN, or groups=)."
-                if settings.grouped
-                else "This holdout has no groups, so new rows can have none. Drop them."
+                f"These {size:,} rows have no ids, and look like rows that the holdout has already, which must not "
+                f"count twice. Nothing was added. If they are new, give this call a {named('key')} of its own."
             )
-        layout = for_new_rows(settings.layout, choose, self.sample.ids)
-        try:
-            return read_rows(labels, items, layout, ids, groups, slices)
-        except InputError as error:  # `rows add` has no such flag.
-            mend = "The new rows need it, since this holdout's slices were made from it. Or give each slice's mask."
-            raise InputError(str(error).replace("Check --slice.", mend)) from None
-
-    def _all_slices(self, new: Solution, columns: Sequence[str]) -> dict[str, Mask]:
-        """The slices of `columns` may gain a value, or lack one among the new rows. Any other must be given."""
-        known, given = self.sample.settings.slices, {_spelling(name): name for name in new.slices}
-        starts = tuple(f"{column}=" for column in columns)
-        masks = {}
-        for name in known:
-            own = name if name in new.slices else given.get(_spelling(name))
-            if own is None and not name.startswith(starts):
-                raise InputError(
-                    f"The new rows do not say which of them are in the slice {quoted(name)}. Give every slice again: "
-                    "as a mask in slices=, or as the column that it was made from."
-                )
-            more = np.zeros(len(new.ids), bool) if own is None else new.slices[own]
-            masks[name] = np.concatenate([self.sample.slice_mask(name), more])
-        for name in (name for spelling, name in given.items() if spelling not in set(map(_spelling, known))):
-            if not any(it.startswith(start) and name.startswith(start) for start in starts for it in known):
-                raise InputError(
-                    f"This holdout has no slice {quoted(name)}, and its old rows cannot join one. Drop it."
-                )
-            masks[name] = np.concatenate([np.zeros(len(self.sample.ids), bool), new.slices[name]])
-        return masks
-
-    def _all_groups(self, new: Solution) -> tuple[Integers | None, list[str]]:
-        old, names = self.sample.columns.groups, self.sample.group_names
-        if old is None or new.groups is None:
-            return None, []
-        if names is None:
-            warnings.warn(
-                "This vault did not keep the names of its groups, so the new rows' groups are taken to be new ones. "
-                "If one of them is in the holdout already, the intervals are too narrow.",
-                PeeklessWarning,
-                stacklevel=4,
-            )
-            names = [f"\0{code}" for code in range(int(old.max()) + 1)]
-        code_of = {name: code for code, name in enumerate(dict.fromkeys([*names, *new.group_names]))}
-        codes = np.array([code_of[name] for name in new.group_names])[new.groups]
-        return np.concatenate([old, codes]), list(code_of)
-
-    def _all_usage(self, new: Solution, groups: Integers | None) -> Integers:
-        """A row that joins a group takes its kind. The others are split by the shares that the holdout began with."""
-        settings, first, old = self.sample.settings, self.answering.vault.first_settings, self.sample.columns
-        more = np.full(len(new.ids), SCORED, np.int8) if new.usage is None else new.usage.astype(np.int8)
-        if settings.split is None and np.any(more == RESERVE):
-            raise InputError(
-                "This holdout has no reserve, so no new row can be Private. Mark them Public or Dev."
-            )
-        usage = np.concatenate([_usage_of(old), more])
-        fresh = np.arange(len(usage)) >= old.count
-        if groups is not None:
-            fresh &= ~_join_groups(usage, groups, old.count, is_marked=new.usage is not None)
-        if new.usage is not None:
-            return usage
-        units = units_among(fresh, groups)
-        before, total = _total(settings), _total(first)
-        for kind, had in ((RESERVE, first.reserve_rows), (DEV, first.dev_rows)):
-            # Rounding the running total keeps the shares, even if rows come one at a time.
-            wanted = round((before + units) * had / total) - round(before * had / total)
-            among = fresh & (usage == SCORED)
-            draw(usage, among, groups, min(wanted, units_among(among, groups)), kind)
-        return usage
 
 
-def _doubts(
-    slices: Sequence[str], new: Solution, before: Values | None, after: Values | None
-) -> Iterator[str]:
-    """What may be an old value in a new spelling, or a new value that is taken for an old one."""
-    known = set(map(_spelling, slices))
-    if fresh := [name for name in new.slices if _spelling(name) not in known]:
-        yield (
-            f"These rows made {counted(len(fresh), 'new slice')}: {examples(fresh)}. If that is another "
-            "spelling of an old value, questions about the old slice leave these rows out."
-        )
-    # As versions, 3.10 and 3.1 differ.
-    if merged := [it for it in new.slices if it not in (*slices, *fresh) and "." in _spelling(it)[1]]:
-        yield f"The rows of {examples(merged)} joined an old slice whose value is the same number."
-    if (
-        isinstance(before, Categories)
-        and isinstance(after, Categories)
-        and len(before.texts) < min(len(after.texts), len(before) / _ROWS_OF_A_CLASS)
-    ):
-        yield (
-            "The new rows hold a class that no old row has. If that is another spelling of an old class, every "
-            "model will get those rows wrong. Declared classes (--classes) would have refused it."
-        )
+# The settings that rows which are not scored can change.
+_OF_OTHER_ROWS = ("reserve_rows", "dev_rows", "partly_scored", "custom")
+# Fewer labels than this are often the same by chance.
+_FEWEST_TO_TELL = 5
 
 
-def _refuse_respelled(old: Ids, new: Ids) -> None:
-    """An old row that came back under `7.0` for `7` would count as fresh. Ids that tell such twins apart may go on."""
-    if old.numbers is not None and new.numbers is not None:
-        return
-    known = {canonical(id): id for id in old.texts()}
-    twins = [id for id in new.texts() if canonical(id) in known] if len(known) == len(old) else []
-    if twins:
-        raise InputError(
-            f"The new id {quoted(min(twins))} looks like {quoted(known[canonical(min(twins))])}, which is in the "
-            f"holdout already ({len(twins):,} in all). Give only new rows, with ids that differ by more than spelling."
-        )
+def _are_equal(first: Any, second: Any) -> bool:
+    both = concatenated([first, second])
+    values = both if isinstance(both, np.ndarray) else both.codes
+    return bool(np.array_equal(values[: len(first)], values[len(first) :]))
 
 
-def _join_groups(usage: Integers, groups: Integers, old: int, is_marked: bool) -> Mask:
-    """Give each row from `old` on the kind of the group that it joins, and return the rows that join one.
-
-    A row that `is_marked` Public or Private takes either kind, since a refusal would tell which its group has.
-    """
-    if is_marked:
-        refuse_torn(np.where(usage == RESERVE, SCORED, usage), groups)
-    kind_of = np.full(int(groups.max()) + 1, -1, np.int8)
-    for kind in (SCORED, RESERVE, DEV):
-        kind_of[groups[:old][usage[:old] == kind]] = kind
-    joins: Mask = (np.arange(len(usage)) >= old) & (usage != IGNORED) & (kind_of[groups] >= 0)
-    usage[joins] = kind_of[groups[joins]]
-    refuse_torn(usage, groups)
-    return joins
+def _joined(old: Any, new: Any) -> Any:
+    return None if old is None else concatenated([old, new])
 
 
-def _usage_of(columns: Columns) -> Integers:
+def _usage(columns: Columns) -> Integers:
     return np.full(columns.count, SCORED, np.int8) if columns.usage is None else columns.usage.astype(np.int8)
 
 
-def _total(settings: Settings) -> int:
-    return settings.rows + settings.reserve_rows + settings.dev_rows
-
-
-def _spelling(name: str) -> tuple[str, str]:
-    """What two spellings of `COLUMN=VALUE` share."""
-    column, _, value = name.partition("=")
-    return column, canonical(value)
+def _units(settings: Settings) -> str:
+    return "groups" if settings.grouped else "rows"

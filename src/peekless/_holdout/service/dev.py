@@ -1,6 +1,6 @@
 """Exact results on the dev rows. Those rows are public, so this costs nothing and claims nothing."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -39,6 +39,7 @@ class DevResult(Displayed):
             competition hides them.
         predictions: Each row's prediction, as the metric takes it. None for a holdout of items.
         errors: The ids of the rows that fall short of a perfect score, the worst first.
+        inputs: Each row's inputs, by column. None if the holdout was made without any.
     """
 
     score: float
@@ -47,6 +48,7 @@ class DevResult(Displayed):
     labels: Sequence[Any] | None
     predictions: Sequence[Any] | None = field(repr=False)
     errors: Sequence[int | str]
+    inputs: Sequence[Mapping[str, Any]] | None = field(default=None, repr=False)
 
     def _repr_html_(self) -> str:
         header, rows = dev_table(self)
@@ -59,16 +61,18 @@ class DevResult(Displayed):
 
 def dev_table(result: DevResult) -> tuple[list[str], list[list[Any]]]:
     """A header, and a row for each dev row: the errors first, the worst of them on top."""
-    columns = {
-        "id": result.ids,
-        "label": result.labels,
-        "prediction": result.predictions,
-        "score": result.scores,
-    }
-    present = {name: column for name, column in columns.items() if column is not None and len(column)}
+    inputs = result.inputs or [{}]
+    columns = [
+        ("id", result.ids),
+        *((name, [row[name] for row in inputs]) for name in inputs[0]),
+        ("label", result.labels),
+        ("prediction", result.predictions),
+        ("score", result.scores),
+    ]
+    present = [(name, column) for name, column in columns if column]
     place_of = {id: place for place, id in enumerate(result.ids)}
     order = dict.fromkeys([*result.errors, *result.ids])
-    return list(present), [[column[place_of[id]] for column in present.values()] for id in order]
+    return [name for name, _ in present], [[column[place_of[id]] for _, column in present] for id in order]
 
 
 def dev_ids(sample: Sample, reader: Reader) -> Sequence[int | str]:
@@ -76,13 +80,17 @@ def dev_ids(sample: Sample, reader: Reader) -> Sequence[int | str]:
     return reader.listed(rows[reader.by_id(rows)])
 
 
-def on_dev_rows(scoring: Scoring, sample: Sample, reader: Reader, source: object) -> DevResult:
-    """`scoring` is the target's own."""
-    numbered, slice = sample.columns.numbers(DEV), scoring.target.slice
-    if not len(numbered):
+def need_dev_rows(sample: Sample) -> None:
+    if not sample.settings.dev_rows:
         raise InputError(
             "This holdout has no dev rows. Open some scored rows with `peekless rows to-dev` or move_to_dev."
         )
+
+
+def on_dev_rows(scoring: Scoring, sample: Sample, reader: Reader, source: object) -> DevResult:
+    """`scoring` is the target's own."""
+    need_dev_rows(sample)
+    numbered, slice = sample.columns.numbers(DEV), scoring.target.slice
     chosen = np.arange(len(numbered)) if slice is None else sample.in_slice(slice, DEV)
     if not len(chosen):
         raise InputError(f"No dev row is in the slice {quoted(str(slice))}. Open more with move_to_dev.")
@@ -103,7 +111,15 @@ def on_dev_rows(scoring: Scoring, sample: Sample, reader: Reader, source: object
         None if rows.labels is None else _as_given(rows.labels, reader.layout),
         None if rows.labels is None else _as_given(given, reader.layout),
         [ids[place] for place in worst],
+        _inputs(sample, numbered[chosen]),
     )
+
+
+def _inputs(sample: Sample, rows: Integers) -> list[dict[str, str]] | None:
+    columns = {
+        name: [it.texts[code] for code in it.codes[rows].tolist()] for name, it in sample.inputs.items()
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)] or None
 
 
 def _read(reader: Reader, source: object, numbered: Integers) -> Values:

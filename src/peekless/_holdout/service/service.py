@@ -1,7 +1,6 @@
 """One asker's way into one holdout: it reads and measures what was sent, and hands the question on to be answered."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -10,24 +9,29 @@ from peekless._errors import InputError
 from peekless._holdout.harness.evaluator import Evaluator, warn_of_failure
 from peekless._holdout.harness.function import as_source
 from peekless._holdout.harness.reading import Reader
-from peekless._holdout.mechanisms.account import OWNER
-from peekless._holdout.mechanisms.baseline import SetBaseline
+from peekless._holdout.mechanisms.baseline import BaselineRun, SetBaseline
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.mechanisms.question import Question
 from peekless._holdout.mechanisms.reveal import Reveal
 from peekless._holdout.mechanisms.scoring import MAIN, Scoring, Target
 from peekless._holdout.metrics.custom import CustomMetric
-from peekless._holdout.record.events import BASELINE, CORRECTION, Record
+from peekless._holdout.record.entries import Entry
+from peekless._holdout.record.events import CORRECTION, Record
 from peekless._holdout.record.settings import Settings
-from peekless._holdout.record.status import Status, summarise
+from peekless._holdout.record.standings import Standings, standings
+from peekless._holdout.record.status import Status
+from peekless._holdout.requests import DevRequest, Request
 from peekless._holdout.service import dev
 from peekless._holdout.service.answering import Answering, Asker, Evidence
 from peekless._holdout.service.checking import verify_vault
-from peekless._holdout.service.entries import Entries, Entry
-from peekless._holdout.service.final import Final, last_closing, revealed
+from peekless._holdout.service.final import Final, revealed
+from peekless._holdout.service.keeping import Keeping
+from peekless._holdout.service.measuring import Measuring
+from peekless._holdout.service.opponents import measured_opponent, naming, opponent
 from peekless._holdout.service.replays import stored_answer
-from peekless._holdout.store.baselines import baseline_names, put_baseline, read_baseline
-from peekless._holdout.store.hosting import RUN_KEYS
+from peekless._holdout.service.summary import status_of
+from peekless._holdout.service.withdrawing import withdraw
+from peekless._holdout.store import entries, hosting, runs
 from peekless._holdout.store.sample import Sample
 from peekless._holdout.store.vault import Vault
 from peekless._shared.text import quoted
@@ -39,6 +43,14 @@ if TYPE_CHECKING:
     from peekless._holdout.service.changes import RowChanges
 
 
+@dataclass(repr=False)
+class _Cache:
+    """What every asker in this process shares, each with the state of the vault that it is for."""
+
+    present: tuple[Scoring, Sample] | None = None
+    standings: tuple[object, Standings] | None = None
+
+
 @dataclass(frozen=True, repr=False)
 class Service:
     """`custom` is a custom metric's code, and `choose` says what to read from logs. `vault` is for public facts."""
@@ -47,8 +59,7 @@ class Service:
     custom: CustomMetric | None = None
     choose: tuple[str, ...] = ()
     asker: Asker = field(default_factory=Asker)
-    # The scoring and the secrets of the present rows, shared by every asker in this process.
-    _loaded: list[tuple[Scoring, Sample]] = field(default_factory=list)
+    _cache: _Cache = field(default_factory=_Cache)
 
     def as_asker(self, asker: Asker, choose: tuple[str, ...] | None = None) -> Self:
         return replace(self, asker=asker, choose=self.choose if choose is None else choose)
@@ -68,137 +79,113 @@ class Service:
 
     @property
     def layout(self) -> Layout:
-        settings = self.vault.settings
-        layout, only_ranks = settings.layout, all(name.startswith("top") for name in settings.metrics)
-        if only_ranks and layout.expects == "probabilities":
-            layout = replace(layout, takes_logits=True)
-        return replace(layout, log_choice=(*layout.log_choice, *self.choose)) if self.choose else layout
+        return self._layout(self.vault.settings, ())
+
+    def answer(self, request: Request) -> Any:
+        """Each of the request's sources is predictions, a function of ids or an `Evaluator`."""
+        scoring, sample = self._present()
+        if isinstance(request, DevRequest):
+            target = request.target(scoring)
+            reader = self._reader(scoring, sample, [target], request.column)
+            return dev.on_dev_rows(scoring.of(target), sample, reader, as_source(request.source))
+        question, key = request.question(scoring), getattr(request, "key", None)
+        answer = self._ask(scoring, sample, question, request.sources, key, getattr(request, "column", None))
+        if not isinstance(question, SetBaseline):
+            return answer
+        if answer.failed:
+            raise InputError(
+                f"The run failed, and that was charged. No baseline {quoted(question.name)} was stored."
+            )
+        return replace(answer, version=len(entries.baselines(self.vault, question.name)))
 
     def ask(self, question: Question, sources: Sequence[object], key: str | None = None) -> Any:
-        """Answer `question` about `sources`, each of which is predictions, a function of ids or an `Evaluator`."""
-        sources = [as_source(source) for source in sources]
-        evaluators = [source for source in sources if isinstance(source, Evaluator)]
-        if evaluators:
-            question = replace(question, may_fail=True)
-        elif self.asker.remote and key is not None and key.startswith(RUN_KEYS):
-            raise InputError(
-                f"Request keys that begin with {RUN_KEYS} are the host's harness's. Choose another."
-            )
-        if (earlier := stored_answer(self.vault, self.asker.team, key, question)) is not None:
-            return earlier
+        return self._ask(*self._present(), question, sources, key, None)
+
+    def check(self, request: Request) -> None:
+        """Raise now all that would refuse a request, short of reading or running its sources. It spends nothing."""
         scoring, sample = self._present()
-        answering = Answering(self.vault, scoring, self.asker)
-        measuring = Entries(
-            scoring, sample, self._reader(scoring, sample, question.targets), question.targets
-        )
-        stored = [read_baseline(self.vault, sample, name) for name in question.baselines]
-        baselines = [measuring.of_baseline(it, question) for it in stored]
-        if stored:
-            question = question.with_baselines([it.version for it in stored], [it.guess for it in stored])
-        if evaluators:  # A run is dear, so what would refuse it is looked for first.
-            self.check_can_ask()
-            for evaluator in evaluators:
-                if not scoring.settings.dev_rows:
-                    evaluator.check_untried(measuring.reader)
-                evaluator.check(measuring.reader)
-        if isinstance(question, Submit):
-            own = measuring.of_batch(sources, question.names)
-        else:
-            own = [measuring.of(source) for source in sources]
-        if scoring.settings.dev_rows:
-            question = question.with_dev(scoring, [entry.measured[DEV] for entry in (*own, *baselines)])
-
-        def evidence() -> Evidence:
-            measured = [entry.measured[SCORED] for entry in (*own, *baselines)]
-            return Evidence(measured, self._keeping(question, sample, own))
-
-        if not evaluators:
-            return answering.answer(question, key, evidence())
-        answer = answering.answer_after_running(
-            question, key, lambda: evidence() if measuring.run(own) else None
-        )
-        if answer.failed and not answer.replayed:
-            warn_of_failure(evaluators, has_dev=scoring.settings.dev_rows > 0)
-        return answer
-
-    def set_baseline(self, question: SetBaseline, source: object) -> None:
-        if isinstance(as_source(source), Evaluator):
-            if self.ask(question, [source]).failed:
-                raise InputError(
-                    f"The run failed, and that was charged. No baseline {quoted(question.name)} was stored."
-                )
+        if isinstance(request, DevRequest):
+            self.check_metric([request.target(scoring)])
+            dev.need_dev_rows(sample)
             return
-        scoring, sample = self._present()
-        entry = Entries(scoring, sample, self._reader(scoring, sample, []), []).of(source)
-        answering = Answering(self.vault, scoring, self.asker)
+        question = request.question(scoring)
+        self.check_metric(question.targets)
+        with self.vault.database.reading():
+            for name in question.baselines:
+                opponent(self.vault, sample.period, self.asker.team, name)
+            self._answering(scoring, sample).admit()
+
+    def fail_run(self, number: int) -> None:
+        """Charge a queued run as a failure, if it has started on the scored rows and has no answer."""
         with self.vault.database.writing():
-            answering.open_tally()
-            put_baseline(self.vault, sample, question.name, entry.parts, question.guess)
-            answering.note(BASELINE, {"name": question.name, "guess": question.guess})
-
-    def is_baseline(self, against: object) -> bool:
-        """Text names a baseline, unless there is none of that name and it is a local asker's file."""
-        if not isinstance(against, str):
-            return False
-        return self.asker.remote or against in baseline_names(self.vault) or not os.path.lexists(against)
-
-    def dev(self, source: object, target: Target = MAIN) -> dev.DevResult:
-        scoring, sample = self._present()
-        return dev.on_dev_rows(
-            scoring.of(target), sample, self._reader(scoring, sample, [target]), as_source(source)
-        )
+            for run in runs.started(self.vault):
+                if run.number == number:
+                    self._answering(*self._present()).fail(run)
 
     def dev_ids(self) -> Sequence[int | str]:
         scoring, sample = self._present()
         return dev.dev_ids(sample, self._reader(scoring, sample, []))
 
-    def reveal(self, entries: object, skip_failed: bool = False) -> Reveal:
-        scoring, sample = self._present()
-        final = Final(Answering(self.vault, scoring, self.asker), sample)
-        return final.reveal(entries, self._reader(scoring, sample, [MAIN]), skip_failed)
+    def reveal(self, wanted: object, skip_failed: bool = False) -> Reveal:
+        self._final().reveal(wanted, skip_failed)
+        final = self.revealed()
+        assert final is not None
+        return final
 
     def revealed(self) -> Reveal | None:
         """The final standings, if there are any yet."""
-        return revealed(self.vault)
+        return self.standings().final
+
+    def withdraw(self, wanted: object) -> Entry:
+        return withdraw(self._answering(*self._present()), wanted)
 
     def correct_label(self, id: object, label: object) -> None:
         scoring, sample = self._present()
         if self.layout.expects == "score" or not scoring.settings.reserve_rows:
             raise InputError(
-                "A correction changes only the standings on the reserve's labels, and this holdout has none. "
-                "Earlier answers stand as they are."
+                "A correction counts only from the reveal or the renewal of a labelled reserve, and this holdout "
+                "has none. Earlier answers stand as they are."
             )
         row, corrected = sample.ids.find(id), read_label(label, self.layout)
-        answering = Answering(self.vault, scoring, self.asker)
         with self.vault.database.writing():
-            sample.put_correction(answering.note(CORRECTION, {}), row, corrected)
-            if (closing := last_closing(self.vault)) and revealed(self.vault):
-                self.check_metric()
-                Final(answering, sample).rescore(closing)
+            sample.put_correction(self._answering(scoring, sample).note(CORRECTION, {}), row, corrected)
+            if revealed(self.vault):
+                self._final().rescore()
 
     def row_changes(self) -> "RowChanges":
         from peekless._holdout.service.changes import RowChanges
 
         self.check_metric()
         scoring, sample = self._present()
-        return RowChanges(Answering(self.vault, scoring, self.asker), sample, self.custom)
+        return RowChanges(self._answering(scoring, sample), sample, self.custom, self.choose)
 
-    def status(self) -> Status:
+    def entries(self) -> list[Entry]:
+        """Every submission, and every version of every baseline."""
+        return entries.every(self.vault)
+
+    def standings(self) -> Standings:
         vault = self.vault
         with vault.database.reading():
-            scoring, tally, positions = self.scoring, vault.tally(), vault.positions()
-            owner, baselines, corrections = (
-                vault.account(OWNER),
-                baseline_names(vault),
-                vault.count(CORRECTION),
-            )
-            additions = vault.additions()
-        return summarise(scoring, tally, positions, owner, baselines, corrections, additions)
+            events, teams, cached = vault.tally().events, hosting.teams(vault), self._cache.standings
+            if cached is None or cached[0] != (events, teams):
+                cached = (events, teams), standings(vault.period, teams, vault.positions(), revealed(vault))
+                self._cache.standings = cached
+        return cached[1]
 
-    def status_and_record(self) -> tuple[Status, Record]:
-        """Both as of one moment."""
+    def status(self, only: str | None = None) -> Status:
+        """With `only`, it is as if no other team had submitted."""
         with self.vault.database.reading():
-            return self.status(), self.vault.record()
+            scoring, sample = self._present()
+            if only is None:
+                return status_of(self.vault, scoring, self.standings(), None)
+            own = self.vault.position(only)
+            alone = standings(sample.period, [only] if only else [], {only: own} if own else {}, None)
+            return status_of(self.vault, scoring, alone, only)
+
+    def status_and_record(self) -> tuple[Status, Record, Standings]:
+        """All as of one moment."""
+        with self.vault.database.reading():
+            return self.status(), self.vault.record(), self.standings()
 
     def backup(self, folder: Path) -> None:
         self.vault.backup(folder, verify_vault)
@@ -207,7 +194,7 @@ class Service:
         """Raise now if any question would be refused. It spends nothing."""
         self.check_metric()
         with self.vault.database.reading():
-            Answering(self.vault, self.scoring, self.asker).admit()
+            self._answering(*self._present()).admit()
 
     def check_metric(self, targets: Sequence[Target] = (MAIN,)) -> None:
         needs_code = self.vault.first_settings.custom is not None and any(it.metric is None for it in targets)
@@ -224,32 +211,100 @@ class Service:
     def close(self) -> None:
         self.vault.database.close()
 
-    def _present(self) -> tuple[Scoring, Sample]:
-        settings, loaded = self.vault.settings, self._loaded[:]
-        if not loaded or loaded[0][0].settings.rows_since != settings.rows_since:
-            first = self.vault.first_settings if settings.rows_since else None
-            scoring = Scoring(settings, self.custom.function if self.custom else None, first_settings=first)
-            self._loaded[:] = loaded = [(scoring, Sample(self.vault, settings))]
-        return loaded[0]
+    def _ask(
+        self,
+        scoring: Scoring,
+        sample: Sample,
+        question: Question,
+        sent: Sequence[object],
+        key: str | None,
+        column: str | None,
+    ) -> Any:
+        vault, team, answering = self.vault, self.asker.team, self._answering(scoring, sample)
+        sources = [as_source(source) for source in sent]
+        evaluators = [source for source in sources if isinstance(source, Evaluator)]
+        if evaluators:
+            question = replace(question, may_fail=True)
+        if (earlier := stored_answer(vault, team, key, question)) is not None:
+            return earlier
+        reader = self._reader(scoring, sample, question.targets, column)
+        measuring, stored = Measuring(scoring, sample, reader, question.targets), []
+        if names := question.baselines:
+            with vault.database.reading():
+                opponents = [opponent(vault, sample.period, team, name) for name in names]
+                kept = [entries.predictions(vault, entry) for entry in opponents]
+            stored = [measured_opponent(measuring, question, *it) for it in zip(names, kept, strict=True)]
+            question = naming(question, sample.period, team, opponents)
+        if evaluators:  # A run is dear, so what would refuse it is looked for first.
+            with vault.database.reading():
+                answering.admit()
+        for evaluator in evaluators:
+            if not scoring.settings.dev_rows:
+                evaluator.check_untried(reader)
+            evaluator.check(reader)
+        with Keeping.open(vault, scoring, sample) as keeping:
+            if isinstance(question, Submit):
+                own = measuring.of_batch(sources, question.names, keeping.set_aside)
+            else:
+                own = [measuring.of(source) for source in sources]
+            evidence = Evidence(measuring, keeping, own, stored)
+            if scoring.settings.dev_rows:
+                question = question.with_dev(scoring, evidence.measured(DEV))
+            if isinstance(question, SetBaseline) and not evaluators:
+                answering.store_baseline(question, evidence)
+                return BaselineRun(False, vault.tally().bits)
+            if not evaluators:
+                return answering.answer(question, key, evidence)
+            answer = answering.answer_after_running(question, key, evidence)
+        if answer.failed and not answer.replayed:
+            warn_of_failure(evaluators, has_dev=scoring.settings.dev_rows > 0)
+        return answer
 
-    def _reader(self, scoring: Scoring, sample: Sample, targets: Sequence[Target]) -> Reader:
+    def _present(self) -> tuple[Scoring, Sample]:
+        period, present = self.vault.period, self._cache.present
+        if present is None or present[1].period is not period:
+            scoring = Scoring(period.settings, self.custom.function if self.custom else None)
+            self._cache.present = present = scoring, Sample(self.vault, period)
+        return present
+
+    def _answering(self, scoring: Scoring, sample: Sample) -> Answering:
+        return Answering(self.vault, scoring, sample.period, self.asker)
+
+    def _final(self) -> Final:
+        self.check_metric()
+        scoring, sample = self._present()
+        return Final(
+            self._answering(scoring, sample),
+            sample,
+            lambda choose: self._reader(scoring, sample, [MAIN], None, choose),
+        )
+
+    def _layout(self, settings: Settings, choose: Sequence[str]) -> Layout:
+        layout = settings.layout
+        if layout.expects == "probabilities" and all(name.startswith("top") for name in settings.metrics):
+            layout = replace(layout, takes_logits=True)
+        if not (self.choose or choose):
+            return layout
+        from peekless._tables.logs.choice import with_choices  # Importing the log readers takes time.
+
+        return with_choices(layout, (*self.choose, *choose))
+
+    def _reader(
+        self,
+        scoring: Scoring,
+        sample: Sample,
+        targets: Sequence[Target],
+        column: str | None = None,
+        choose: Sequence[str] = (),
+    ) -> Reader:
         self.check_metric(targets)
         metrics = [scoring.of(target).metric for target in targets]
         # With no target it is a baseline, which may hold classes if any of the holdout's metrics takes them.
         any_takes = any(it.expects == "class" for it in metrics) or _any_takes_classes(scoring)
         takes_classes = any_takes and all(it.expects == "class" for it in metrics)
-        runs = self.vault.folder and self.vault.folder.absolute() / "runs"
-        return Reader(sample.ids, self.layout, takes_classes, scoring.settings.text_ids, runs, any_takes)
-
-    def _keeping(self, question: Question, sample: Sample, entries: Sequence[Entry]) -> Callable[[int], None]:
-        def keep(number: int) -> None:
-            if isinstance(question, SetBaseline):
-                put_baseline(self.vault, sample, question.name, entries[0].parts, question.guess)
-            for position, entry in enumerate(entries):
-                if entry.packed_reserve is not None:
-                    sample.put_entry(number, position, entry.packed_reserve)
-
-        return keep
+        folder = self.vault.folder and self.vault.folder / "runs"
+        layout = self._layout(scoring.settings, choose)
+        return Reader(sample.ids, layout, takes_classes, scoring.settings.text_ids, folder, any_takes)
 
 
 def _any_takes_classes(scoring: Scoring) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from peekless._errors import InputError, StorageError
 from peekless._shared.text import quoted
+from peekless._storage.files import DRAFT_PREFIX
 
 FILE_NAME = "vault.sqlite"
 
@@ -26,7 +27,7 @@ def refuse_taken(folder: Path) -> None:
                 "would not know what this one has released."
             )
         if folder.is_file() or (
-            folder.is_dir() and any(not it.name.startswith(".new-") for it in folder.iterdir())
+            folder.is_dir() and any(not it.name.startswith(DRAFT_PREFIX) for it in folder.iterdir())
         ):
             raise StorageError(f"{shown} exists already and is not an empty folder. Choose a new path.")
     except OSError as error:

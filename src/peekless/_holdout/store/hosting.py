@@ -1,88 +1,51 @@
 """What a competition arranges that binds every way into its vault, the host's own calls included."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any
 
 from peekless._errors import InputError
-from peekless._holdout.mechanisms.ladder import Submit
+from peekless._holdout.mechanisms.account import OWNER
+from peekless._holdout.store import entries, runs
 from peekless._holdout.store.vault import Vault
 from peekless._shared.text import counted
 
-# How the request keys of the host's harness begin. An upload with such a key would be taken for a run's answer.
-RUN_KEYS = "harness-run/"
+
+def teams(vault: Vault) -> list[str]:
+    """The teams that were given a token or have asked, in the order that they came."""
+    members = vault.database.fetch("SELECT name FROM members WHERE role = 'team' ORDER BY id")
+    askers = vault.database.fetch("SELECT name FROM accounts WHERE name != '' ORDER BY rowid")
+    return list(dict.fromkeys(name for (name,) in members + askers))
 
 
-def hold_places(vault: Vault, teams: Iterable[str]) -> None:
-    """Keep one of the declared places for each of these teams, in place of those kept so far."""
-    vault.put_fact("places", sorted(teams))
-
-
-def held_places(vault: Vault) -> set[str]:
-    return set(vault.fact("places") or ())
-
-
-def has_teams(vault: Vault) -> bool:
-    return any(vault.askers()) or bool(_column(vault, "members", "id", "role = 'team'"))
-
-
-def put_choice(vault: Vault, team: str, numbers: list[int]) -> None:
-    """The submissions that stand for a team at the reveal. With none, its leader does."""
-    vault.put_fact(f"choice/{team}", numbers)
-
-
-def chosen_by(vault: Vault, team: str) -> list[int]:
-    return list(vault.fact(f"choice/{team}") or ())
-
-
-def put_deadline(vault: Vault, deadline: str | None) -> None:
-    """Allow no reveal before this time, given as ISO 8601 with its offset."""
-    vault.put_fact("deadline", deadline)
+def taken_places(vault: Vault) -> set[str]:
+    """Those who share the holdout's confidence: each that has asked, is asking, or holds a token."""
+    members = vault.database.fetch("SELECT name, role FROM members WHERE token_hash IS NOT NULL")
+    holders = {name if role == "team" else OWNER for name, role in members}
+    return holders | vault.askers() | {run.team for run in runs.started(vault)}
 
 
 def refuse_early_reveal(vault: Vault) -> None:
-    deadline = vault.fact("deadline")
-    if deadline is not None and datetime.now(UTC) < (moment := datetime.fromisoformat(deadline)):
+    if (deadline := _deadline(vault)) is not None and datetime.now(UTC) < deadline:
         raise InputError(
-            f"The deadline is {moment:%Y-%m-%d %H:%M} UTC, and a reveal cannot be undone. Wait, or end the "
+            f"The deadline is {deadline:%Y-%m-%d %H:%M} UTC, and a reveal cannot be undone. Wait, or end the "
             "competition early with `peekless competition set VAULT --deadline now`."
         )
-
-
-def refuse_waiting_runs(vault: Vault) -> None:
-    """With the harness removed, none of them would be answered."""
-    waiting = _column(vault, "runs", "number", "state IN ('queued', 'running')")
-    if waiting and _column(vault, "harness", "version", "registration IS NOT NULL"):
+    if waiting := runs.count_waiting(vault):
         raise InputError(
-            f"The harness has {counted(len(waiting), 'run')} to finish, which a reveal would shut out. Wait "
+            f"The harness has {counted(waiting, 'run')} to finish, which a reveal would shut out. Wait "
             "until `peekless harness show` lists none as queued or running."
         )
 
 
 def refuse_late_rows(vault: Vault) -> None:
     """An upload has nothing for new rows, and after the deadline no team can replace it."""
-    deadline = vault.fact("deadline")
-    if deadline is not None and datetime.now(UTC) >= datetime.fromisoformat(deadline) and uploads(vault):
+    deadline = _deadline(vault)
+    if deadline is not None and datetime.now(UTC) >= deadline and entries.has_uploads(vault):
         raise InputError(
-            "The deadline has passed, so the teams cannot upload their entries again with new rows. Nothing was "
-            "added. Give them more time first, with `peekless competition set VAULT --deadline TIME`."
+            "The deadline has passed, so the teams cannot upload their entries again for other rows. Nothing was "
+            "changed. Give them more time first, with `peekless competition set VAULT --deadline TIME`."
         )
 
 
-def uploads(vault: Vault) -> set[int]:
-    """The teams' submissions that came as results, and not from a run."""
-    where = f"kind = '{Submit.TAG}' AND team != '' AND NOT json_extract(question, '$.may_fail')"
-    return set(_column(vault, "events", "number", where))
-
-
-def candidates(vault: Vault) -> set[int]:
-    """The submissions that the host's harness made from a stored file, and can make again on any rows."""
-    return set(_column(vault, "runs", "event", "question = 'submit' AND state = 'answered'"))
-
-
-def _column(vault: Vault, table: str, column: str, where: str) -> list[Any]:
-    """Empty if there is no such table. Those of a competition and a harness are made on first use."""
-    with vault.database.reading() as connection:
-        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
-            return []
-        return [it for (it,) in connection.execute(f"SELECT {column} FROM {table} WHERE {where}")]
+def _deadline(vault: Vault) -> datetime | None:
+    deadline = (vault.fact("rules") or {}).get("deadline")
+    return None if deadline is None else datetime.fromisoformat(deadline)

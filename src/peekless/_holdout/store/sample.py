@@ -1,8 +1,8 @@
-"""The secret side of a holdout: labels, groups, slices, which rows are scored, and stored predictions."""
+"""The secret side of a holdout: labels, groups, slices, weights, inputs, and which rows are scored."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,12 @@ import numpy as np
 from peekless._errors import InputError
 from peekless._holdout.metrics.base import Rows
 from peekless._holdout.record.events import CORRECTION
-from peekless._holdout.record.settings import Settings
+from peekless._holdout.record.period import Period
 from peekless._holdout.store.packing import pack, unpack
 from peekless._holdout.store.vault import Vault
 from peekless._tables.ids import Ids
-from peekless._tables.solution import DEV, RESERVE, SCORED
-from peekless._tables.values import Categories, Integers, Mask, Values, same_truths
+from peekless._tables.solution import SCORED
+from peekless._tables.values import Categories, Floats, Integers, Mask, Values, concatenated
 
 
 class RowsChanged(InputError):
@@ -28,17 +28,18 @@ class RowsChanged(InputError):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Columns:
-    """Every row's label, group and usage. Each may be None: no labels, no groups, every row scored."""
+    """Every row's label, group, usage and weight. Each may be None; with no usage, every row is scored."""
 
     count: int
     labels: Values | None
     groups: Integers | None
     usage: Integers | None
+    weights: Floats | None = None
     _numbers: dict[int, Integers] = field(default_factory=dict, init=False)
     _rows: dict[int, Rows] = field(default_factory=dict, init=False)
 
     def packed(self) -> dict[str, bytes]:
-        columns = {"labels": self.labels, "groups": self.groups, "usage": self.usage}
+        columns = {"labels": self.labels, "groups": self.groups, "usage": self.usage, "weights": self.weights}
         return {name: pack(column) for name, column in columns.items() if column is not None}
 
     def numbers(self, usage: int) -> Integers:
@@ -49,14 +50,16 @@ class Columns:
             self._numbers[usage] = np.flatnonzero(self.usage == usage)
         return self._numbers[usage]
 
-    @property
-    def open_numbers(self) -> Integers:
-        """The scored and the dev rows together. Moving rows to dev leaves these as they are."""
-        return np.sort(np.concatenate([self.numbers(SCORED), self.numbers(DEV)]))
-
     def part(self, usage: int, column: Any) -> Any:
         """A whole column, cut to the rows with this usage."""
         return column if self.usage is None and usage == SCORED else column[self.numbers(usage)]
+
+    def scattered(self, parts: Mapping[int, Values]) -> Values:
+        """A whole column from its parts, by usage. A row of any other usage gets a value that means nothing."""
+        places = np.zeros(self.count, np.intp)
+        given = np.concatenate([self.numbers(usage) for usage in parts])
+        places[given] = np.arange(len(given))
+        return concatenated(list(parts.values()))[places]
 
     def rows(self, usage: int) -> Rows:
         if usage not in self._rows:
@@ -67,11 +70,11 @@ class Columns:
 
 
 class Sample:
-    """A vault's secrets for the rows that `settings` describe, read when they are first needed."""
+    """A vault's secrets for the rows of one period, read when they are first needed."""
 
-    def __init__(self, vault: Vault, settings: Settings) -> None:
+    def __init__(self, vault: Vault, period: Period) -> None:
         self._vault = vault
-        self.settings = settings
+        self.period, self.settings = period, period.settings
         self._slices: dict[tuple[str, int], Integers] = {}
 
     @cached_property
@@ -85,6 +88,7 @@ class Sample:
             "labels": settings.layout.expects != "score",
             "groups": settings.grouped,
             "usage": settings.partly_scored,
+            "weights": settings.layout.weighted,
         }
         return Columns(
             len(self.ids), *(unpack(self._of_the_rows(name)) if it else None for name, it in stored.items())
@@ -96,9 +100,15 @@ class Sample:
         stored = self._vault.secret("group names")
         return None if stored is None else list(json.loads(stored))
 
+    @cached_property
+    def inputs(self) -> dict[str, Categories]:
+        """The columns that are shown with dev rows, for all rows."""
+        names = json.loads(self._vault.secret("input names") or "[]")
+        return {name: unpack(self._of_the_rows(f"input/{name}")) for name in names}
+
     def slice_mask(self, name: str) -> Mask:
         packed = unpack(self._of_the_rows(f"slice/{name}"))
-        return np.unpackbits(packed.astype(np.uint8), count=len(self.ids)).astype(bool)
+        return np.unpackbits(packed.astype(np.uint8), count=len(self.ids)).view(bool)
 
     def in_slice(self, name: str, usage: int) -> Integers:
         """The places of a slice's rows among the rows with this usage."""
@@ -107,86 +117,50 @@ class Sample:
         return self._slices[name, usage]
 
     def check_whole(self) -> None:
-        """Raise `StorageError` if the ids, labels, groups, slices or split are missing."""
-        _ = self.columns
+        """Raise `StorageError` if anything that describes the rows is missing."""
+        _ = self.columns, self.inputs
         for name in self.settings.slices:
             self.slice_mask(name)
 
-    def corrected_reserve(self) -> Rows:
-        """The reserve, with every correction that the host has made."""
-        columns = self.columns
-        labels = columns.labels
-        for event in self._vault.events(kind=CORRECTION):
-            assert labels is not None
-            (row,) = self._column(f"correction/{event.number}/row")
-            labels = _with_label(labels, int(row), self._column(f"correction/{event.number}/label"))
-        return Columns(columns.count, labels, columns.groups, columns.usage).rows(RESERVE)
+    def corrected(self) -> Columns:
+        """The rows, with every correction that the host has made."""
+        columns, events = self.columns, self._vault.events(kind=CORRECTION)
+        if columns.labels is None or not events:
+            return columns
+        places, parts = np.arange(columns.count), [columns.labels]
+        for event in events:
+            (row,) = unpack(self._vault.needed_secret(f"correction/{event.number}/row"))
+            places[row] = columns.count + len(parts) - 1
+            parts.append(unpack(self._vault.needed_secret(f"correction/{event.number}/label")))
+        return replace(columns, labels=concatenated(parts)[places])
 
     def put_correction(self, number: int, row: int, label: Values) -> None:
         self._vault.put_secret(f"correction/{number}/row", pack(np.array([row])))
         self._vault.put_secret(f"correction/{number}/label", pack(label))
 
-    def baseline(self, name: str) -> dict[int, Values]:
-        """A baseline's predictions for the scored rows and for the dev rows."""
-        predictions, usage = unpack(self._of_the_rows(f"baseline/{name}")), self.columns.usage
-        if usage is None or not self.settings.dev_rows:
-            return {SCORED: predictions}
-        kinds = usage[self.columns.open_numbers]
-        return {kind: predictions[np.flatnonzero(kinds == kind)] for kind in (SCORED, DEV)}
-
-    def put_baseline(self, name: str, parts: Mapping[int, Values]) -> None:
-        predictions = parts[SCORED]
-        if DEV in parts:
-            numbers = np.concatenate([self.columns.numbers(SCORED), self.columns.numbers(DEV)])
-            predictions = joined(predictions, parts[DEV])[np.argsort(numbers)]
-        self._vault.put_secret(f"baseline/{name}", pack(predictions))
-
-    def entry(self, number: int, position: int) -> Values:
-        """An entry's predictions for the reserve."""
-        predictions: Values = self._column(f"entry/{number}/{position}")
-        return predictions
-
-    def has_entry(self, number: int, position: int) -> bool:
-        return self._vault.secret(f"entry/{number}/{position}") is not None
-
-    def put_entry(self, number: int, position: int, packed: bytes) -> None:
-        self._vault.put_secret(f"entry/{number}/{position}", packed)
-
     def _of_the_rows(self, name: str) -> bytes:
         with self._vault.database.reading():
-            if self._vault.settings.rows_since != self.settings.rows_since:
+            if self._vault.period.since != self.period.since:
                 raise RowsChanged
             return self._vault.needed_secret(name)
 
-    def _column(self, name: str) -> Any:
-        return unpack(self._vault.needed_secret(name))
-
 
 def packed_rows(
-    ids: Ids, columns: Columns, slices: Mapping[str, Mask], group_names: Sequence[str]
+    ids: Ids,
+    columns: Columns,
+    slices: Mapping[str, Mask],
+    group_names: Sequence[str],
+    inputs: Mapping[str, Values] | None = None,
 ) -> dict[str, bytes]:
     """The secrets that describe a holdout's rows, by the names that they are stored under."""
-    secrets = {"ids": ids.to_bytes(), **columns.packed()}
+    secrets = {"ids": ids.to_bytes(), **columns.packed(), **packed_slices(slices.items())}
     if group_names:
         secrets["group names"] = json.dumps(list(group_names)).encode()
-    return secrets | {f"slice/{name}": pack(np.packbits(mask)) for name, mask in slices.items()}
+    if inputs:
+        secrets["input names"] = json.dumps(list(inputs)).encode()
+        secrets |= {f"input/{name}": pack(column) for name, column in inputs.items()}
+    return secrets
 
 
-def joined(first: Values, second: Values) -> Values:
-    """One column after the other. The first one's classes keep their order, and each is listed once."""
-    if not isinstance(first, Categories):
-        assert not isinstance(second, Categories)
-        return np.concatenate([first, second])
-    assert isinstance(second, Categories)
-    if (truths := same_truths(set(first.texts))).keys() >= set(second.texts):
-        second = Categories([truths[text] for text in second.texts], second.codes)
-    code_of = {text: code for code, text in enumerate(dict.fromkeys([*first.texts, *second.texts]))}
-    return Categories(
-        list(code_of), np.concatenate([first.positions_in(code_of), second.positions_in(code_of)])
-    )
-
-
-def _with_label(labels: Values, row: int, label: Values) -> Values:
-    places = np.arange(len(labels))
-    places[row] = len(labels)
-    return joined(labels, label)[places]
+def packed_slices(slices: Iterable[tuple[str, Mask]]) -> dict[str, bytes]:
+    return {f"slice/{name}": pack(np.packbits(mask)) for name, mask in slices}

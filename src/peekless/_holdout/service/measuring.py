@@ -1,0 +1,142 @@
+"""The models of one question: read, or run, and measured on each kind of row."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+import numpy as np
+
+from peekless._errors import InputError
+from peekless._holdout.harness.evaluator import Evaluator
+from peekless._holdout.harness.reading import Reader
+from peekless._holdout.mechanisms.measuring import measure
+from peekless._holdout.mechanisms.question import Measured
+from peekless._holdout.mechanisms.scoring import MAIN, Scoring, Target
+from peekless._holdout.metrics.base import Measurement
+from peekless._holdout.store.runs import NotStarted
+from peekless._holdout.store.sample import Sample
+from peekless._shared.progress import progress
+from peekless._shared.text import quoted
+from peekless._tables.solution import DEV, SCORED
+from peekless._tables.values import Categories, Values
+
+_MOST_FAULTS = 10
+
+
+@dataclass(repr=False)
+class Model:
+    """Secret: one model's measurements, by usage, and its predictions for all rows.
+
+    One with an `evaluator` has those for the dev rows alone, until that has run on the scored rows. Its values for
+    the other rows then mean nothing.
+    """
+
+    predictions: Values | None = None
+    measured: dict[int, Measured] = field(default_factory=dict)
+    evaluator: Evaluator | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Measuring:
+    """Reading and measuring happen before the lock is taken, since neither depends on what has been asked."""
+
+    scoring: Scoring
+    sample: Sample
+    reader: Reader
+    targets: Sequence[Target]
+
+    def of(self, source: object) -> Model:
+        """Predictions are read whole. An evaluator is run on the dev rows alone."""
+        if not isinstance(source, Evaluator):
+            return self.of_predictions(self.reader.read(source))
+        if not self.sample.settings.dev_rows:
+            return Model(evaluator=source)
+        values = self._storable(source.on_dev_rows(self.reader, self.sample.columns.numbers(DEV)), DEV)
+        return Model(values, {DEV: self._measured(DEV, values)}, source)
+
+    def of_predictions(self, predictions: Values) -> Model:
+        usages = (DEV, SCORED) if self.sample.settings.dev_rows else (SCORED,)
+        part = self.sample.columns.part
+        return Model(
+            predictions, {usage: self._measured(usage, part(usage, predictions)) for usage in usages}
+        )
+
+    def of_batch(
+        self, sources: Sequence[object], names: Sequence[str | None], set_aside: Callable[[int, Values], None]
+    ) -> list[Model]:
+        """Only the best so far stays in memory. Each of the others is handed to `set_aside`, with its position."""
+        if len(sources) == 1:
+            return [self.of(sources[0])]
+        models: list[Model] = []
+        faults, best = [], 0
+        with progress("Scoring", len(sources)) as advance:
+            for name, source in zip(names, sources, strict=True):
+                try:
+                    models.append(self.of(source))
+                except InputError as error:
+                    faults.append(f"In {quoted(name or '')}: {error}")
+                    continue
+                if last := len(models) - 1:
+                    best, beaten = (
+                        (last, best) if _utility(models[last]) > _utility(models[best]) else (best, last)
+                    )
+                    if (loser := models[beaten]).evaluator is None and loser.predictions is not None:
+                        set_aside(beaten, loser.predictions)
+                        models[beaten] = _without_rows(loser)
+                advance()
+        if faults:
+            extra = len(faults) - _MOST_FAULTS
+            more = [f"… and {extra:,} more entries were refused."] if extra > 0 else []
+            raise InputError("\n".join([*faults[:_MOST_FAULTS], *more]))
+        return models
+
+    def on(self, targets: Sequence[Target]) -> "Measuring":
+        return replace(self, targets=targets)
+
+    def run(self, models: Sequence[Model]) -> bool:
+        """Run each evaluator on the scored rows, and say whether all of them gave scores."""
+        columns, has_run = self.sample.columns, False
+        for model in models:
+            if model.evaluator is None:
+                continue
+            try:
+                values = model.evaluator.on_secret_rows(self.reader, columns.numbers(SCORED))
+            except NotStarted:
+                if has_run:  # That this one was reached tells that the earlier ones did not fail.
+                    return False
+                raise
+            if values is None:
+                return False
+            has_run, values = True, self._storable(values, SCORED)
+            model.measured[SCORED] = self._measured(SCORED, values)
+            parts = {SCORED: values} | ({} if model.predictions is None else {DEV: model.predictions})
+            model.predictions = columns.scattered(parts)
+        return True
+
+    def _storable(self, values: Values, usage: int) -> Values:
+        """A run's classes become certainties, so that no later refusal tells what form it took on the scored rows."""
+        if not isinstance(values, Categories) or self.reader.layout.expects == "class":
+            return values
+        rows = self.sample.columns.rows(usage)
+        return np.asarray(rows.as_label_codes(values)[:, None] == np.arange(len(rows.classes.texts)), float)
+
+    def _measured(self, usage: int, predictions: Values) -> Measured:
+        rows, sample = self.sample.columns.rows(usage), self.sample
+        return {
+            target: measure(
+                self.scoring.of(target),
+                rows,
+                predictions,
+                None if target.slice is None else sample.in_slice(target.slice, usage),
+            )
+            for target in self.targets
+        }
+
+
+def _utility(model: Model) -> Fraction | float:
+    return model.measured[SCORED][MAIN].utility if SCORED in model.measured else -math.inf
+
+
+def _without_rows(model: Model) -> Model:
+    return Model(None, {usage: {MAIN: Measurement(it[MAIN].utility)} for usage, it in model.measured.items()})
