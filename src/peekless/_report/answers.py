@@ -11,6 +11,7 @@ from peekless._holdout.mechanisms.estimate import EstimateAnswer
 from peekless._holdout.mechanisms.gate import GateAnswer
 from peekless._holdout.mechanisms.ladder import Answer
 from peekless._holdout.mechanisms.question import Reply
+from peekless._holdout.planning.wear import widening
 from peekless._holdout.service.dev import DevResult, dev_table
 from peekless._report.table import table
 from peekless._shared.text import counted, printable, quoted, rounded
@@ -114,19 +115,20 @@ def describe_answer(answer: Answer, terms: Terms, for_team: bool = False, ceilin
     """A team climbs a Ladder of its own, so its answer says nothing of the other teams' entries."""
     verdict = _FAILED if answer.failed else "No better."
     if not answer.asked:
-        verdict = (
-            "Screened out, at no cost: its dev score is not your best, so the scored rows were not asked."
-        )
+        verdict = "Screened out by its dev score, at no cost: the scored rows were not asked."
     if answer.best_score is None:
-        return _told(answer, answer.bits, f"{verdict} There is no leader yet.", _on_dev(answer.dev_score))
+        return _lines(
+            answer, answer.bits, terms, f"{verdict} There is no leader yet.", _on_dev(answer.dev_score)
+        )
     terms = terms_for(terms, None, None, answer.low, answer.high)
     leader = "" if answer.leader is None else f" {quoted(answer.leader)},"
     new, old = ("Your team's new", "Your team's") if for_team else ("New", "The")
     verdict = f"{new} leader:" if answer.improved else f"{verdict} {old} leader stays:"
     whose = " of your team" if for_team else ""
-    return _told(
+    return _lines(
         answer,
         answer.bits,
+        terms,
         truth(terms, answer.low, answer.high, f" of {old.lower()} leader"),
         f"{verdict}{leader} {rounded(answer.best_score, terms.step)} on the holdout{_in_steps(terms)}.",
         ceiling_line(terms, answer.best_score, answer.ceiling, whose)
@@ -138,11 +140,12 @@ def describe_answer(answer: Answer, terms: Terms, for_team: bool = False, ceilin
 
 def describe_estimate(answer: EstimateAnswer, terms: Terms) -> str:
     if answer.score is None:
-        return _told(answer, answer.bits, _FAILED, _on_dev(answer.dev_score))
+        return _lines(answer, answer.bits, terms, _FAILED, _on_dev(answer.dev_score))
     own = terms_for(terms, answer.metric, answer.slice, answer.low, answer.high)
-    return _told(
+    return _lines(
         answer,
         answer.bits,
+        terms,
         truth(own, answer.low, answer.high, _on_slice(answer.slice)),
         f"On the holdout: {rounded(answer.score, own.step)}{_in_steps(own)}.",
         _on_dev(answer.dev_score),
@@ -151,13 +154,14 @@ def describe_estimate(answer: EstimateAnswer, terms: Terms) -> str:
 
 def describe_check(answer: CheckAnswer, terms: Terms, within: float) -> str:
     if answer.failed:
-        return _told(answer, answer.bits, f"Not confirmed. {_FAILED}")
+        return _lines(answer, answer.bits, terms, f"Not confirmed. {_FAILED}")
     own = terms_for(terms, answer.metric, answer.slice, answer.low, answer.high)
     score = rounded(answer.score, own.step)
     too_narrow = not answer.confirmed and answer.high - answer.low > 2 * within
-    return _told(
+    return _lines(
         answer,
         answer.bits,
+        terms,
         truth(own, answer.low, answer.high, _on_slice(answer.slice)),
         f"Confirmed: the guess {score} holds."
         if answer.confirmed
@@ -172,7 +176,7 @@ def describe_compare(answer: CompareAnswer, terms: Terms, against: str) -> str:
     """`against` is what the asker called the other model."""
     dev = _on_dev(answer.dev_difference, "difference")
     if answer.difference is None:
-        return _told(answer, answer.bits, _FAILED, dev)
+        return _lines(answer, answer.bits, terms, _FAILED, dev)
     low, high = answer.low, answer.high
     own = _by_width(terms, answer.metric, low, high)
     version = f" (version {answer.baseline_version})" if answer.baseline_version else ""
@@ -188,7 +192,7 @@ def describe_compare(answer: CompareAnswer, terms: Terms, against: str) -> str:
         )
     difference = f"{rounded(answer.difference, own.step)}{_in_steps(own)}"
     seen = f"On the holdout, this model's score minus that of {other} is {difference}."
-    return _told(answer, answer.bits, claim, seen, verdict, dev)
+    return _lines(answer, answer.bits, terms, claim, seen, verdict, dev)
 
 
 def describe_gate(answer: GateAnswer, terms: Terms) -> str:
@@ -196,9 +200,9 @@ def describe_gate(answer: GateAnswer, terms: Terms) -> str:
         f"{'PASSED' if answer.passed else 'FAILED'} ({'certified' if answer.certified else 'plain'} gate)"
     )
     if answer.failed:
-        return _told(answer, answer.bits, verdict, f"{_FAILED} No rule was tested.")
+        return _lines(answer, answer.bits, terms, verdict, f"{_FAILED} No rule was tested.")
     proved = f"Proved ({percent(terms.confidence)} confidence): {answer.proved}"
-    return _told(answer, answer.bits, verdict, f"Compared: {answer.compared}", proved)
+    return _lines(answer, answer.bits, terms, verdict, f"Compared: {answer.compared}", proved)
 
 
 def describe_dev(seen: DevResult, terms: Terms, metric: str | None, slice: str | None) -> str:
@@ -218,10 +222,17 @@ def describe_dev(seen: DevResult, terms: Terms, metric: str | None, slice: str |
     return "\n".join([*lines, title, "", table(header, worst), ""])
 
 
-def _told(answer: Reply, bits: float, *lines: str) -> str:
+def _lines(answer: Reply, bits: float, terms: Terms, *lines: str) -> str:
     if answer.replayed:
         return "\n".join([_REPLAYED, *filter(None, lines), f"Released by then: {bits:.1f} bits"])
-    return "\n".join([*filter(None, lines), released(bits)])
+    times = widening(bits, terms.confidence)
+    effect = (
+        "barely widen the next interval"
+        if times < 1.05
+        else f"make the next interval roughly {times:.1f} times as wide as a first one"
+    )
+    advice = [f"Advice: {' '.join(answer.advice)}"] if answer.advice else []
+    return "\n".join([*filter(None, lines), f"{released(bits)}, which {effect}.", *advice])
 
 
 def _in_steps(terms: Terms) -> str:

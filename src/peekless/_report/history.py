@@ -8,7 +8,8 @@ from peekless._holdout.mechanisms.estimate import Estimate
 from peekless._holdout.mechanisms.gate import Gate
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.mechanisms.reveal import Closing
-from peekless._holdout.record.events import BASELINE, CORRECTION, REVEAL, ROWS_ADDED, ROWS_TO_DEV, Event
+from peekless._holdout.record.events import BASELINE, CORRECTION, REVEAL, WITHDRAWAL, Event
+from peekless._holdout.record.period import RENEWAL, ROWS_ADDED, ROWS_TO_DEV, SLICES_ADDED
 from peekless._report.answers import Terms, interval
 from peekless._report.standings import fitted_step
 from peekless._report.table import table
@@ -22,6 +23,9 @@ _ASKED = {
     Compare.TAG: "compare",
     ROWS_ADDED: "rows add",
     ROWS_TO_DEV: "rows to-dev",
+    RENEWAL: "renew",
+    SLICES_ADDED: "slices add",
+    WITHDRAWAL: "withdraw",
     BASELINE: "baseline",
     CORRECTION: "correction",
     Closing.TAG: "close",
@@ -90,16 +94,20 @@ def _verdict(event: Event, step: float) -> str:
         return f"{'confirmed' if answer['confirmed'] else 'corrected to'} {rounded(answer['score'], step)}"
     if event.kind == Compare.TAG:
         other = "another model" if answer["against"] is None else quoted(answer["against"])
-        return (
-            f"{'+' if answer['difference'] > 0 else ''}{rounded(answer['difference'], step)} against {other}"
-        )
-    if event.kind in (ROWS_ADDED, ROWS_TO_DEV):
-        done = (
-            f"{counted(question['count'], 'row')} added"
-            if event.kind == ROWS_ADDED
-            else f"{question['count']:,} opened"
-        )
-        return f"{done}; {question['after']['rows']:,} now scored"
+        version = f", version {answer['baseline_version']}" if answer["baseline_version"] else ""
+        sign = "+" if answer["difference"] > 0 else ""
+        return f"{sign}{rounded(answer['difference'], step)} against {other}{version}"
+    if event.kind == ROWS_ADDED:
+        where = {None: "", "reserve": ", sealed"}.get(question.get("to"), f" as {question.get('to')} rows")
+        return f"{counted(question['count'], 'row')} added{where}"
+    if event.kind == ROWS_TO_DEV:
+        return f"{question['count']:,} opened as dev rows"
+    if event.kind == RENEWAL:
+        return f"a new edition, with {question['count']:,} scored"
+    if event.kind == SLICES_ADDED:
+        return f"{counted(question['count'], 'slice')} added"
+    if event.kind == WITHDRAWAL:
+        return f"withdrew entry #{question['number']}"
     return rounded(answer["score"], step) if "score" in answer else ""
 
 

@@ -3,9 +3,7 @@
 from dataclasses import replace
 
 from peekless._holdout.mechanisms.account import HOST
-from peekless._holdout.record.codecs import decode_reveal
-from peekless._holdout.record.events import Event
-from peekless._holdout.record.standings import by_team
+from peekless._holdout.mechanisms.reveal import Reveal
 from peekless._holdout.record.status import Status
 from peekless._report.answers import ceiling_line, interval, metric_name, percent, released, truth
 from peekless._report.standings import describe_winners, entry_title, fitted_step, rank_texts
@@ -34,13 +32,13 @@ def with_leaders_digits(status: Status) -> Status:
     return replace(status, step=fitted_step(status.low, status.high, status.step))
 
 
-def describe_status(status: Status, reveal: Event | None = None) -> str:
+def describe_status(status: Status, reveal: Reveal | None = None) -> str:
     """After a `reveal`, its interval comes first: that is the one to quote."""
     lines = [
         *_final(status, reveal),
         *_leader(with_leaders_digits(status)),
         "",
-        f"Holdout: {describe_setup(status)}.",
+        f"Holdout{f', edition {status.edition}' if status.edition > 1 else ''}: {describe_setup(status)}.",
     ]
     named = {"Other metrics": status.other_metrics, "Slices": status.slices, "Baselines": status.baselines}
     lines += [f"{title}: {', '.join(map(quoted, names))}." for title, names in named.items() if names]
@@ -54,6 +52,7 @@ def describe_status(status: Status, reveal: Event | None = None) -> str:
             f"The next estimate of that metric on all rows would have a half-width of about "
             f"{status.next_half_width:.2g} at most."
         )
+    lines += ["", "Advice:", *(f"- {line}" for line in status.advice)] if status.advice else []
     lines += ["", "What this rests on:", *(f"- {line}" for line in status.assumptions), ""]
     whose = " to all teams together" if len(status.board) > 1 else ""
     return "\n".join(
@@ -65,10 +64,9 @@ def _unit(status: Status) -> str:
     return "group" if status.grouped else "row"
 
 
-def _final(status: Status, reveal: Event | None) -> list[str]:
-    if reveal is None:
+def _final(status: Status, final: Reveal | None) -> list[str]:
+    if final is None:
         return []
-    final = by_team(decode_reveal(reveal.answer), any(row.team for row in status.board))
     units = f"{_unit(status)}s"
     return [
         *describe_winners(final, status),
@@ -90,17 +88,14 @@ def _leader(status: Status) -> list[str]:
         f"Leader: {entry}, {rounded(status.best_score, status.step)} on the holdout.",
     ]
     if top.on_earlier_rows:
-        lines.append(
-            "That is about the rows before they last changed. The next submission starts the Ladder again."
+        rows = (
+            f"edition {top.edition}" if top.edition < status.edition else "the rows before they last changed"
         )
+        lines.append(f"That is about {rows}.")
     if status.ceiling is not None:
         lines.append(ceiling_line(status, status.best_score, status.ceiling))
-    if status.reserve_low is not None and not status.closed:
-        lines.append(
-            f"On the reserve alone it will score {interval(status.reserve_low, status.reserve_high, status.step)}."
-        )
     if any(row.team for row in status.board):
-        rows = [
+        cells = [
             [
                 rank,
                 (row.team or HOST) + (" (earlier rows)" if row.on_earlier_rows else ""),
@@ -110,5 +105,5 @@ def _leader(status: Status) -> list[str]:
             ]
             for rank, row in zip(rank_texts([row.rank for row in status.board]), status.board, strict=True)
         ]
-        lines += ["", table(["Rank", "Team", "Score", "True score", "Entries"], rows, right=[0, 4])]
+        lines += ["", table(["Rank", "Team", "Score", "True score", "Entries"], cells, right=[0, 4])]
     return lines

@@ -12,15 +12,13 @@ from peekless._holdout.mechanisms.gate import GateAnswer
 from peekless._holdout.mechanisms.ladder import Answer
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.planning.shortage import shortage_of_rows as shortage_of_rows
-from peekless._holdout.planning.wear import WORN, widening
+from peekless._holdout.planning.wear import NOTICEABLE, WORN, widening
 from peekless._holdout.record.settings import Settings
 from peekless._shared.spelling import option
 
 _RUN_OF_LEADERS = 10
 # At most about this much of the count after a comparison is the comparison's own, which fresh rows would pay too.
 _BITS_OF_A_COMPARISON = 10
-# Less widening than this is not worth a renewal, even for a comparison that it spoiled.
-_NOTICEABLE = 1.5
 
 
 def advice(
@@ -72,7 +70,7 @@ def _spoiled(settings: Settings, answer: CompareAnswer) -> str | None:
     times = _widening(settings, max(0.0, answer.bits - _BITS_OF_A_COMPARISON))
     half_width = (answer.high - answer.low) / 2
     is_open = answer.low <= 0 <= answer.high
-    if not is_open or times < _NOTICEABLE or abs(answer.difference) <= half_width / times:
+    if not is_open or times < NOTICEABLE or abs(answer.difference) <= half_width / times:
         return None
     return (
         f"The scored rows are too worn to tell a difference of {answer.difference:+.2g} from none. The comparison "

@@ -4,6 +4,8 @@ import math
 
 # Intervals that are this many times as wide as on fresh rows are worn.
 WORN = 3
+# Less widening than this is not worth a renewal.
+NOTICEABLE = 1.5
 # Half of a default step, in sampling errors. The grid adds that much to any half-width.
 _HALF_A_STEP = 0.6
 

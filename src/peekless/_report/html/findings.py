@@ -1,83 +1,116 @@
-"""What the report says first: the best model that has an interval, and the latest word on each metric and slice."""
+"""Which model is best, and the latest word on each metric and slice. Models are told apart by their names."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from peekless._holdout.mechanisms.check import Check
 from peekless._holdout.mechanisms.estimate import Estimate
-from peekless._holdout.record.events import Event
-from peekless._holdout.record.status import Status
+from peekless._holdout.mechanisms.ladder import Submit
+from peekless._holdout.record.events import ROW_CHANGES, WITHDRAWAL, Event, Record
+from peekless._holdout.record.period import changes_scored_rows
+from peekless._holdout.record.standings import BoardRow
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One model's interval on the main metric and all rows. `asked` is False for the Ladder's leader."""
+    """One model's score on the main metric and all rows. `rows` counts the changes of scored rows before it."""
 
     team: str
     name: str | None
     number: int
     score: float
-    low: float
-    high: float
-    asked: bool
+    low: float | None
+    high: float | None
+    rows: int
+    on_earlier_rows: bool
+    edition: int
 
 
-@dataclass(frozen=True)
-class Headline:
-    """`ceiling` bounds every submission, and every model that was estimated or checked on the main metric."""
+def ranked_findings(record: Record, board: Sequence[BoardRow], higher_is_better: bool) -> list[Finding]:
+    """Each model that has a score, on the latest rows that it was scored on. The best is first, then the latest."""
+    period = record.period
+    changes = [
+        event.number
+        for event in record.events
+        if event.kind in ROW_CHANGES and changes_scored_rows(event.kind, event.question.get("to"))
+    ]
 
-    best: Finding
-    ceiling: float
+    def found(event: Event, name: str | None, score: float) -> Finding:
+        number, answer = event.number, event.answer
+        when = bisect(changes, number), period.is_earlier(number), period.edition_of(number)
+        return Finding(event.team, name, number, score, answer["low"], answer["high"], *when)
 
-
-def headline(status: Status, events: Sequence[Event], rows_since: int) -> Headline | None:
-    """The model whose interval promises most. One that was scored on the present rows comes before any other."""
-    ranked = [row for row in status.board if row.rank is not None]
+    leading = {row.number for row in board}
+    past = [event for event in climbs(record.events) if event.number not in leading]
+    asked = [event for event in scored(record.events) if target_of(event) == (None, None)]
     findings = [
-        Finding(row.team, row.leader, row.number, row.best_score, row.low, row.high, False)
-        for row in ranked[:1]
-        if row.low is not None and row.high is not None
+        *(found(event, event.answer["leader"], event.answer["best_score"]) for event in past),
+        *(found(event, event.question["name"], event.answer["score"]) for event in asked),
+        *(
+            of_leader(row, bisect(changes, row.number) if row.on_earlier_rows else len(changes))
+            for row in board
+        ),
     ]
-    findings += [
-        Finding(
-            it.team,
-            it.question["name"],
-            it.number,
-            it.answer["score"],
-            it.answer["low"],
-            it.answer["high"],
-            True,
-        )
-        for it in intervals(events)
-        if _target(it) == (None, None)
-    ]
-    if not findings:
-        return None
-    sign = 1 if status.higher_is_better else -1
-    best = max(findings, key=lambda it: (it.number > rows_since, min(sign * it.low, sign * it.high)))
-    caps = [it.high if sign > 0 else it.low for it in findings] + (
-        [] if status.ceiling is None else [status.ceiling]
+    latest = {_model(it): it.rows for it in sorted(findings, key=lambda it: it.rows)}
+    sign = 1 if higher_is_better else -1
+    kept = (it for it in findings if it.rows == latest[_model(it)])
+    return sorted(kept, key=lambda it: (-sign * it.score, -it.number))
+
+
+def of_leader(row: BoardRow, rows: int = 0) -> Finding:
+    return Finding(
+        row.team,
+        row.leader,
+        row.number,
+        row.best_score,
+        row.low,
+        row.high,
+        rows,
+        row.on_earlier_rows,
+        row.edition,
     )
-    return Headline(best, max(caps, key=lambda cap: sign * cap))
+
+
+def climbs(events: Sequence[Event]) -> list[Event]:
+    """The submissions that became a leader, and were not withdrawn."""
+    withdrawn = {(it.question["number"], it.question["name"]) for it in events if it.kind == WITHDRAWAL}
+    return [
+        event
+        for event in events
+        if event.kind == Submit.TAG
+        and event.answer["improved"]
+        and (event.number, event.answer["leader"]) not in withdrawn
+    ]
+
+
+def scored(events: Sequence[Event]) -> list[Event]:
+    """The estimates and checks that gave a score, but for those of a model that was then withdrawn."""
+    withdrawn = {
+        (it.question["team"], it.question["name"]): it.number
+        for it in events
+        if it.kind == WITHDRAWAL and it.question["name"] is not None
+    }
+    return [
+        event
+        for event in events
+        if event.kind in (Estimate.TAG, Check.TAG)
+        and not event.answer.get("failed")
+        and event.number > withdrawn.get((event.team, event.question["name"]), 0)
+    ]
 
 
 def latest_by_target(events: Sequence[Event]) -> list[Event]:
-    """The latest interval for each metric and slice, where any was asked for beside the main one."""
-    latest = {_target(event): event for event in intervals(events)}
+    """The latest score for each metric and slice, where any was asked for beside the main one."""
+    latest = {target_of(event): event for event in scored(events)}
     if set(latest) <= {(None, None)}:
         return []
     return [latest[target] for target in sorted(latest, key=lambda it: (it[0] or "", it[1] or ""))]
 
 
-def intervals(events: Sequence[Event]) -> list[Event]:
-    return [
-        event
-        for event in events
-        if event.kind in (Estimate.TAG, Check.TAG)
-        and event.answer["low"] is not None
-        and not event.answer.get("failed")
-    ]
-
-
-def _target(event: Event) -> tuple[str | None, str | None]:
+def target_of(event: Event) -> tuple[str | None, str | None]:
     return event.question.get("metric"), event.question.get("slice")
+
+
+def _model(finding: Finding) -> tuple[str, str | int]:
+    return finding.team, finding.number if finding.name is None else finding.name

@@ -1,30 +1,31 @@
-"""The report: one self-contained page, made from a holdout's status and public record alone."""
+"""The report: one self-contained page, made from a holdout's public state alone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from markupsafe import Markup, escape
 
 from peekless._holdout.mechanisms.account import HOST
+from peekless._holdout.mechanisms.check import Check
 from peekless._holdout.mechanisms.compare import Compare
-from peekless._holdout.mechanisms.ladder import Submit
-from peekless._holdout.mechanisms.scoring import Scoring, Target
-from peekless._holdout.planning.widths import bits_after_estimate, middle_half_width
-from peekless._holdout.record.codecs import decode_reveal, present_settings
-from peekless._holdout.record.events import BASELINE, CORRECTION, REVEAL, ROW_CHANGES, Event, Record
-from peekless._holdout.record.standings import by_team, final_rows
+from peekless._holdout.mechanisms.estimate import Estimate
+from peekless._holdout.mechanisms.gate import Gate
+from peekless._holdout.planning.wear import NOTICEABLE, WORN, widening
+from peekless._holdout.record.events import CORRECTION, RENEWAL, ROW_CHANGES, WITHDRAWAL, Event, Record
+from peekless._holdout.record.standings import Standings, final_rows
 from peekless._holdout.record.status import Status
 from peekless._report.history import event_cells, step_of
 from peekless._report.html.axes import Kind
 from peekless._report.html.chart import MOST_LINES, Line, Point, step_chart
 from peekless._report.html.environment import environment
-from peekless._report.html.findings import headline, latest_by_target
-from peekless._report.standings import rank_texts, telling_step, winners
+from peekless._report.html.findings import Finding, climbs, latest_by_target, of_leader, ranked_findings
+from peekless._report.html.verdicts import Contest, contests, furthest_ahead, verdicts
+from peekless._report.standings import fitted_step, rank_texts, telling_step, winners
 from peekless._report.summary import steps, with_leaders_digits
 from peekless._shared.text import rounded
 
-_MOST_ROWS = 200
 # A history this long, with most new leaders in its first fifth, is drawn on a logarithmic axis.
 _LONG = 100
 
@@ -48,87 +49,113 @@ class _Spending:
     bits: float = 0.0
 
 
-def report_page(name: str, status: Status, record: Record) -> str:
+def report_page(name: str, status: Status, record: Record, standings: Standings) -> str:
     """The page for the holdout called `name`. Its size is bounded, however long the history."""
-    events, scoring = record.events, Scoring(present_settings(record.settings, record.events))
-    metrics = [scoring, *(scoring.of(Target(name)) for name in status.other_metrics)]
+    events, final = record.events, standings.final
     grid, status = steps(status), with_leaders_digits(status)
-    charged = [event for event in events if "bits" in event.answer]
-    climbs = [event for event in charged if event.kind == Submit.TAG and event.answer["improved"]]
-    others = [event for event in charged if event.kind not in (Submit.TAG, Compare.TAG, BASELINE)]
-    x_axis: Kind = (
-        "log"
-        if len(events) >= _LONG and climbs and climbs[len(climbs) // 2].number * 5 < len(events)
-        else "count"
-    )
-    totals, spending = _wear(charged, status, apart=record.settings.teams is not None)
-    fresh = (
-        middle_half_width(scoring, bits_after_estimate(scoring, scoring.new_account()))
-        if scoring.bounds.tail
-        else None
-    )
-    has_teams = any(event.team for event in charged)
-    reveals = (decode_reveal(it.answer) for it in reversed(events) if it.kind == REVEAL)
-    final = next((by_team(it, has_teams) for it in reveals), None)
-    best = headline(status, charged, scoring.settings.rows_since)
-    kinds = Counter(event.kind for event in events)
+    leaders = climbs(events)
+    is_long = len(events) >= _LONG and leaders and leaders[len(leaders) // 2].number * 5 < len(events)
+    x_axis: Kind = "log" if is_long else "count"
+    totals, spending = _spent(record, status)
+    gates = [event for event in events if event.kind == Gate.TAG]
+    rounding = "up" if status.higher_is_better else "down"
     page = environment().get_template("report.html")
     return page.render(
         name=name,
         status=status,
-        settings=scoring.settings,
+        period=record.period,
+        settings=record.period.settings,
         host=HOST,
         grid=grid,
         last_time=events[-1].time if events else None,
-        has_teams=has_teams,
-        has_claims=any(it.has_interval or it.metric.certifies_bars for it in metrics),
-        ceiling=_ceiling(status, status.ceiling),
-        best=best and best.best,
-        best_ceiling=best and _ceiling(status, best.ceiling),
+        has_teams=standings.has_teams,
+        ceiling=None if status.ceiling is None else rounded(status.ceiling, status.step, rounding),
         final=final,
         final_rows=final and final_rows(final),
         winners=final and winners(final),
-        targets=latest_by_target(charged),
-        comparisons=[event for event in charged if event.kind == Compare.TAG],
-        changes=[event for event in events if event.kind in ROW_CHANGES],
+        targets=latest_by_target(events),
+        comparisons=[event for event in events if event.kind == Compare.TAG],
+        estimates=[event for event in events if event.kind in (Estimate.TAG, Check.TAG)],
+        proved=[event for event in gates if _is_proof(event)],
+        gates=[event for event in gates if not _is_proof(event)],
+        changes=[event for event in events if event.kind in (*ROW_CHANGES, WITHDRAWAL)],
+        corrections=Counter(event.kind for event in events)[CORRECTION],
+        climbs=leaders,
+        leader_chart=_chart(_lines(status, leaders), status, x_axis, "The leading score and its interval"),
+        wear_chart=_chart([Line("Bits", totals)], status, x_axis, "The bits released so far", wear=True),
+        spending=spending,
         rank_texts=rank_texts,
         telling_step=telling_step,
+        fitted_step=fitted_step,
         step_of=lambda event: step_of(event, status),
-        corrections=kinds[CORRECTION],
-        leader_chart=_chart(_leaders(status, climbs), status, x_axis, "The leading score and its interval"),
-        wear_chart=_chart([Line("Bits", totals)], status, x_axis, "The bits released so far", wear=True),
-        fresh_half_width=fresh,
-        spending=spending,
-        climbs=climbs,
-        others=others,
         cells=lambda event: event_cells(event, status),
-        most_rows=_MOST_ROWS,
         most_lines=MOST_LINES,
+        **_first_screen(status, record, standings),
     )
 
 
-def _leaders(status: Status, climbs: Sequence[Event]) -> list[Line]:
+def _first_screen(status: Status, record: Record, standings: Standings) -> dict[str, Any]:
+    """Which model is best, whether it beats each baseline, and how worn the scored rows are."""
+    events, teams = record.events, record.settings.teams
+    findings = ranked_findings(record, status.board, status.higher_is_better)
+    held = contests(events, status.higher_is_better)
+    best: Finding | Contest | None
+    if standings.final:
+        top = standings.final.standings[0]
+        best = Finding(
+            top.team, top.name, top.number, top.score, top.low, top.high, -1, False, status.edition
+        )
+    elif standings.has_teams:
+        best = next((of_leader(row, -1) for row in status.board if row.rank is not None), None)
+    elif not findings or findings[0].name in status.baselines:
+        best = furthest_ahead(held) or next(iter(findings), None)
+    else:
+        best = findings[0]
+    has_score = {finding.name for finding in findings if finding.name is not None}
+    bits = max((it.bits for it in standings.positions.values()), default=0.0) if teams else status.bits
+    times = widening(bits, status.confidence, teams)
+    return {
+        "best": best if isinstance(best, Finding) else None,
+        "ahead": best if isinstance(best, Contest) else None,
+        "has_unscored": any(it.name not in has_score for it in held) and not standings.has_teams,
+        "verdicts": verdicts(best, events, held, findings),
+        "widening": times,
+        "wear": "Worn" if times >= WORN or status.retired else "In use" if times >= NOTICEABLE else "Fresh",
+    }
+
+
+def _is_proof(gate: Event) -> bool:
+    return bool(gate.answer["certified"] and gate.answer["passed"])
+
+
+def _lines(status: Status, leaders: Sequence[Event]) -> list[Line]:
     """Each team's leaders, the best team first."""
     points = defaultdict(list)
-    for event in climbs:
+    for event in leaders:
         answer = event.answer
         points[event.team].append(Point(event.number, answer["best_score"], answer["low"], answer["high"]))
     return [Line(row.team or HOST, points[row.team]) for row in status.board if row.rank is not None]
 
 
-def _wear(charged: Sequence[Event], status: Status, apart: bool) -> tuple[list[Point], list[_Spending]]:
-    """Everyone's bits after each answer, and the bits by kind. If teams count `apart`, an answer has its team's."""
+def _spent(record: Record, status: Status) -> tuple[list[Point], list[_Spending]]:
+    """Everyone's bits after each event, and this edition's bits by the kind of question."""
     counts: dict[str, float] = defaultdict(float)
     spending: dict[str, _Spending] = {}
     totals, total = [], 0.0
-    for event in charged:
-        payer, bits = event.team if apart else "", event.answer["bits"]
-        cost, counts[payer] = bits - counts[payer], bits
-        if event.kind not in spending:
-            spending[event.kind] = _Spending(event_cells(event, status)[0])
-        spending[event.kind].answers += 1
-        spending[event.kind].bits += cost
-        total += cost
+    for event in record.events:
+        if event.kind == RENEWAL:
+            counts, spending, total = defaultdict(float), {}, 0.0
+        elif "bits" in event.answer:
+            # With declared teams an answer has its own team's count, and otherwise everyone's.
+            payer, bits = event.team if record.settings.teams else "", event.answer["bits"]
+            cost, counts[payer] = bits - counts[payer], bits
+            if event.kind not in spending:
+                spending[event.kind] = _Spending(event_cells(event, status)[0])
+            spending[event.kind].answers += 1
+            spending[event.kind].bits += cost
+            total += cost
+        else:
+            continue
         totals.append(Point(event.number, total))
     return totals, list(spending.values())
 
@@ -143,9 +170,3 @@ def _chart(lines: list[Line], status: Status, x_axis: Kind, description: str, we
         from_zero=wear,
         short=wear,
     )
-
-
-def _ceiling(status: Status, cap: float | None) -> str | None:
-    if cap is None:
-        return None
-    return rounded(cap, status.step, "up" if status.higher_is_better else "down")
