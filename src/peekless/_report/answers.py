@@ -226,11 +226,8 @@ def _lines(answer: Reply, bits: float, terms: Terms, *lines: str) -> str:
     if answer.replayed:
         return "\n".join([_REPLAYED, *filter(None, lines), f"Released by then: {bits:.1f} bits"])
     times = widening(bits, terms.confidence)
-    effect = (
-        "barely widen the next interval"
-        if times < 1.05
-        else f"make the next interval roughly {times:.1f} times as wide as a first one"
-    )
+    wider = f"make the next interval roughly {times:.1f} times as wide as a first one"
+    effect = "barely widen the next interval" if times < 1.05 else wider
     advice = [f"Advice: {' '.join(answer.advice)}"] if answer.advice else []
     return "\n".join([*filter(None, lines), f"{released(bits)}, which {effect}.", *advice])
 
