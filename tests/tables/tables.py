@@ -6,6 +6,7 @@ import io
 import json
 import zipfile
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -13,9 +14,9 @@ import pytest
 from peekless import InputError
 from peekless._tables.formats.files import Upload
 from peekless._tables.ids import Ids
-from peekless._tables.layout import Layout
+from peekless._tables.layout import UNNAMED_SCORE, ItemScore, Layout, Wanted
 from peekless._tables.solution import read_items, read_solution
-from peekless._tables.submission import read_submission
+from peekless._tables.submission import read_predictions
 from peekless._tables.values import Categories
 
 
@@ -35,8 +36,16 @@ def plain(values):
     )
 
 
-def solved(content, expects="class", groups=None, **layout):
-    return read_solution(upload(content), Layout(expects, **layout), groups=groups)
+def layout_of(expects="class", scores=(), binary=False, **settings):
+    scores = scores or ([UNNAMED_SCORE] if expects == "score" else [])
+    scores = [
+        ItemScore(it, higher_is_better=True, binary=binary) if isinstance(it, str) else it for it in scores
+    ]
+    return Layout(expects, scores=tuple(scores), **settings)
+
+
+def solved(content, expects="class", beside=None, **layout):
+    return read_solution(upload(content), layout_of(expects, **layout), **beside or {})
 
 
 def labels(content, expects="class", **layout):
@@ -44,9 +53,13 @@ def labels(content, expects="class", **layout):
     return dict(zip(solution.ids.texts(), plain(solution.labels), strict=True))
 
 
-def submitted(content, ids=("0", "1", "2"), expects="class", **layout):
+def submitted(content, ids=("0", "1", "2"), expects="class", rows=None, wanted=None, **layout):
+    """For a ranking, the ranks of the positive class."""
     ids = Ids.positions(ids) if isinstance(ids, int) else Ids.from_bytes(ids_of(ids).to_bytes())
-    return plain(read_submission(upload(content), ids, Layout(expects, **layout)))
+    rows, wanted = rows and np.array(rows), Wanted(**wanted or {})
+    values = read_predictions(upload(content), ids, layout_of(expects, **layout), rows, wanted)
+    is_ranked = (wanted.forms or (expects,)) == ("ranking",) and values.shape[1:] == (2,)
+    return plain(values[:, 1] if is_ranked else values)
 
 
 def refusal(read, *arguments, **settings):

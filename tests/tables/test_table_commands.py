@@ -22,11 +22,9 @@ def table(right):
 
 @pytest.mark.parametrize("form", ["UTF-16", "title above semicolons", "zip from a Mac", "Parquet", "xlsx"])
 def test_init_and_submit(cli, tmp_path, form):
-    vault, rows = tmp_path / "vault", table(70)
+    vault, rows = tmp_path / "vault", table(69)
     assert (
-        cli(
-            "init", vault, "--solution", saved(tmp_path / "s", FORMS[form](table(100))), "--step", 0.01
-        ).status
+        cli("init", vault, "--solution", saved(tmp_path / "s", FORMS[form](table(99))), "--step", 0.01).status
         == 0
     )
     answer = cli("submit", vault, saved(tmp_path / "p", FORMS[form]([rows[0], *rows[:0:-1]])), "--json").json
@@ -35,7 +33,7 @@ def test_init_and_submit(cli, tmp_path, form):
 
 def test_a_refused_file_spends_nothing(cli, tmp_path):
     vault = tmp_path / "vault"
-    cli("init", vault, "--solution", saved(tmp_path / "s", FORMS["clean"](table(100))))
+    cli("init", vault, "--solution", saved(tmp_path / "s", FORMS["clean"](table(99))))
     before = cli("status", vault, "--json").json
     ran = cli("submit", vault, saved(tmp_path / "p", FORMS["clean"](table(100)[:-1])))
     assert (ran.status, "1 of 100 ids is missing ('099')" in ran.err) == (2, True)
@@ -43,9 +41,9 @@ def test_a_refused_file_spends_nothing(cli, tmp_path):
 
 
 def test_the_vault_keeps_its_own_copy_and_is_never_overwritten(cli, tmp_path):
-    vault, solution = tmp_path / "vault", saved(tmp_path / "s", FORMS["clean"](table(100)))
+    vault, solution = tmp_path / "vault", saved(tmp_path / "s", FORMS["clean"](table(99)))
     cli("init", vault, "--solution", solution, "--step", 0.01)
-    saved(solution, FORMS["clean"](table(60)))
+    saved(solution, FORMS["clean"](table(59)))
     assert cli("init", vault, "--solution", solution).status == 2
     assert cli("submit", vault, solution, "--json").json["best_score"] == 0.6
 
@@ -53,7 +51,7 @@ def test_the_vault_keeps_its_own_copy_and_is_never_overwritten(cli, tmp_path):
 def test_ignored_rows_are_not_scored_and_every_row_is_checked_alike():
     usage = ["Public"] * 50 + ["Private"] * 25 + ["Ignored"] * 25
     solution = pd.DataFrame({"id": range(100), "label": "a", "Usage": usage})
-    holdout = Holdout.create(None, labels=solution, step=0.01)
+    holdout = Holdout.create(None, labels=solution, classes=["a", "b"], step=0.01)
     assert holdout.submit(["a"] * 40 + ["b"] * 60).best_score == 0.8
     for row in (0, 50, 99):
         with pytest.raises(InputError, match=rf"1 prediction is empty, NaN or infinite \(position {row}\)"):

@@ -25,13 +25,10 @@ NUMBERS = [["image_id", "value"], ["b", 0.123456789012345], ["a", -2.5], ["é", 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_classes(form):
     saved = FORMS[form](CLASSES)
-    assert labels(saved) == {"10": "café", "007": "na", "7": "none", "2": "a, b"}
-    assert submitted(saved, ["2", "7", "007", "10"], id_column="id", target_column="label") == [
-        "a, b",
-        "none",
-        "na",
-        "café",
-    ]
+    classes = tuple(label for _, label in CLASSES[1:])
+    assert labels(saved, classes=classes) == dict(CLASSES[1:])
+    read = submitted(saved, ["2", "7", "007", "10"], id_column="id", target_column="label", classes=classes)
+    assert read == list(classes[::-1])
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -124,7 +121,7 @@ def test_columns_of_one_frame_stay_together():
     solution = read_solution(frame.y, Layout("class"), ids=frame.key, groups=frame.site)
     assert (solution.ids.texts(), plain(solution.labels)) == (["1", "2", "0"], ["a", "b", "c"])
     assert solution.groups.tolist() == [0, 0, 1]
-    assert solved(frame.y, groups=frame.site[::-1]).groups.tolist() == [0, 0, 1]
+    assert solved(frame.y, beside={"groups": frame.site[::-1]}).groups.tolist() == [0, 0, 1]
 
 
 def test_rows_of_probabilities():
@@ -141,6 +138,44 @@ def test_rows_of_probabilities():
     ):
         assert submitted(given, 2, "probabilities", classes=("no", "yes")) == rows
         assert submitted(given, 2, "ranking", classes=("no", "yes")) == [0.75, 0]
+
+
+class Dataset:
+    """What Arrow's tables and the datasets built on them have in common. Its pictures must not be decoded."""
+
+    column_names = ("id", "image", "label")
+
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, name):
+        return {"id": ["b", "a"], "label": [1, 0]}[name]
+
+
+def test_tables_of_other_libraries_are_read_by_their_protocols():
+    pa = pytest.importorskip("pyarrow")
+
+    columns = {"id": ["b", "a"], "label": [1, 0]}
+    for table in (pa.table(columns), pa.record_batch(columns)):
+        assert submitted(table, "ab") == ["0", "1"]
+    assert submitted(pa.chunked_array([[1], [0]]), 2) == ["1", "0"]
+    assert labels(Dataset()) == {"b": "1", "a": "0"}
+    assert "one split" in refusal(labels, {"train": pa.table(columns), "test": pa.table(columns)})
+
+
+@pytest.mark.slow
+def test_a_hugging_face_dataset_and_the_logits_of_a_model():
+    datasets, torch = pytest.importorskip("datasets"), pytest.importorskip("torch")
+    rows = datasets.Dataset.from_dict({"idx": [7, 8, 9], "text": list("abc"), "label": [0, 1, 1]}).select(
+        [2, 0]
+    )
+    for each in (rows, rows.with_format("torch"), rows.with_format("numpy")):
+        assert labels(each) == {"9": "1", "7": "0"}
+        assert submitted(each["label"], 2) == ["1", "0"]
+    logits = torch.tensor([[-1.0, 2.0], [0.5, -0.25]], requires_grad=True)
+    for given in (logits, logits.bfloat16(), list(logits)):
+        read = submitted(given, 2, "probabilities", classes=("0", "1"))
+        assert np.allclose(read, logits.softmax(1).tolist())
 
 
 def test_npy_is_read_and_pickles_never_are(tmp_path):
@@ -170,7 +205,7 @@ def test_quotes_as_people_type_them():
         ("id,label\n0,0,5\n1,0,25\n2,1,0\n", "more cells in line 2"),
         ("id,label\n" + "0,a\n" * 100 + "1,b,c\n", "more cells in line 102"),
         ('id,label\n0,a\n1,"b\n2,c\n', "quotation mark in line 3"),
-        ("id,label,label\n0,a,b\n", "Several columns|not clear which column"),
+        ("id,label,label\n0,a,b\n", "Several columns|not clear which column|any of the columns"),
         ("id:label\n0:a\n1:b\n2:c\n", "commas, semicolons or tabs"),
         ("id,label\n0,a\n".encode("utf-16-le"), "UTF-16"),
         (b"\x1f\x8b\x08\0\0\0", "damaged"),
@@ -181,13 +216,15 @@ def test_quotes_as_people_type_them():
         ("```\nid,y\n0,a\n```", "code fence"),
         ('// exported\n{"id": 0, "y": "a"}', "JSON with a comment"),
         (b"id,y\n0,\x81\xff\0\x8d\x90\x9d", "UTF-8"),
+        ('{\n "cells": [\n  {"cell_type": "code", "source": []}], "nbformat": 4}', "a notebook"),
+        ('{"nbformat":4,"nbformat_minor":0,"metadata":{},"cells":[]}', "a notebook"),
         ("<!DOCTYPE html><html>", "web page"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a picture"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF", "a picture"),
         (b"\0\0\0\x18ftypheic", "a picture"),
         (None, "got NoneType"),
         ({"a", "b", "c"}, "got set"),
-        ([[1], [2, 3], [4]], "same length"),
+        ([[1], [2, 3], [4]], "list"),
         ([1, [2], 3], "list"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
@@ -203,10 +240,15 @@ def test_paths_that_are_no_file(tmp_path):
     assert "directory" in refusal(submitted, tmp_path)
 
 
-def test_a_long_file_is_read_in_parts(monkeypatch):
-    monkeypatch.setattr("peekless._tables.formats.rows._PART_BYTES", 40)
+def test_cells_of_several_lines_are_read_and_stray_quotes_swallow_no_rows():
     rows = {str(at): f"line\n{at % 7}" for at in range(60)} | {"007": "x", "b": "y"}
     assert labels("id,y\n" + "".join(f'{id},"{label}"\n' for id, label in rows.items()) + "\n" * 99) == rows
+    for separator in ",\t;":
+        stray = 'id,text,label\n1,fine,a\n2,"Hello,b\n3,so,a\n4,it ends",b\n5,fine,a\n'.replace(
+            ",", separator
+        )
+        assert "quotation mark in line 3" in refusal(labels, stray)
+    assert "quotation mark in line 2" in refusal(submitted, 'prediction\n"a\nb"\nc\n', 2)
 
 
 @pytest.mark.parametrize(
@@ -230,8 +272,7 @@ def test_stored_ids_open_and_store_again_unchanged(stored, texts):
     assert "No item has the id" in refusal(ids.find, "absent")
 
 
-def test_many_long_ids_are_stored_and_joined_in_stretches(monkeypatch):
-    monkeypatch.setattr("peekless._tables.columns.matching._STRIDE", 700)
+def test_many_long_ids_are_stored_and_joined():
     ids = [f"{at:x>2000}" for at in range(3_000)]
     assert submitted({id: at for at, id in reversed(list(enumerate(ids)))}, ids, "number") == list(
         range(3_000)

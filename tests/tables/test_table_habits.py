@@ -7,23 +7,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from peekless import PeeklessWarning
 from peekless._tables.layout import Layout
 from peekless._tables.solution import read_items
 from tests.tables.tables import labels, parquet, refusal, solved, submitted, upload
-
-
-@pytest.mark.parametrize("name", ["prediction", "pred", "y_pred", "Predicted label"])
-def test_labels_beside_predictions_are_not_scored(name):
-    message = refusal(submitted, f"id,label,{name}\n0,a,b\n", 1, target_column="label")
-    assert f"'label' or '{name}'" in message
-
-
-def test_classes_beside_probabilities_are_not_ranked():
-    layout = {"classes": ("0", "1"), "target_column": "y"}
-    assert "'y' or 'proba'" in refusal(submitted, "id,y,proba\n0,1,0.7\n", 1, "ranking", **layout)
-    assert submitted("id,y,proba\n0,1,0.7\n", 1, **layout) == ["1"]
-    assert submitted("id,prediction,pred\n0,a,b\n", 1, target_column="prediction") == ["a"]
 
 
 def with_range_index(name, start, stop, step):
@@ -50,7 +36,17 @@ def test_points_between_semicolons_that_may_mark_thousands():
     assert "thousands" in refusal(submitted, "id;y\n0;1.200\n1;950\n2;12.500\n", 3, "number")
     assert "thousands" in refusal(labels, "id;y\n0;1.200\n1;950\n", "number")
     assert submitted("id;y\n0;1.200\n1;0.950\n", 2, "number") == [1.2, 0.95]
-    assert submitted("id,y\n0,1.200\n1,950\n", 2, "number") == [1.2, 950]
+    assert submitted("id,y\n0,1.200\n1,9.500\n", 2, "number") == [1.2, 9.5]
+    assert submitted("id,y\n0,1.234\n1,950\n", 2, "number") == [1.234, 950]
+
+
+@pytest.mark.parametrize("separator", ",\t|;")
+def test_whole_numbers_beside_three_decimals_are_not_guessed(separator):
+    text = "id,y\n0,950\n1,1.200\n2,45.000\n".replace(",", separator)
+    for limits in (None, (0, 10**5)):
+        assert "thousands" in refusal(submitted, text, 3, "number", limits=limits)
+        assert "thousands" in refusal(labels, text, "number", limits=limits)
+    assert submitted(text, 3, "number", limits=(0, 999)) == [950, 1.2, 45]
 
 
 def test_a_missing_value_in_a_lone_column_does_not_shift_the_rows():
@@ -106,10 +102,9 @@ def test_a_list_of_items_with_empty_columns_beside_it():
     assert read_items(upload("id,,\nq1,,\nq2,,\n"), Layout("score")).ids.texts() == ["q1", "q2"]
 
 
-def test_a_name_that_may_be_a_label_is_not_kept():
-    with pytest.warns(PeeklessWarning, match="first row was taken for the header") as caught:
-        layout = solved("ann,SECRET\nbob,x\ncy,z\n").layout
-    assert "SECRET" not in f"{layout} {caught[0].message}"
+def test_a_first_row_that_may_be_data_is_not_taken_for_the_header():
+    message = refusal(solved, "ann,SECRET\nbob,x\ncy,z\n")
+    assert "no header" in message and "id_column=" in message and "SECRET" not in message
     assert solved("who,what\nann,x\n", target_column="what").layout.target_column == "what"
     assert solved("who,what\nq1,x\nq2,z\n").layout.target_column == "what"
     assert solved('[{"who": "ann", "what": "x"}]').layout.target_column == "what"
@@ -120,11 +115,6 @@ def test_columns_are_listed_where_they_are_surely_names():
     assert listed in refusal(labels, text, id_column="who", target_column="c")
     assert listed in refusal(labels, parquet(pl.read_csv(text.encode())), target_column="c")
     assert "columns are" not in refusal(labels, text, target_column="c")
-
-
-def test_predicted_classes_beside_probabilities_are_not_ranked():
-    text = "id,prediction,probability\n0,1,0.7\n"
-    assert "'prediction' or 'probability'" in refusal(submitted, text, 1, "ranking", classes=("0", "1"))
 
 
 @pytest.mark.parametrize("prefix", ["p", "X", "class"])

@@ -13,7 +13,7 @@ import zipfile
 import polars as pl
 import pytest
 
-from tests.tables.tables import labels, parquet, refusal, upload, workbook, zipped
+from tests.tables.tables import FORMS, labels, parquet, refusal, submitted, upload, workbook, zipped
 
 SMALL = 10**6
 
@@ -55,7 +55,7 @@ PAST_A_SMALL_LIMIT = {
     # From Python 3.14 the parser goes this deep, and the result is refused as no table.
     "JSON nesting": (
         lambda: "[" * 50_000 + "]" * 50_000,
-        "levels of nesting" if sys.version_info < (3, 14) else "cannot be read as a column",
+        "levels of nesting" if sys.version_info < (3, 14) else "column",
     ),
     "JSON values": (lambda: "[" + "{}," * 60_000 + "{}]", "JSON values"),
     "JSON fields": (lambda: "\n".join(f'{{"k{at}": 1}}' for at in range(2_000)), "different fields"),
@@ -99,8 +99,10 @@ def test_a_chart_is_not_taken_for_cells():
     }
 
 
-def test_a_row_past_its_limit():
-    assert "bytes in a row" in refusal(labels, "id,y\n1," + "a" * 2**24)
+@pytest.mark.parametrize("form", ["clean", "all quoted", "Parquet", "JSON Lines", "JSON columns"])
+def test_far_too_many_rows_are_refused_as_such(form):
+    saved = FORMS[form]([["id", "y"], *([at, 1] for at in range(50_010))])
+    assert "limit of 50,006 rows, as the holdout has 3 items" in refusal(submitted, saved)
 
 
 def write_zip(path, names=("p",), blocks=65, small=None):

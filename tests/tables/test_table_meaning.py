@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from peekless import PeeklessWarning
-from peekless._tables.columns.classes import canonical, canonical_classes, declare_classes
+from peekless._tables.columns.classes import canonical, declare_classes
 from peekless._tables.layout import Layout
 from peekless._tables.solution import read_items, read_label
-from peekless._tables.submission import read_partial
-from tests.tables.tables import ids_of, labels, plain, refusal, solved, submitted, upload
+from tests.tables.tables import labels, plain, refusal, solved, submitted, upload
 
 BINARY = {"classes": ("no", "yes")}
 
@@ -29,12 +27,6 @@ def test_all_faults_are_listed_at_once():
     assert "1 id is unknown ('9')" in message
     assert "1 id is repeated ('1')" in message
     assert "1 prediction is empty" in message
-
-
-def test_ids_that_share_a_hash_are_still_told_apart(monkeypatch):
-    monkeypatch.setattr("polars.Series.hash", lambda column: column.str.len_bytes())
-    assert submitted("id,y\nc,3\na,1\nb,2\n", ["a", "b", "c"]) == ["1", "2", "3"]
-    assert "unknown ('d')" in refusal(submitted, "id,y\nd,3\na,1\nb,2\n", ["a", "b", "c"])
 
 
 def test_a_file_is_in_order_only_where_the_holdout_has_no_ids():
@@ -79,10 +71,8 @@ def test_spellings_of_one_class(spellings, stored):
 
 def test_declared_classes_can_tell_spellings_apart():
     classes = declare_classes(["a", "A", "4", "4.0", True, 1, "b"])
-    stored = canonical_classes(Layout("class", classes))
-    assert len(set(stored)) == 7
-    assert submitted([" a", "A", "4", "4.0", "TRUE", "1.0", "B"], 7, classes=classes) == stored
-    assert "not among the declared" in refusal(submitted, ["4.00"], 1, classes=classes)
+    assert submitted([" a", "A", "4", "4.0", "TRUE", "1", "B"], 7, classes=classes) == list(classes)
+    assert "not among the classes" in refusal(submitted, ["4.00"], 1, classes=classes)
 
 
 @pytest.mark.parametrize("classes", ["ab", ["a"], ["a", " a"], ["a", ""], {"a", "b"}, 3])
@@ -106,22 +96,24 @@ def test_where_empty_is_wrong_garbage_is_still_refused():
 
 
 def test_probabilities_where_classes_are_expected():
-    for given in (np.array([0.2, 1.0, 0.7]), "id,y\n0,0.2\n1,1e-60\n2,0\n", np.full((3, 2), 0.5)):
+    for given in (np.array([0.2, 1.0, 0.7]), "id,y\n0,0.2\n1,1e-60\n2,0\n", [-0.81, 1.7, 2.1]):
         assert "probabilities" in refusal(submitted, given)
         assert "probabilities" in refusal(submitted, given, classes=("0", "1"))
-    assert "probabilities" in refusal(submitted, "id,cat,dog\n0,.5,.5\n")
+    assert "probabilities" in refusal(submitted, np.full((3, 2), 0.5))
     assert submitted([0.5, 1, 0], 3, classes=("0", "0.5", "1")) == ["0.5", "1", "0"]
     assert submitted(["0.5", "12", "zebra"], 3) == ["0.5", "12", "zebra"]
 
 
 def test_probability_rows_are_divided_by_their_sum():
     assert submitted([[0.2, 0.3], [1, 1]], 2, "probabilities", **BINARY) == [[0.4, 0.6], [0.5, 0.5]]
-    message = refusal(submitted, [[0, 0], [-1, 2], [1e308, 1e308]], 3, "probabilities", **BINARY)
+    assert submitted([[20, 80], [50, 50]], 2, "probabilities", **BINARY) == [[0.2, 0.8], [0.5, 0.5]]
+    message = refusal(submitted, [[0, 0], [-1, 2], [1e308, 1e308], [1, 0]], 4, "probabilities", **BINARY)
     assert all(words in message for words in ("0 for every class", "negative", "too large"))
+    assert "logits, counts or" in refusal(submitted, [[9.5, 7], [3, 1]], 2, "probabilities", **BINARY)
     assert "logits" in refusal(submitted, [2.5], 1, "probabilities", **BINARY)
     assert submitted([2.5], 1, "ranking", **BINARY) == [2.5]
     assert "positive class" in refusal(submitted, "id,no\n0,0.1\n", 1, "ranking", **BINARY)
-    assert "does not for 'c'" in refusal(
+    assert "one column for each class" in refusal(
         submitted, "id,a,b\n0,1,1\n", 1, "probabilities", classes=tuple("abc")
     )
     assert "3 numbers" in refusal(submitted, np.ones((1, 3)), 1, "probabilities", **BINARY)
@@ -142,7 +134,7 @@ def test_scores():
 
 def test_a_part_of_the_items():
     def part(given, **layout):
-        return plain(read_partial(upload(given), ids_of("abcd"), Layout("score", **layout), np.array([2, 0])))
+        return submitted(given, "abcd", "score", rows=[2, 0], **layout)
 
     assert (
         part("id,s\na,0.25\nc,1\n") == part("id,s\nb,junk\nb,\nc,1\na,0.25\n") == part([1, 0.25]) == [1, 0.25]
@@ -158,13 +150,10 @@ def test_the_hidden_split(column):
     assert "(id '2')" in refusal(solved, f"id,y,{column}\n1,a,Public\n2,b,test\n")
 
 
-def test_a_split_of_another_kind_is_not_used():
-    with pytest.warns(PeeklessWarning, match="every row is in the holdout"):
-        assert solved("id,y,split\n1,a,train\n2,b,test\n").usage is None
-
-
 def test_rows_are_not_dropped_as_titles():
-    assert "could be its header" in refusal(labels, "name,label\nabc,x\nfile,q\n1,y\n2,z\n")
+    assert list(labels("name,label\nabc,x\nfile,q\n1,y\n2,z\n")) == ["abc", "file", "1", "2"]
+    assert "no header" in refusal(labels, "Results, final\nwho,what\nq1,x\nq2,z\n")
+    assert "header comes again" in refusal(labels, "Run ID,abc\nimage_id,value\nq1,x\nq2,z\n")
     questions = read_items(upload("question\nWhy, then?\nHow, now?\n"), Layout("score"))
     assert questions.ids.texts() == ["Why, then?", "How, now?"]
 
@@ -178,17 +167,17 @@ def test_which_column_is_which():
         == {"ann": "x", "bo": "z"}
     )
     assert "could be its header" in refusal(labels, "who,what\nann,x\nid,z\n")
-    assert "--id" in refusal(labels, "price,house_id\n1.5,1\n2.5,2\n")
+    assert "id_column=" in refusal(labels, "price,house_id\n1.5,1\n2.5,2\n")
     assert submitted("price,house_id\n1.5,0\n", 1, "number") == [1.5]
     assert labels("id,text,label\n1,hello,a\n") == {"1": "a"}
     assert "no column of labels" in refusal(labels, "id,Usage\n1,Public\n")
-    assert "--target" in refusal(labels, "id,label,answer\n1,2,3\n")
-    assert "--target" in refusal(labels, "id,a,b\n1,2,3\n")
+    assert "target_column=" in refusal(labels, "id,label,answer\n1,2,3\n")
+    assert "target_column=" in refusal(labels, "id,a,b\n1,2,3\n")
     assert "No column is called 'z'. The columns are 'id', 'a'" in refusal(
         labels, "id,a\n1,2\n", target_column="z"
     )
-    assert submitted("confidence,ID,prediction\n0.9,0,a\n", 1) == ["a"]
-    solution = solved("Site,Key,Y\nx,1,a\nX,2,b\nz,3,a\n", groups="site")
+    assert submitted("confidence,ID,prediction\n0.9,0,a\n0.8,1,b\n", 2) == ["a", "b"]
+    solution = solved("Site,Key,Y\nx,1,a\nx,2,b\nz,3,a\n", beside={"groups": "site"})
     assert (solution.groups.tolist(), solution.layout.id_column, solution.layout.target_column) == (
         [0, 0, 1],
         "Key",
@@ -213,7 +202,7 @@ def test_labels_must_fit_what_was_declared():
     assert "outside the declared range" in refusal(labels, [1, 11], "number", limits=(0, 10))
     assert submitted([11], 1, "number", limits=(0, 10)) == [11]
     assert plain(read_label(" YES", Layout("class", **BINARY))) == ["yes"]
-    assert "not among the declared" in refusal(read_label, "maybe", Layout("class", **BINARY))
+    assert "not among the classes" in refusal(read_label, "maybe", Layout("class", **BINARY))
 
 
 @pytest.mark.parametrize(
@@ -236,5 +225,5 @@ def test_items_with_more_to_them():
     assert (items.ids.texts(), items.groups.tolist(), items.usage.tolist()) == (["a", "b"], [0, 0], [0, 1])
     assert read_items(3, Layout("score"), groups=[5, 6, 5]).groups.tolist() == [0, 1, 0]
     assert read_items(upload("cat\ndog\n"), Layout("score")).ids.texts() == ["cat", "dog"]
-    assert "header or a value" in refusal(read_items, upload("puzzle\n1\n2\n3\n"), Layout("score"))
+    assert "no header" in refusal(read_items, upload("puzzle\n1\n2\n3\n"), Layout("score"))
     assert "whole number" in refusal(read_items, 0, Layout("score"))

@@ -1,7 +1,6 @@
 """Small inputs from ordinary tools get the right value, a warning, or a refusal that names the cause."""
 
 import json
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from peekless import Holdout, InputError, PeeklessWarning
+from peekless import Holdout, InputError
 from peekless._tables.formats.files import ColumnRead, Upload
 from peekless._tables.layout import Layout
 from peekless._tables.solution import read_items
-from peekless._tables.submission import read_submission
+from peekless._tables.submission import read_predictions
 from tests.tables.tables import delimited, ids_of, labels, refusal, submitted, upload, workbook
 
 PETS = {"expects": "ranking", "classes": ("cat", "dog")}
@@ -73,7 +72,7 @@ def test_numbered_columns_are_refused_where_two_orders_are_likely():
 def test_what_tidymodels_and_r_write():
     text = ".pred_class,.pred_cat,.pred_dog\ndog,0.25,0.75\ncat,1,0\n"
     assert submitted(text, 2, **PETS) == [0.75, 0]
-    assert submitted(text, 2) == ["dog", "cat"]
+    assert submitted(text, 2, classes=("cat", "dog")) == ["dog", "cat"]
     for saved in ('"x"\n"1" 0.5\n"2" 2\n', '"","x"\n"1",0.5\n"2",2\n', "pred\n1 0.5\n2 2\n"):
         assert submitted(saved, 2, "number") == [0.5, 2]
     assert submitted("id y\nb 2\na 1\n", "ab") == submitted("id y\n1 b 2\n2 a 1\n", "ab") == ["1", "2"]
@@ -95,9 +94,10 @@ def test_predictions_beside_notes(inside):
 
 @pytest.mark.parametrize("ids", [["test_a[1,2]", "test_a[3,4]"], ["f(1, 2)", "g", "t[(1,2),(3,4)]"]])
 def test_ids_with_commas_in_brackets(ids):
-    for header in ("", "id\n"):
-        assert read_items(upload(header + "\n".join(ids)), Layout("score")).ids.texts() == ids
-    assert submitted("id,score\n" + "".join(f"{id},1\n" for id in ids), ids, "score") == [1] * len(ids)
+    assert read_items(upload("id\n" + "\n".join(ids)), Layout("score")).ids.texts() == ids
+    assert "no header" in refusal(read_items, upload("\n".join(ids)), Layout("score"))
+    assert "more cells" in refusal(submitted, "id,score\n" + "".join(f"{id},1\n" for id in ids), ids, "score")
+    assert submitted(delimited([["id", "score"], *([id, 1] for id in ids)]), ids, "score") == [1] * len(ids)
 
 
 def numbers(cells, separator=",", expects="number", **layout):
@@ -158,30 +158,17 @@ def test_rounding_alone_is_no_reason_to_refuse():
     assert "outside" in refusal(labels, [2e-9], "number", limits=(0, 1e-9))
 
 
-def test_logits_where_only_their_order_counts():
-    layout = {"expects": "probabilities", "takes_logits": True}
-    assert submitted([[-3, 0, 2]], 1, classes=tuple("abc"), **layout) == [[-3, 0, 2]]
-    assert submitted([-1, 0.25], 2, classes=("a", "b"), **layout) == [[0, -1], [0, 0.25]]
-    assert submitted([0.25], 1, classes=("a", "b"), **layout) == [[0.75, 0.25]]
+@pytest.mark.parametrize("forms", [("class",), ("ranking",), ("probabilities",)])
+def test_logits_are_read_through_the_softmax(forms):
+    logits = np.array([[-3, 0, 2], [0.5, 0.25, 0.125], [-1, -2, -0.5]])
+    read = submitted(logits, 3, classes=tuple("abc"), wanted={"forms": forms})
+    assert np.allclose(read, np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True))
 
 
-@pytest.mark.parametrize(
-    ("cells", "words"),
-    [
-        (["q", "Q"], "merged"),
-        (["250.1", "250.10"], "merged"),
-        (["0", "1", "NA"], "missing value"),
-        (["0", "1", "?"], "missing value"),
-    ],
-)
-def test_the_host_is_told_of_labels_that_may_be_misread(cells, words):
-    text = delimited([["id", "y"], *enumerate(cells)])
-    with pytest.warns(PeeklessWarning, match=words) as caught:
-        labels(text)
-    assert f"(id '{len(cells) - 1}')" in str(caught[0].message)
-    with warnings.catch_warnings(action="error"):
-        assert len(set(labels(text, classes=tuple(cells)).values())) == len(cells)
-        labels("id,y\n1,none\n2, some\n3,some\n")
+def test_logits_that_are_far_apart_keep_their_order():
+    assert submitted([[-3000, -1000, 2]], 1, "ranking", classes=tuple("abc")) == [[-3000, -1000, 2]]
+    first, second = submitted([[-50, 50], [-60, 60]], 2, "ranking", classes=("a", "b"))
+    assert first < second
 
 
 @pytest.mark.filterwarnings("ignore::peekless.PeeklessWarning")
@@ -196,19 +183,11 @@ def test_t_and_f_among_other_classes_are_letters():
     assert Holdout.create(None, labels=list("01tf") * 500).submit(list("ft10") * 500).best_score in (0, None)
 
 
-@pytest.mark.parametrize("odd", ["cat.", "ｃａｔ", "\x1b[32mcat\x1b[0m", "cat\u200b"])
-def test_classes_that_look_alike_draw_a_warning(odd):
-    for read in (labels, lambda saved: submitted(saved, 2)):
-        with pytest.warns(PeeklessWarning, match="spell them alike"):
-            read(f"id,y\n0,cat\n1,{odd}\n")
-
-
 def test_classes_in_another_encoding():
     saved = "id,y\n0,кот\n".encode("cp1251")
     assert "save it as UTF-8" in refusal(submitted, saved, 1, classes=("кот", "пёс"))
     for read in (labels, lambda saved: submitted(saved, 1)):
-        with pytest.warns(PeeklessWarning, match="save it as UTF-8"):
-            read(saved)
+        assert "save it as UTF-8" in refusal(read, saved)
 
 
 @pytest.mark.parametrize("save", [lambda rows: delimited(rows).encode(), workbook])
@@ -216,5 +195,5 @@ def test_classes_in_another_encoding():
 def test_an_upload_is_told_which_column_was_read(name, is_usual, save):
     told = []
     file = Upload("p", save([["id", name], ["a", 3]]), on_column=told.append)
-    read_submission(file, ids_of("a"), Layout("number", target_column="price"))
+    read_predictions(file, ids_of("a"), Layout("number", target_column="price"))
     assert told == [ColumnRead(name, "price", is_usual)]

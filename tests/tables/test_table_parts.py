@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from peekless._tables.columns.matching import refuse_known
 from peekless._tables.ids import Ids
 from peekless._tables.layout import Layout
 from peekless._tables.solution import DEV, RESERVE, SCORED, read_items, read_solution
-from peekless._tables.submission import read_partial
 from tests.tables.tables import ids_of, plain, refusal, submitted, upload
 
-PEOPLE = "id,sex,sick,site\n1,F,0,b\n2,M,1,a\n3,f,1,b\n4,,0,B\n"
+PEOPLE = "id,sex,sick,site\n1,F,0,b\n2,M,1,a\n3,F,1,b\n4,,0,b\n"
 
 
 def sliced(content, slices, **more):
@@ -21,7 +21,7 @@ def sliced(content, slices, **more):
 def test_a_column_makes_a_slice_of_each_value_and_is_not_the_label():
     solution = read_solution(upload(PEOPLE), Layout("class"), groups="site", slices=["sex", "site"])
     assert plain(solution.labels) == ["0", "1", "1", "0"]
-    assert list(solution.slices) == ["sex=F", "sex=M", "site=B", "site=a"]
+    assert list(solution.slices) == ["sex=F", "sex=M", "site=a", "site=b"]
     assert solution.slices["sex=F"].tolist() == [True, False, True, False]
     assert [solution.group_names[code] for code in solution.groups] == ["b", "a", "b", "b"]
     items = read_items(upload("id,topic\nq1,law\nq2,art\n"), Layout("score"), slices="topic")
@@ -59,31 +59,6 @@ def test_dev_is_a_usage():
 
 
 @pytest.mark.parametrize(
-    "content",
-    [
-        "safe,id,right\n1,b,0\n0.5,a,1\n",
-        {"b": {"safe": 1, "right": 0}, "a": {"right": 1, "safe": 0.5}},
-        {"safe": [0.5, 1], "right": [1, 0]},
-        {"safe": {"b": 1, "a": 0.5}, "right": {"a": 1, "b": 0}},
-        {"b": [0, 1], "a": [1, 0.5]},
-        pd.DataFrame({"safe": [1, 0.5], "right": [0, 1]}, index=["b", "a"]),
-        np.array([[1, 0.5], [0, 1]]),
-    ],
-    ids=range(7),
-)
-def test_several_scores_make_a_row_for_each_item(content):
-    assert submitted(content, "ab", "score", score_columns=("right", "safe")) == [[1, 0.5], [0, 1]]
-
-
-def test_several_scores_must_all_be_there():
-    layout = {"score_columns": ("right", "safe")}
-    assert "no column 'safe'" in refusal(submitted, "id,right\na,1\nb,0\n", "ab", "score", **layout)
-    assert "1 score for each item" in refusal(submitted, [1, 0], "ab", "score", **layout)
-    absent = submitted({"b": {"right": 1, "safe": 1}}, "ab", "score", absent_is_worst=True, **layout)
-    assert absent == [[0, 0], [1, 1]]
-
-
-@pytest.mark.parametrize(
     ("layout", "given", "expected"),
     [
         (Layout("class"), {"a": "x", "c": "y", "b": None}, ["y", "x"]),
@@ -95,7 +70,7 @@ def test_several_scores_must_all_be_there():
     ],
 )
 def test_part_of_the_rows_is_read_for_every_kind_of_value(layout, given, expected):
-    assert plain(read_partial(given, ids_of("abc"), layout, np.array([2, 0]))) == expected
+    assert submitted(given, "abc", layout.expects, rows=[2, 0], classes=layout.classes) == expected
 
 
 def test_ids_are_extended_by_new_ones_only():
@@ -104,6 +79,9 @@ def test_ids_are_extended_by_new_ones_only():
     old.fingerprints = {"1": "mark"}
     assert old.extended(ids_of("3")).texts() == ["1", "2", "3"]
     assert Ids.from_bytes(old.extended(ids_of("x")).to_bytes()).fingerprints == {"1": "mark"}
-    assert "already ('2')" in refusal(old.extended, ids_of("23"))
-    assert "already ('2')" in refusal(old.extended, ids_of("x2"))
+    assert "already ('2')" in refusal(refuse_known, ids_of("23"), old)
+    assert "already ('2')" in refusal(refuse_known, ids_of("x2"), old)
+    for new, known in (("2.0", "12"), ("2", ["02", "x"]), ("É", "aé")):
+        assert "looks like" in refusal(refuse_known, ids_of([new]), ids_of(known))
+    refuse_known(ids_of("B"), ids_of("aAb"))
     assert "need ids" in refusal(old.extended, Ids.positions(1))

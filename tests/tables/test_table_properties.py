@@ -19,8 +19,19 @@ from peekless._tables.columns.classes import canonical
 from peekless._tables.ids import Ids
 from peekless._tables.layout import Layout
 from peekless._tables.solution import Solution, read_items, read_solution
-from peekless._tables.submission import read_submission
-from tests.tables.tables import FORMS, delimited, ids_of, labels, plain, submitted, upload, zipped
+from peekless._tables.submission import read_predictions
+from tests.tables.tables import (
+    FORMS,
+    delimited,
+    ids_of,
+    labels,
+    layout_of,
+    plain,
+    refusal,
+    submitted,
+    upload,
+    zipped,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::peekless.PeeklessWarning")
 
@@ -30,7 +41,7 @@ LAYOUTS = [
     Layout("number", empty_is_wrong=True),
     Layout("probabilities", ("0", "1")),
     Layout("ranking", ("0", "1")),
-    Layout("score", absent_is_worst=True),
+    layout_of("score", absent_is_worst=True),
 ]
 
 awkward = st.text("ab1 ,;\t|\"'\né€", min_size=1, max_size=6).map(str.strip).filter(bool)
@@ -47,9 +58,15 @@ awkward = st.text("ab1 ,;\t|\"'\né€", min_size=1, max_size=6).map(str.strip).
     header=st.sampled_from([["id", "label"], ["ID", "Label"], ["Image_Id", "animal"]]),
 )
 def test_any_table_however_saved_is_read_exactly(table, separator, ending, quoting, encoding, title, header):
-    saved = (title + delimited([header, *table.items()], separator, ending, quoting)).encode(encoding)
-    assert labels(saved) == table
-    assert submitted(saved, sorted(table)) == [table[id] for id in sorted(table)]
+    text = delimited([header, *table.items()], separator, ending, quoting)
+    saved = (title + text).encode(encoding)
+    if "\n" in "".join([*table, *table.values()]) and all(separator in it for it in text.splitlines() if it):
+        # Each line could as well be a row, with a stray quote in two of them.
+        assert "quotation mark" in refusal(labels, saved)
+        return
+    classes = tuple({"a", *table.values()})
+    assert labels(saved, classes=classes) == table
+    assert submitted(saved, sorted(table), classes=classes) == [table[id] for id in sorted(table)]
 
 
 @given(
@@ -71,7 +88,7 @@ def test_numbers_are_one_class_exactly_if_equal(texts):
 def read_every_way(source, layout):
     """How many of the three readers took `source`. Anything but a result or a bare `InputError` is raised."""
     ids, taken = ids_of(["0", "1", "2"]), 0
-    for read in (read_solution, read_items, lambda source, layout: read_submission(source, ids, layout)):
+    for read in (read_solution, read_items, lambda source, layout: read_predictions(source, ids, layout)):
         try:
             result = read(source, layout)
         except InputError as error:
@@ -92,7 +109,7 @@ def read_every_way(source, layout):
 
 def check_submission(values, layout):
     assert len(values) == 3
-    if layout.expects == "class":
+    if layout.expects == "class" and not isinstance(values, np.ndarray):
         assert "" not in plain(values)
         assert not layout.classes or set(plain(values)) <= set(layout.classes)
     elif layout.expects == "number":
@@ -100,8 +117,8 @@ def check_submission(values, layout):
     elif layout.expects == "ranking":
         assert np.isfinite(values).all()
     else:
-        assert ((values >= 0) & (values <= 1)).all()
-        assert layout.expects == "score" or np.allclose(values.sum(axis=1), 1)
+        assert not ((values < 0) | (values > 1)).any() or layout.expects == "class"
+        assert layout.expects != "probabilities" or np.allclose(values.sum(axis=1), 1)
 
 
 scalars = st.one_of(

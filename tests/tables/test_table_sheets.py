@@ -1,21 +1,28 @@
-"""A workbook tells which sheet was read, unless it is the first."""
+"""A workbook is read only where one sheet alone can be meant."""
 
-import warnings
+import io
 
+import openpyxl
 import pytest
 
-from peekless import PeeklessWarning
-from tests.tables.tables import labels, submitted, workbook
+from tests.tables.tables import labels, refusal, submitted, workbook
 
-TABLE = [["id", "y"], [0, "a"]]
-
-
-@pytest.mark.parametrize("first", [[["house", "y"], [0, "b"]], []])
-def test_a_later_sheet_is_named(first):
-    with pytest.warns(PeeklessWarning, match="sheet 'Sheet1', not from the first, 'Sheet'"):
-        assert submitted(workbook(first, TABLE), 1) == ["a"]
+TRUTH = [["id", "y"], *([at, "a"] for at in range(200))]
 
 
-def test_the_first_sheet_needs_no_word():
-    with warnings.catch_warnings(action="error"):
-        assert labels(workbook(TABLE, [["Notes"]])) == {"0": "a"}
+@pytest.mark.parametrize("other", [[["house", "y"], *TRUTH[1:]], [["b"]] * 200, TRUTH[:30]])
+def test_no_name_or_length_picks_one_of_two_tables(other):
+    for sheets in ((other, TRUTH), (TRUTH, other)):
+        assert "several sheets" in refusal(submitted, workbook(*sheets), 200)
+
+
+@pytest.mark.parametrize("notes", [[], [["Notes"]], [["Made by", "us"], ["On", "Monday"]]])
+def test_a_few_rows_of_notes_are_no_table(notes):
+    assert len(labels(workbook(notes, TRUTH))) == len(labels(workbook(TRUTH, notes))) == 200
+
+
+def test_hiding_a_sheet_settles_it():
+    book, saved = openpyxl.load_workbook(io.BytesIO(workbook([["id", "y"], [0, "b"]], TRUTH))), io.BytesIO()
+    book.worksheets[1].sheet_state = "hidden"
+    book.save(saved)
+    assert labels(saved.getvalue()) == {"0": "b"}

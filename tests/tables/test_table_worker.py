@@ -12,8 +12,9 @@ import psutil
 import pytest
 
 from peekless import InputError, PeeklessWarning
+from peekless._shared.spelling import option, spelled_by
 from peekless._tables.notices import kept_warnings, warn
-from peekless._tables.worker import Limits, apart
+from peekless._tables.worker import Limits, in_reading_process
 from tests.tables.tables import labels, refusal, submitted
 
 LIMITS = Limits(300 * 10**6, 60, InputError("Too much."))
@@ -38,30 +39,41 @@ def complain():
     ids=["memory", "crash", "time"],
 )
 def test_work_that_passes_a_limit_or_crashes_is_refused_and_the_next_is_done(work, limits):
-    assert refusal(apart, work, limits) == "Too much."
-    assert apart(partial(int, "7"), LIMITS) == 7
+    assert refusal(in_reading_process, work, limits) == "Too much."
+    assert in_reading_process(partial(int, "7"), LIMITS) == 7
 
 
 def test_the_process_is_kept_and_only_its_warnings_come_back(capfd):
     with pytest.warns(PeeklessWarning, match="Careful"):
-        first, second = apart(complain, LIMITS), apart(complain, LIMITS)
+        first, second = in_reading_process(complain, LIMITS), in_reading_process(complain, LIMITS)
     assert first == second != os.getpid()
     assert capfd.readouterr() == ("", "")
     idle = psutil.Process(first)
     idle.kill()
     while idle.status() != psutil.STATUS_ZOMBIE or idle.num_threads() > 1:
         time.sleep(0.01)
-    assert apart(os.getpid, LIMITS) != first
+    assert in_reading_process(os.getpid, LIMITS) != first
 
 
 def test_warnings_can_be_kept_for_whoever_sent_the_file():
     with kept_warnings() as kept, warnings.catch_warnings(action="error"):
-        apart(complain, LIMITS)
+        in_reading_process(complain, LIMITS)
     assert kept == ["Careful."]
 
 
+def refuse():
+    raise InputError(f"Name it with {option('column')}, or set {option('only', repr('a=b'))}.")
+
+
+def test_options_are_spelled_for_the_surface_that_asked():
+    with spelled_by(lambda name, value: f"--{name} {value}"):
+        assert (
+            refusal(in_reading_process, refuse, LIMITS) == "Name it with --column None, or set --only 'a=b'."
+        )
+
+
 def test_what_cannot_be_sent_is_refused_in_words():
-    assert "cannot be sent" in refusal(apart, lambda: 1, LIMITS)
+    assert "cannot be sent" in refusal(in_reading_process, lambda: 1, LIMITS)
 
 
 FORKING = """
@@ -94,31 +106,6 @@ def test_a_forked_process_reads_tables_after_its_parent_has(tmp_path):
     )
 
 
-FORKED_PREVIEW = """
-import multiprocessing, pathlib
-from peekless import Holdout, InputError
-
-holdout = Holdout.create("vault", labels={"a": 0, "b": 1})
-pathlib.Path("p.csv").write_text("id,y\\n" + "1,1\\n" * 2_000_000)
-
-def refusal(_):
-    try:
-        holdout.submit("p.csv")
-    except InputError as error:
-        return str(error)
-
-here = refusal(0)
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.map_async(refusal, [0]).get(60) == [here], here)
-"""
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_process_refuses_far_too_many_rows_after_its_parent_has(tmp_path):
-    told = subprocess.check_output([sys.executable, "-c", FORKED_PREVIEW], cwd=tmp_path, text=True)
-    assert told.startswith("True") and "limit of 50,004 rows" in told
-
-
 LATE = """
 import pathlib, threading
 from peekless import Holdout
@@ -128,13 +115,13 @@ holdout = Holdout.create(None, labels="p.csv", id_column="id", target_column="y"
 
 def late():
     threading.main_thread().join()
-    print(holdout.submit("p.csv").best_score)
+    print(holdout.submit("p.csv", column="y").best_score)
 
 threading.Thread(target=late).start()
 """
 
 
-def test_a_thread_reads_a_table_of_several_parts_after_the_main_thread_has_ended(tmp_path):
+def test_a_thread_reads_a_long_table_after_the_main_thread_has_ended(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", LATE], cwd=tmp_path, text=True) == "1.0\n"
 
 
@@ -153,20 +140,23 @@ def long_lines(count=30_000):
 )
 def test_long_json_lines_are_read_like_short_ones(last):
     text = "\n".join([*long_lines(), last])
-    assert submitted(text, 30_001, "number", target_column="y") == [at / 4 for at in range(30_000)] + [2.5]
+    assert submitted(text, 30_001, "number", wanted={"column": "y"}) == [at / 4 for at in range(30_000)] + [
+        2.5
+    ]
 
 
 @pytest.mark.parametrize(
     ("last", "cause"),
     [
         ('{"id": 30000, "y": 1.5, "y": 2.5, "note": "x"}', "'y' repeated"),
-        ('{"id": 30000, "y": 1.5, "prediction": 2.5}', "'y' or 'prediction'"),
         ('{"id": 30000, "y": NaN, "note": "x"}', "empty or NaN"),
         ('{"id": 30000, "y": ', "line 30,001"),
     ],
 )
 def test_a_fault_late_in_json_lines_is_found(last, cause):
-    assert cause in refusal(submitted, "\n".join([*long_lines(), last]), 30_001, "number", target_column="y")
+    assert cause in refusal(
+        submitted, "\n".join([*long_lines(), last]), 30_001, "number", wanted={"column": "y"}
+    )
 
 
 def test_long_ids_in_long_json_lines_are_not_rounded():

@@ -2,7 +2,7 @@
 
 import csv
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,13 @@ from peekless._holdout.record.settings import Settings
 from peekless._report.summary import describe_setup
 from peekless._shared.text import counted, quoted
 from peekless._tables.faults import examples
+from peekless._tables.layout import UNNAMED_SCORE, ItemScore
 
 _MOST_LISTED = 12
 
 
 def _classes(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | str | None:
-    if text is None or text.strip().lower() == "auto":
+    if text is None or text.strip().lower() in ("auto", "exact", "text"):
         return text
     return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
 
@@ -38,29 +39,71 @@ def _range(context: click.Context, option: click.Parameter, text: str | None) ->
     return low, high
 
 
+def _score_ranges(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    return {
+        name.strip(): _range(context, option, pair) for name, _, pair in (it.rpartition("=") for it in texts)
+    }
+
+
+def _scored(
+    names: Sequence[str], ranges: dict[str, Any], lower: Sequence[str], higher: Sequence[str]
+) -> list[Any]:
+    """The metrics of items, with what the flags say of each. A flag with no name is about the main one."""
+    names = list(dict.fromkeys([*(names or [""]), *filter(None, [*ranges, *lower, *higher])]))
+    if len(names) == 2 and not names[0] and "" not in (*ranges, *lower, *higher):
+        names.pop(0)
+    metrics: list[Any] = []
+    for name in names:
+        own = {name, "" if name == names[0] else name}
+        if own & {*lower} and own & {*higher}:
+            raise click.UsageError("A score cannot be better both when lower and when higher.")
+        direction = False if own & {*lower} else True if own & {*higher} else None
+        limits = next((ranges[it] for it in own if it in ranges), None)
+        name = name or ("score" if names[1:] else UNNAMED_SCORE)
+        is_plain = limits is None and direction is None
+        metrics.append(
+            name if is_plain else ItemScore(name, score_range=limits or (0, 1), higher_is_better=direction)
+        )
+    return metrics
+
+
 def _as_read(settings: Settings) -> Iterator[str]:
-    """Lines that let a host catch a wrong column, class or slice before anything is spent."""
+    """The schema, so that a host can catch a wrong column, class or direction before anything is spent."""
     layout = settings.layout
-    if layout.id_column and layout.target_column:
-        yield f"The ids are the column {quoted(layout.id_column)}, and the labels {quoted(layout.target_column)}.\n"
-    if settings.classes_from_labels and layout.classes:
-        positive = (
-            f", and {quoted(layout.classes[-1])} is the positive one" if len(layout.classes) == 2 else ""
-        )
+    roles = {
+        "ids": layout.id_column,
+        "labels": layout.target_column,
+        "groups": layout.group_column,
+        "weights": layout.weighted and layout.weight_column,
+    }
+    if found := [f"{role} {quoted(name)}" for role, name in roles.items() if isinstance(name, str)]:
+        yield f"Columns: {', '.join(found)}."
+    if layout.target_column and not layout.id_column:
+        yield "No column is named as the ids, so they are the table's index, or else its rows' numbers from 0."
+    if layout.only not in (None, "all"):
+        yield f"Only the rows with {quoted(layout.only)} are in it."
+    if layout.classes:
+        positive = f", and {quoted(layout.classes[-1])} is the positive one"
+        source = " They were read from the labels, so their list is taken to be public."
         yield (
-            f"The classes are {examples(layout.classes, most=_MOST_LISTED)}{positive}. They were read from the "
-            "labels, so their list is taken to be public.\n"
+            f"The classes are {examples(layout.classes, most=_MOST_LISTED)}"
+            f"{positive * (len(layout.classes) == 2 and layout.has_positive)}.{source * settings.classes_from_labels}"
         )
-    if layout.expects == "class" and layout.classes is None:
-        yield "With no --classes, any text is taken for a class.\n"
-    if settings.other_metrics:
-        yield f"With --metric, a question may also name {examples(settings.other_metrics, most=_MOST_LISTED)}.\n"
+    elif layout.expects == "class":
+        how = "exactly" if layout.exact_spelling else "but for letter case and the spelling of a number"
+        yield f"The labels are open-ended text, which a prediction must match {how}."
+    for score in layout.scores:
+        (low, high), way = score.score_range, "higher" if score.higher_is_better else "lower"
+        name = "Each item's score" if score.name == UNNAMED_SCORE else f"The score {quoted(score.name)}"
+        yield f"{name} is {'0 or 1' if score.binary else f'from {low:g} to {high:g}'}, and {way} is better."
+    if settings.other_metrics and not layout.scores:
+        yield f"With --metric, a question may also name {examples(settings.other_metrics, most=_MOST_LISTED)}."
     if settings.slices:
         names = examples(settings.slices, most=_MOST_LISTED)
-        yield f"With --slice, a question may name any of {counted(len(settings.slices), 'slice')}: {names}.\n"
+        yield f"With --slice, a question may name any of {counted(len(settings.slices), 'slice')}: {names}."
     if settings.dev_rows:
-        rows = counted(settings.dev_rows, "dev group" if settings.grouped else "dev row")
-        yield f"`peekless dev` shows a model's errors on the {rows}, labels included, at no cost.\n"
+        rows = counted(settings.dev_rows, "dev group" if layout.grouped else "dev row")
+        yield f"`peekless dev` shows a model's errors on the {rows}, labels included, at no cost."
 
 
 @click.command()
@@ -71,7 +114,30 @@ def _as_read(settings: Settings) -> Iterator[str]:
     "--metric",
     multiple=True,
     help=f"One of {NAMES}. Default: accuracy. Repeat it for several: the first is the main one. With --items, "
-    "several name the columns of scores.",
+    "they name the scores.",
+)
+@click.option(
+    "--score-range",
+    multiple=True,
+    callback=_score_ranges,
+    metavar="NAME=LOW,HIGH",
+    help="An item score's range. Default: 0,1. Without NAME=, it is the main score's.",
+)
+@click.option(
+    "--higher-is-better",
+    multiple=True,
+    is_flag=False,
+    flag_value="",
+    metavar="[NAME]",
+    help="This item score should rise, as it does unless a log says otherwise.",
+)
+@click.option(
+    "--lower-is-better",
+    multiple=True,
+    is_flag=False,
+    flag_value="",
+    metavar="[NAME]",
+    help="This item score should fall.",
 )
 @click.option(
     "--slice",
@@ -87,18 +153,24 @@ def _as_read(settings: Settings) -> Iterator[str]:
     "--classes",
     callback=_classes,
     metavar="A,B",
-    help="All the classes, the positive one last; or `auto`, to read them from the labels.",
+    help="All the classes, the positive one last. Default: read them from the labels. `exact` keeps every spelling "
+    "apart, and `text` takes open-ended answers.",
 )
 @click.option(
     "--range", "value_range", callback=_range, metavar="LOW,HIGH", help="The labels' range, for regression."
 )
 @click.option("--group", "groups", metavar="COLUMN", help="Rows with the same value here count as one unit.")
-@click.option("--binary", is_flag=True, help="Every per-item score is 0 or 1, which gives tighter intervals.")
+@click.option("--weight", "weights", metavar="COLUMN", help="Weigh each row by this column.")
+@click.option("--no-weight", is_flag=True, help="A column called `weight` holds no weights.")
 @click.option(
-    "--deterministic",
-    is_flag=True,
-    help="Your word that a system gives each item the same score in every run. False of a model that samples.",
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="COLUMN",
+    help="Show this column with the dev rows. Repeat it for several.",
 )
+@click.option("--only", metavar="COLUMN=VALUE", help="Take just these rows, as in split=test; or `all`.")
+@click.option("--binary", is_flag=True, help="Every per-item score is 0 or 1, which gives tighter intervals.")
 @click.option(
     "--dev", type=float, metavar="SHARE", help="Open this share of the rows to everyone, as in 0.3."
 )
@@ -122,32 +194,38 @@ def _as_read(settings: Settings) -> Iterator[str]:
 @click.option("--absent-is-worst", is_flag=True, help="An item with no score scores 0, and is not refused.")
 @choose_option
 @json_option
-def init(
-    vault: str, metric: tuple[str, ...], slices: tuple[str, ...], as_json: bool, **settings: Any
-) -> None:
-    """Make a guarded holdout in the new folder VAULT."""
+def init(vault: str, metric: Sequence[Any], no_weight: bool, as_json: bool, **settings: Any) -> None:
+    """Make a guarded holdout in the new folder VAULT, and print how it reads its input."""
+    of_scores = [settings.pop(name) for name in ("score_range", "lower_is_better", "higher_is_better")]
     if (settings["labels"] is None) == (settings["items"] is None):
         raise click.UsageError("Give either --solution FILE or --items FILE.")
-    if settings["labels"] is not None:  # A column of scores, unlike a metric, may have a comma in its name.
-        metric = tuple(name.strip() for names in metric for name in names.split(","))
+    if any(of_scores) and settings["items"] is None:
+        raise click.UsageError("Only an item's score takes a range and a direction. For labels, see --range.")
+    if no_weight and settings["weights"]:
+        raise click.UsageError("Give either --weight or --no-weight.")
+    if settings["labels"] is not None:  # An item's score, unlike a metric, may have a comma in its name.
+        metric = [name.strip() for names in metric for name in names.split(",")]
+    metric = _scored(metric, *of_scores) if any(of_scores) else metric
+    settings = {name: it for name, it in settings.items() if it not in (None, ())}
     with warnings.catch_warnings(record=True) as caught:
         holdout = Holdout.create(
             vault,
             metric=next(iter(metric), None),
             other_metrics=metric[1:],
-            slices=list(slices) or None,
-            **settings,
+            **settings | ({"weights": False} if no_weight else {}),
         )
     with holdout:
         status, made = holdout.status(), service_of(holdout).settings
     advice = [str(warning.message) for warning in caught if warning.category is PeeklessWarning]
     emit(
-        {"vault": vault, **asdict(status), "warnings": advice},
+        {"vault": vault, **asdict(status), "schema": asdict(made.layout), "warnings": advice},
         as_json,
-        lambda: (
-            f"Made the vault {quoted(vault, 200)}: {describe_setup(status)}.\n"
-            f"{''.join(_as_read(made))}"
-            "It holds its own copy of the data. Keep it, and the file it came from, away from whoever submits."
+        lambda: "\n".join(
+            [
+                f"Made the vault {quoted(vault, 200)}: {describe_setup(status)}.",
+                *_as_read(made),
+                "It holds its own copy of the data. Keep it, and the file it came from, away from whoever submits.",
+            ]
         ),
     )
     for line in advice:

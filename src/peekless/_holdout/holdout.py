@@ -19,6 +19,7 @@ from peekless._holdout.store.folders import as_folder
 from peekless._holdout.store.vault import Vault
 from peekless._shared.checks import switch
 from peekless._shared.text import quoted
+from peekless._tables.layout import ItemScore
 
 PathLike = str | os.PathLike[str]
 Choose = Iterable[str] | Mapping[str, str]
@@ -65,14 +66,16 @@ class Holdout(Asking):
         labels: Any = None,
         items: Any = None,
         ids: Any = None,
-        metric: str | CustomMetric | None = None,
-        other_metrics: Iterable[str] = (),
+        metric: str | CustomMetric | ItemScore | None = None,
+        other_metrics: Iterable[str | CustomMetric | ItemScore] = (),
         classes: Iterable[object] | None = None,
         value_range: tuple[float, float] | None = None,
         binary: bool = False,
-        deterministic: bool = False,
         groups: Any = None,
+        weights: Any = None,
         slices: Any = None,
+        inputs: Any = None,
+        only: str | None = None,
         dev: Any = None,
         reserve: Any = None,
         step: float | None = None,
@@ -94,19 +97,21 @@ class Holdout(Asking):
             ids: An id for each label, if `labels` has none. By default, rows are numbered from 0.
             metric: The main metric, which `submit` climbs: a name or a `CustomMetric`. The default is accuracy,
                 or for items their mean score.
-            other_metrics: More metrics that questions may name. For items, these and `metric` name the columns
-                of scores, such as "acc" and "acc_norm".
-            classes: All the classes, with the positive one last, so that a stray prediction is refused and not
-                charged. "auto" reads them from the labels, and takes their list to be public.
+            other_metrics: More metrics that questions may name. For items, these and `metric` are the scores that
+                each item gets: names such as "acc", for scores from 0 to 1, or `ItemScore`s.
+            classes: All the classes, with the positive one last. By default they are read from the labels, and
+                their list is taken to be public. "auto" also takes the last in sorted order for the positive one,
+                "exact" keeps every spelling apart, and "text" takes open-ended answers.
             value_range: The least and the greatest label, for regression. Intervals need it.
             binary: Every item's score is 0 or 1, which gives narrower intervals.
-            deterministic: Your word that a system gives each item the same score in every run. With a reserve and
-                0/1 scores that gives narrower intervals. It is false of a language model that samples.
             groups: A column's name, or each row's group. The rows of a group count as one unit.
+            weights: A column's name, or each row's weight. False says that a column called "weight" holds none.
             slices: Parts of the rows that questions may name: a dict of names and masks, or the names of columns,
                 each of which makes a slice "COLUMN=VALUE" for every value. Make them from inputs, not labels.
+            inputs: What `dev` shows with each dev row: the names of columns, or a dict of names and values.
+            only: Which rows of a table to take, as in "split=test"; or "all", where a column seems to split them.
             dev: The share of all rows that are open to everyone, labels included; or a mask of them. A pandas
-                mask is matched by its index to pandas labels, or else to the ids, unless it may just count rows.
+                Series, here as elsewhere, is matched by its index to pandas labels, or else to the ids.
             reserve: The share of all rows that stay secret until `reveal`; or a mask of them.
             step: The width of the cells in which the main metric is released. The default suits the rows.
             confidence: The chance that no claim is ever false.
@@ -116,7 +121,7 @@ class Holdout(Asking):
             id_column: The column of ids, where the table leaves a doubt.
             target_column: The column of labels, where the table leaves a doubt.
             empty_is_wrong: An empty prediction scores the worst, and is not refused.
-            absent_is_worst: An item with no score scores 0, and is not refused.
+            absent_is_worst: An item with no score gets the worst of its range, and is not refused.
             choose: What to read from evaluation logs that hold several metrics or models, as in {"metric": "acc"}.
 
         Returns:
@@ -140,10 +145,10 @@ class Holdout(Asking):
 
         order = Order(
             labels=labels, items=items, ids=ids, metric=metric, other_metrics=other_metrics, classes=classes,
-            value_range=value_range, binary=binary, deterministic=deterministic, groups=groups, slices=slices,
+            value_range=value_range, binary=binary, groups=groups, weights=weights, slices=slices,
             dev=dev, reserve=reserve, step=step, confidence=confidence, retire_at=retire_at, teams=teams,
             id_column=id_column, target_column=target_column, empty_is_wrong=empty_is_wrong,
-            absent_is_worst=absent_is_worst, choose=_choices(choose),
+            absent_is_worst=absent_is_worst, choose=_choices(choose), inputs=inputs, only=only,
         )  # fmt: skip
         made = create_vault(None if vault is None else as_folder(vault), order)
         return cls._over(Service(made, metric if isinstance(metric, CustomMetric) else None))
@@ -191,7 +196,9 @@ class Holdout(Asking):
         items: Any = None,
         ids: Any = None,
         groups: Any = None,
+        weights: Any = None,
         slices: Any = None,
+        inputs: Any = None,
         to: Literal["reserve", "scored", "dev"] | None = None,
         key: str | None = None,
     ) -> None:
@@ -205,7 +212,10 @@ class Holdout(Asking):
             items: The new items, for a holdout of items.
             ids: An id for each new label. Rows that were numbered from 0 go on being numbered.
             groups: Each new row's group, if the holdout has groups. A row may join a group that is there.
-            slices: Which new rows are in each slice that was given as a mask. Columns are read again unasked.
+            weights: Each new row's weight, if the holdout has weights.
+            slices: Which new rows are in each slice that was given as a mask.
+            inputs: The new rows' inputs by name, if the holdout has any. Columns are read again unasked, for
+                groups, weights and slices too.
             to: "reserve" seals the rows, so that no question wears them until `renew` or `reveal`; or "scored" or
                 "dev". By default they are split by the shares that the holdout was made with.
             key: A request key. A retry with the same key adds nothing. Rows with no ids that look like earlier
@@ -222,7 +232,7 @@ class Holdout(Asking):
             2000
         """
         rows = {"labels": labels, "items": items, "ids": ids, "groups": groups, "slices": slices}
-        self._service.row_changes().add(rows, to, key)
+        self._service.row_changes().add(rows | {"weights": weights, "inputs": inputs}, to, key)
 
     def move_to_dev(self, count: int) -> None:
         """Open some scored rows, chosen at random, as dev rows. It costs those rows, and the bits carry on.

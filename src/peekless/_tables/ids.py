@@ -12,7 +12,7 @@ import numpy as np
 from peekless._errors import InputError, StorageError
 from peekless._shared.text import counted, quoted
 from peekless._tables.columns.cells import Cells, as_cells, as_text, cell_text, flat
-from peekless._tables.faults import SHOWN, Faults, examples
+from peekless._tables.faults import Faults, examples
 from peekless._tables.values import Floats, Integers
 from peekless._tables.worker import fork_safe, polars_hangs
 
@@ -36,9 +36,10 @@ class Ids:
 
     def __getstate__(self) -> dict[str, object]:
         """Texts go to another process as bytes, so that it needs polars only if it works on them."""
-        content = self._content if isinstance(self._content, int | np.ndarray) else self._joined()
+        content = self._content if isinstance(self._content, int | np.ndarray) else self._joined
         return {"_content": content, "fingerprints": self.fingerprints}
 
+    @property
     def _joined(self) -> bytes:
         if isinstance(self._content, bytes):
             return self._content
@@ -57,26 +58,14 @@ class Ids:
             cells = cells.astype(np.int64)
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu" and len(cells) and cells.max() < 2**63:
             return cls(_narrow(cells))
-        numbers = None if isinstance(cells, np.ndarray) else _plain_numbers(cells)
-        if numbers is not None:
+        if not isinstance(cells, np.ndarray) and (numbers := _plain_numbers(cells)) is not None:
             return cls(numbers)
         texts = as_text(cells)
-        numbers = _plain_numbers(texts)
-        if numbers is not None:
+        if (numbers := _plain_numbers(texts)) is not None:
             return cls(numbers)
         if not texts.str.len_bytes().equals(texts.str.len_chars()):
             texts = texts.str.normalize("NFC")
         return cls(texts)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Ids"]) -> "Ids":
-        """One column from its consecutive parts."""
-        numbers = [part.numbers for part in parts if part.numbers is not None]
-        if len(numbers) == len(parts):
-            return cls(np.concatenate(numbers))
-        import polars as pl
-
-        return cls(pl.concat([part.column for part in parts], rechunk=False))
 
     @fork_safe
     def extended(self, other: "Ids") -> "Ids":
@@ -85,16 +74,10 @@ class Ids:
             if not self.are_positions:
                 raise InputError("The holdout's rows have ids, so the new rows need ids too. Give one each.")
             return Ids.positions(len(self) + len(other))
-        whole = Ids.joined([self, other])
-        if whole.numbers is None:
-            is_old = other.column.is_in(self.column.implode()).to_numpy()
+        if self.numbers is not None and other.numbers is not None:
+            whole = Ids(np.concatenate([self.numbers, other.numbers]))
         else:
-            is_old = np.isin(whole.numbers[len(self) :], whole.numbers[: len(self)])
-        if len(old := np.flatnonzero(is_old)):
-            raise InputError(
-                f"{counted(len(old), 'id is', 'ids are')} in the holdout already "
-                f"({examples(other.texts(old[: SHOWN + 1]))}). Give only new rows, each with an id of its own."
-            )
+            whole = Ids(self._joined + b"\0" + other._joined)
         whole.fingerprints = {**self.fingerprints, **other.fingerprints}
         return whole
 
@@ -132,7 +115,7 @@ class Ids:
         import polars as pl
 
         if isinstance(self._content, bytes):
-            self._content = _split(self._content)
+            return _split(self._content)
         if isinstance(self._content, pl.Series):
             return self._content
         return pl.Series(self.numbers).cast(pl.String)
@@ -182,7 +165,7 @@ class Ids:
         if isinstance(self._content, np.ndarray):
             width = self._content.itemsize
             return b"%s int%d\n%s" % (_TAG, 8 * width, self._content.astype(f"<i{width}").tobytes())
-        return b"%s texts\n%s" % (_TAG, self._joined())
+        return b"%s texts\n%s" % (_TAG, self._joined)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Ids":
@@ -207,19 +190,12 @@ class Ids:
 
 
 def _split(joined: bytes) -> "pl.Series":
-    """Texts that zero bytes separate. Taking a few megabytes at a time saves two copies of the whole."""
     import polars as pl
 
     if polars_hangs():
         return pl.Series(joined.decode().split("\0"))
-    parts: list[pl.Series] = []
-    start = 0
-    while start <= len(joined):
-        end = joined.find(b"\0", start + 2**22)
-        end = len(joined) if end < 0 else end
-        parts.append(pl.Series([joined[start:end]]).cast(pl.String).str.split("\0")[0])
-        start = end + 1
-    return pl.concat(parts, rechunk=False)
+    texts: pl.Series = pl.Series([joined]).cast(pl.String).str.split("\0")[0]
+    return texts
 
 
 def _are_whole(numbers: Floats) -> bool:

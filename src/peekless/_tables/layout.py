@@ -60,7 +60,9 @@ class Layout:
     id_column: str | None = None
     target_column: str | None = None
     group_column: str | None = None
+    # Without `weighted`, a column of that name which the host said holds no weights.
     weight_column: str | None = None
+    grouped: bool = False
     weighted: bool = False
     # Each value of these columns makes a slice `COLUMN=VALUE`.
     slice_columns: tuple[str, ...] = ()
@@ -74,11 +76,15 @@ class Layout:
     log_choice: tuple[str, ...] = ()
     score_columns: tuple[str, ...] = ()
     log_options: tuple[str, ...] = ()
-    takes_logits: bool = False
 
     @property
     def score_names(self) -> tuple[str, ...]:
         return tuple(score.name for score in self.scores)
+
+    def score_of(self, metric: str) -> str:
+        """The item score that a metric is of: `cost` itself, `acc` for `acc/pass@2`, and the main one for `pass@2`."""
+        named = (name for name in (metric, metric.rpartition("/")[0]) if name in self.score_names)
+        return next(named, self.score_names[0])
 
     @property
     def value_column(self) -> str:

@@ -1,11 +1,11 @@
-"""Reads what the host gives: labels or items, with their ids, groups and split.
+"""Reads what the host gives: labels or items, with their ids, split, groups, slices, weights and inputs.
 
-No message here quotes a label. One may say where a label is missing or outside what the host declared.
+No message here quotes a label. One may say where a label is missing or does not fit the schema.
 """
 
 import numbers
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -13,51 +13,31 @@ from typing import Any
 import numpy as np
 
 from peekless._errors import InputError
-from peekless._shared.checks import count
-from peekless._tables.columns import names
-from peekless._tables.columns.cells import Cells, cell_text, is_a
-from peekless._tables.columns.collectors import TextColumn
-from peekless._tables.columns.groups import (
-    slice_columns,
-)
-from peekless._tables.columns.header import is_number, no_header
-from peekless._tables.columns.labels import label_classes, label_numbers
-from peekless._tables.columns.matching import match
-from peekless._tables.columns.numbers import NumberColumn
-from peekless._tables.columns.others import (
-    DEV,
-    IGNORED,
-    RESERVE,
-    SCORED,
-    OtherColumns,
-    are_surely_ids,
-    given_ids,
-    public_name,
-)
-from peekless._tables.columns.roles import Roles, solution_roles
+from peekless._shared.checks import count, label
+from peekless._shared.spelling import option
+from peekless._shared.text import counted, quoted
+from peekless._tables.columns import names, parts
+from peekless._tables.columns.beside import Beside
+from peekless._tables.columns.cells import Cells, cell_text, distinct, is_a
+from peekless._tables.columns.classes import is_number, plain
+from peekless._tables.columns.header import has_digit, no_header
+from peekless._tables.columns.labels import Settling, label_classes, label_numbers
+from peekless._tables.columns.parts import DEV, IGNORED, RESERVE, SCORED
+from peekless._tables.columns.solution_roles import SolutionRoles, solution_roles
 from peekless._tables.faults import Faults
 from peekless._tables.formats.objects import bare_cells
 from peekless._tables.ids import Ids
 from peekless._tables.layout import Layout
-from peekless._tables.notices import warn
 from peekless._tables.sources import subject, with_table
-from peekless._tables.table import Table, table_of
+from peekless._tables.table import Table
 from peekless._tables.values import Categories, Floats, Integers, Mask, Values
-from peekless._tables.worker import apart, fork_safe, polars_hangs
+from peekless._tables.worker import fork_safe
 
-__all__ = ["DEV", "IGNORED", "RESERVE", "SCORED", "Solution", "read_items", "read_label", "read_solution"]
+__all__ = ["DEV", "IGNORED", "RESERVE", "SCORED"]
 
 MAX_ITEMS = 10**8
 
-_UNSURE_HEADER = (
-    "The solution's first row was taken for the header, though nothing sets it apart from the other rows. If "
-    "it is an item, add a header and make the holdout again. If it is the header, --target says so."
-)
-_TAKEN_IN_ORDER = (
-    "The mask of dev or reserve rows was taken in order, though its index has the rows' numbers in another order. "
-    "If it should follow that index, name it, as in mask.rename_axis('id'), and make the holdout again. If not, "
-    "mask.to_numpy() says so."
-)
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|mean|average|overall):?")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,168 +50,249 @@ class Solution:
     usage: Integers | None
     layout: Layout
     slices: dict[str, Mask] = field(default_factory=dict)
-    # The canonical text of each code in `groups`.
+    # The text of each code in `groups`.
     group_names: tuple[str, ...] = ()
-    # Each spelling of a class among the labels.
-    written: Sequence[str] = ()
     weights: Floats | None = None
     # The texts that dev rows show, under the names in `layout.inputs`.
     inputs: dict[str, Categories] = field(default_factory=dict)
+    # The masks that were given for dev rows and the reserve, in the order of the rows.
+    marks: dict[str, Mask] = field(default_factory=dict)
+    is_from_log: bool = False
 
 
-def read_solution(
-    source: object, layout: Layout, *, ids: object = None, groups: object = None, slices: object = None
-) -> Solution:
-    """The labels in `source`.
+@dataclass(frozen=True, repr=False)
+class Given:
+    """What is passed beside the rows: the names of columns, or a value for each row."""
 
-    `groups` is a column's name or a value for each row. `slices` is names of columns, or masks by name.
-    """
-    groups, slices = _beside(groups, slices, source, ids)
-    work = partial(_solution, Faults(subject(source, "The solution")), layout, ids, groups, slices)
-    if (
-        polars_hangs()
-        and isinstance(source, np.ndarray)
-        and any(it is not None for it in (ids, groups, slices))
-    ):
-        return apart(partial(with_table, work, source, layout, "labels"))
-    return with_table(work, source, layout, "labels")
-
-
-def _solution(
-    faults: Faults, layout: Layout, ids: object, groups: object, slices: object, read: Callable[[], Table]
-) -> Solution:
-    table = read()
-    roles = solution_roles(table, layout, groups, slice_columns(slices), faults, labelled=True)
-    column = NumberColumn(table.decimal_comma) if layout.expects in ("number", "score") else TextColumn()
-    others = OtherColumns(table, replace(roles, id=None) if ids is not None else roles)
-    table.pour([*others.collectors, (roles.values[0], column)])
-    labels = column.finish(layout, faults) if isinstance(column, NumberColumn) else column.finish()
-    may_lack_header = _may_lack_header(table, roles, layout)
-    target = public_name(table, roles.values[0])
-    if may_lack_header:
-        _refuse_label_as_name(target or "", layout, labels, faults)
-    own = others.ids(layout, len(labels), faults) if ids is None else given_ids(ids, len(labels), faults)
-    # A column that was taken for the ids only by its place may hold the labels, and is not quoted.
-    shown = own if ids is not None or are_surely_ids(table, roles, layout) else Ids.positions(len(own))
-    written = labels.texts if isinstance(labels, Categories) else ()
-    if isinstance(labels, Categories):
-        labels = label_classes(labels, table, layout, shown, faults)
-    else:
-        labels = label_numbers(labels, layout, shown, faults)
-    usage = others.usage(shown, faults)
-    codes, group_names = others.groups(groups, own, faults)
-    masks = others.slices(slices, own, faults)
-    faults.refuse_if_any()
-    if may_lack_header and target and not (names.may_be_value(target) or _all_hold_digits(own)):
-        # Column names are public, and this one could be a label.
-        warn(_UNSURE_HEADER)
-        target = None
-    layout = replace(layout, id_column=public_name(table, roles.id), target_column=target)
-    return Solution(own, labels, codes, usage, layout, masks, group_names, written)
+    ids: Any = None
+    groups: Any = None
+    # Names of columns, masks by name, or a list of both. `inputs` is alike.
+    slices: Any = None
+    # False says that a column called `weight` holds no weights.
+    weights: Any = None
+    inputs: Any = None
+    marks: Mapping[str, Any] = field(default_factory=dict)
+    # None for rows that are added, which have the holdout's classes, and `held` its ids.
+    settling: Settling | None = None
+    held: Ids | None = None
 
 
-def read_items(source: object, layout: Layout, *, groups: object = None, slices: object = None) -> Solution:
+def read_solution(source: object, layout: Layout, **beside: Any) -> Solution:
+    """The labels in `source`. `beside` are the fields of `Given`."""
+    return _read(source, layout, Given(**beside), Faults(subject(source, "The solution")))
+
+
+def read_items(source: object, layout: Layout, **beside: Any) -> Solution:
     """The items of an evaluation, from a count, a list or a table of ids, or an evaluation log."""
-    work = partial(
-        _items, Faults(subject(source, "The list of items")), layout, *_beside(groups, slices, source)
-    )
-    if isinstance(source, numbers.Number):
-        counted_out = partial(
-            work, partial(table_of, [], [], is_bare=True), count("items", source, at_most=MAX_ITEMS)
-        )
-        return apart(counted_out) if polars_hangs() and (groups is not None or slices) else counted_out()
-    return with_table(
-        work, bare_cells(source) if is_a(source, "pandas", "Series") else source, layout, "items"
-    )
-
-
-def _items(
-    faults: Faults, layout: Layout, groups: object, slices: object, read: Callable[[], Table], total: int = 0
-) -> Solution:
-    table = read()
-    roles = solution_roles(table, layout, groups, slice_columns(slices), faults, labelled=False)
-    others = OtherColumns(table, roles)
-    table.pour(others.collectors)
-    ids = others.ids(layout, total, faults)
-    ids.fingerprints = table.fingerprints
-    usage = others.usage(ids, faults)
-    codes, group_names = others.groups(groups, ids, faults)
-    masks = others.slices(slices, ids, faults)
-    faults.refuse_if_any()
-    layout = replace(
-        layout, id_column=public_name(table, roles.id), log_options=table.log_options or layout.log_options
-    )
-    return Solution(ids, None, codes, usage, layout, masks, group_names)
+    faults = Faults(subject(source, "The list of items"))
+    return _read(source, replace(layout, expects="score"), Given(**beside), faults)
 
 
 def read_label(value: object, layout: Layout) -> Values:
     """One corrected label, as a column of one row."""
-    labels = read_solution([cell_text(value)], layout).labels
+    labels = read_solution([cell_text(value)], replace(layout, only=None)).labels
     assert labels is not None
     return labels
 
 
-def in_row_order(mask: Any, ids: Ids, *others: Any) -> object:
-    """A pandas Series follows the index of a pandas object among `others`, or else the ids, if it has those.
-
-    Anything else is in order already. So is a Series whose index may only number its rows, or once did.
-    """
-    if not is_a(mask, "pandas", "Series") or not mask.index.is_unique:
-        return mask
-    shared = (it.index for it in _frames(others) if len(it) == len(mask) and it.index.is_unique)
-    if (index := next((it for it in shared if it.isin(mask.index).all()), None)) is not None:
-        rows = mask.index.get_indexer(index)
-    elif ids.are_positions or (rows := _rows_of_index(bare_cells(list(mask.index)), ids)) is None:
-        return mask
-    numbering = np.arange(len(mask))
-    if mask.index.name is not None or not mask.index.isin(numbering).all():
-        return mask.to_numpy()[rows]
-    if not np.array_equal(rows, numbering):
-        warn(_TAKEN_IN_ORDER)
-    return mask
-
-
 @fork_safe
-def _rows_of_index(index: Cells, ids: Ids) -> Integers | None:
-    faults = Faults("")
-    with suppress(InputError):
-        rows = match(Ids.read(index), ids, faults, rows=None, absent_is_fine=False, encoding=None)
-        return None if faults else rows
-    return None
+def read_masks(masks: Mapping[str, object], ids: Ids) -> dict[str, Mask]:
+    """Slices of the rows that have these ids."""
+    return {name: Beside(ids).mask(mask, f"The slice {quoted(name)}") for name, mask in masks.items()}
 
 
-def _beside(groups: object, slices: object, *others: object) -> tuple[object, object]:
-    if isinstance(slices, Mapping):
-        slices = {name: _in_order(mask, *others) for name, mask in slices.items()}
-    return _in_order(groups, *others), slices
+def columns_and_values(given: object, what: str) -> tuple[tuple[str, ...], dict[str, Any]]:
+    """The names of columns, and the values by name, that `slices` or `inputs` holds."""
+    listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    columns = [it.strip() for it in listed if isinstance(it, str) and it.strip()]
+    values = [it for it in listed if isinstance(it, Mapping) and all(isinstance(name, str) for name in it)]
+    if len(columns) + len(values) < len(listed):
+        raise InputError(
+            f"{option(what)} must be a dict of names and a value for each row, or names of columns."
+        )
+    by_name = {plain(label("A name", name)): column for each in values for name, column in each.items()}
+    return tuple(dict.fromkeys(columns)), by_name
 
 
-def _in_order(groups: Any, *others: Any) -> object:
-    """A Series from the same DataFrame as the labels or the ids is in their order, whatever its index."""
-    if is_a(groups, "pandas", "Series") and any(
-        groups.index.equals(frame.index) for frame in _frames(others)
-    ):
-        return bare_cells(groups)
-    return groups
+def _read(source: Any, layout: Layout, given: Given, faults: Faults) -> Solution:
+    (slice_columns, masks), has_items = columns_and_values(given.slices, "slices"), layout.expects == "score"
+    layout = replace(
+        layout,
+        group_column=given.groups if isinstance(given.groups, str) else None,
+        grouped=given.groups is not None,
+        weight_column=given.weights if isinstance(given.weights, str) else None,
+        weighted=given.weights is not None and given.weights is not False,
+        slice_columns=slice_columns,
+        mask_slices=tuple(masks),
+        inputs=columns_and_values(given.inputs, "inputs")[0],
+    )
+    frames = [
+        it for it in (source, given.ids) if is_a(it, "pandas", "Series") or is_a(it, "pandas", "DataFrame")
+    ]
+    total = (
+        count("items", source, at_most=MAX_ITEMS) if has_items and isinstance(source, numbers.Number) else 0
+    )
+    source = [] if total else bare_cells(source) if has_items and is_a(source, "pandas", "Series") else source
+    work = partial(_solution, faults, layout, given, frames[0].index if frames else None, total)
+    return with_table(work, source, layout, "items" if has_items else "labels", given.held)
 
 
-def _frames(others: Sequence[Any]) -> list[Any]:
-    return [it for it in others if is_a(it, "pandas", "Series") or is_a(it, "pandas", "DataFrame")]
+def _solution(
+    faults: Faults, layout: Layout, given: Given, index: Any, total: int, read: Callable[[], Table]
+) -> Solution:
+    table = read()
+    layout = table.layout or layout
+    roles = solution_roles(
+        table, layout, faults, is_new=given.held is None, has_no_weights=given.weights is False
+    )
+    cells = dict(zip(roles.columns, table.read(roles.columns), strict=True))
+    ids = _ids(
+        given.ids,
+        None if total else cells.get(roles.id),
+        total or len(cells[roles.columns[0]]),
+        index,
+        faults,
+    )
+    beside = Beside(ids, index)
+    kept: Any = slice(None)
+    if roles.only is not None:
+        kept = parts.rows_with(cells[roles.only], layout.only or "", faults)
+        cells = {at: column[kept] for at, column in cells.items()}
+        ids = Ids.positions(len(kept)) if ids.are_positions else ids.take(kept)
+    ids.fingerprints = table.fingerprints
+    shown = _checked(ids, table, roles, cells, layout, faults, are_given=given.ids is not None)
+
+    def column(name: str | None, values: object, what: str) -> Cells:
+        return cells[roles.fields[name]] if name else beside.cells(values, what)[kept]
+
+    labels: Values | None = None
+    if roles.target is not None and layout.expects == "number":
+        labels = label_numbers(cells[roles.target], table, layout, shown, faults)
+    elif roles.target is not None:
+        labels, layout = label_classes(cells[roles.target], table, layout, given.settling, shown, faults)
+    usages = [
+        parts.usage_in(table.names[at], cells[at], shown, faults, is_settled=roles.is_settled)
+        for at in roles.splits
+    ]
+    if len(usages := [usage for usage in usages if usage is not None]) > 1:
+        faults.add("It has more than one Usage or split column. Keep one.")
+    groups = weights = None
+    if layout.grouped or layout.group_column:
+        groups = parts.named_groups(
+            column(layout.group_column, given.groups, "The list of groups"), shown, faults
+        )
+    if layout.weighted:
+        written = column(layout.weight_column, given.weights, "The list of weights")
+        weights = parts.checked_weights(written, table.separator, shown, faults)
+    masks, inputs = (
+        columns_and_values(given.slices, "slices")[1],
+        columns_and_values(given.inputs, "inputs")[1],
+    )
+    slices = parts.column_slices(
+        {it: cells[roles.fields[it]] for it in layout.slice_columns}, len(masks), faults
+    )
+    faults.refuse_if_any()
+    if twice := slices.keys() & masks.keys():
+        raise faults.refusal(
+            f"Both a column and a mask make the slice {quoted(min(twice))}. Rename the mask."
+        )
+    slices |= {name: beside.mask(mask, f"The slice {quoted(name)}")[kept] for name, mask in masks.items()}
+    texts = {name: distinct(column(name, None, "")) for name in layout.inputs}
+    texts |= {
+        name: distinct(column(None, values, f"The input {quoted(name)}")) for name, values in inputs.items()
+    }
+    layout = replace(
+        layout,
+        id_column=_public_name(table, roles.id),
+        target_column=_public_name(table, roles.target),
+        grouped=groups is not None,
+        weight_column=layout.weight_column or _public_name(table, roles.unused_weight),
+        inputs=tuple(texts),
+    )
+    return Solution(
+        ids,
+        labels,
+        None if groups is None else groups.codes.astype(np.int64),
+        usages[0] if usages else None,
+        layout,
+        slices,
+        () if groups is None else tuple(groups.texts),
+        weights,
+        {name: it.compact() for name, it in texts.items()},
+        {name: beside.mask(mask, f"The mask of {name} rows")[kept] for name, mask in given.marks.items()},
+        table.layout is not None,
+    )
 
 
-def _may_lack_header(table: Table, roles: Roles, layout: Layout) -> bool:
-    id_name = None if roles.id is None else table.names[roles.id]
-    is_header = id_name is not None and (names.is_unnamed(id_name) or names.may_be_id(id_name))
-    return table.names_are_a_row and not (is_header or layout.id_column or layout.target_column)
+def _ids(given: Any, own: "Cells | None", rows: int, index: Any, faults: Faults) -> Ids:
+    if not rows:
+        raise faults.refusal("It has no rows. Give one for each item.")
+    if given is None:
+        return Ids.positions(rows) if own is None else Ids.read(own)
+    ids = Ids.read(bare_cells(given))
+    if len(ids) != rows:
+        raise faults.refusal(
+            f"It has {counted(rows, 'label')} for {counted(len(ids), 'id')}. Give one id each."
+        )
+    is_of_the_frame = is_a(given, "pandas", "Series") and index.isin(given.index).all()
+    return (
+        Ids.read(Beside(Ids.positions(rows), index).cells(given, "The list of ids"))
+        if is_of_the_frame
+        else ids
+    )
 
 
-def _all_hold_digits(ids: Ids) -> bool:
-    """Above such ids, a row is taken for the header only if its first cell is unlike them."""
-    return ids.numbers is not None or ids.column.str.contains("[0-9]").all()
+def _checked(
+    ids: Ids,
+    table: Table,
+    roles: SolutionRoles,
+    cells: Mapping[int | None, Cells],
+    layout: Layout,
+    faults: Faults,
+    *,
+    are_given: bool,
+) -> Ids:
+    """The ids that a message may show. A column that was taken for them only by its place may hold the labels."""
+    name, target = _public_name(table, roles.id), _public_name(table, roles.target)
+    is_known = (
+        name is None or names.may_be_id(name) or (bool(layout.id_column) and not names.may_be_value(name))
+    )
+    is_declared = layout.id_column or layout.target_column
+    if table.names_are_a_row and not is_declared and (name or roles.id is None) and not (name and is_known):
+        # Column names are public, and this row may be data.
+        is_numbered = (
+            name
+            and not has_digit(name)
+            and (ids.numbers is not None or ids.column.str.contains("[0-9]").all())
+        )
+        is_label = target and names.is_among(
+            target, [*(layout.classes or ()), *distinct(cells[roles.target]).texts]
+        )
+        if (
+            is_label
+            or is_number(target or "")
+            or not (is_numbered or names.is_among(target, names.LABELS) or not (name or target))
+        ):
+            raise no_header(faults.subject, layout, "items" if roles.target is None else "labels")
+    repeats = faults if is_known or are_given or roles.target is None else Faults("")
+    ids.check(repeats)
+    if repeats and repeats is not faults:
+        raise faults.refusal(
+            "The column that was taken for the ids has repeated or empty cells. Give each row an id of its own, and "
+            f"name that column with {option('id_column')}."
+        )
+    if name and ids.numbers is None:
+        first, last = ids.texts(range(min(len(ids), 20))), ids.texts([max(len(ids) - 2, 0), len(ids) - 1])
+        if (ids.column == name).any() or any(
+            names.is_id(it) and not has_digit(it) for it in first if has_digit(last[1])
+        ):
+            faults.add(
+                "Its header comes again among the rows, as when files are joined. Keep only the first."
+            )
+        if _TOTAL.fullmatch(last[1]) and has_digit(last[0]):
+            faults.add("Its last row is a total and not an item. Take that row out.")
+    return ids if repeats is faults else Ids.positions(len(ids))
 
 
-def _refuse_label_as_name(name: str, layout: Layout, labels: Values, faults: Faults) -> None:
-    """Refuse a file whose first row was taken for a header and holds a label: column names are public."""
-    seen = labels.texts if isinstance(labels, Categories) else ()
-    if is_number(name) or names.is_among(name, [*(layout.classes or ()), *seen]):
-        raise no_header(faults.subject, layout)
+def _public_name(table: Table, at: int | None) -> str | None:
+    return None if at is None or table.is_bare or names.is_unnamed(table.names[at]) else table.names[at]

@@ -15,16 +15,15 @@ import numpy as np
 
 from peekless._errors import InputError
 from peekless._shared.text import counted, quoted
+from peekless._tables.columns.cells import as_text
 from peekless._tables.faults import examples
 from peekless._tables.formats.files import MAX_BYTES, File, FileSource, Upload, open_file
-from peekless._tables.formats.json_lines import is_long_json_lines, read_json_lines
 from peekless._tables.formats.json_text import looks_like_json, read_json
 from peekless._tables.formats.objects import read_object
 from peekless._tables.ids import Ids
 from peekless._tables.layout import Layout
-from peekless._tables.row_limit import RowLimit
 from peekless._tables.table import Purpose, Table
-from peekless._tables.worker import Limits, apart, polars_hangs
+from peekless._tables.worker import Limits, in_reading_process, polars_hangs
 
 _Result = TypeVar("_Result")
 
@@ -45,6 +44,9 @@ _NOT_READ = {
     re.compile(
         rb'(//|#)[^\n]{0,999}\n\s{0,99}(\[\s{0,99})?\{\s{0,99}"'
     ): "JSON with a comment, which JSON does not allow",
+    re.compile(
+        rb'\s*\{\s*"(cells"\s*:\s*\[\s*[{\]]|nbformat|metadata"\s*:\s*\{\s*"(kernelspec|language_info|kaggle|colab))'
+    ): "a notebook, not the table that it writes",
     re.compile(rb"%PDF-"): "a PDF document",
     re.compile(rb"(?i)\s{0,99}<(!doctype|html|\?xml)"): "a web page or XML",
     re.compile(rb"(?s).{257}ustar[\0 ]"): "a tar archive",
@@ -66,22 +68,24 @@ def with_table(
     purpose: Purpose,
     ids: Ids | None = None,
 ) -> _Result:
-    """The result of `work`, given a function that reads `source`. For predictions, `ids` are the holdout's.
+    """The result of `work`, given a function that reads `source`. `ids` are the holdout's, if it has any yet.
 
     The work is done in another process, under limits, where the file could unpack to too much.
     """
-    reader, limits = _Reader(source, layout, purpose, ids, isinstance(source, Upload)), None
-    if isinstance(source, str | os.PathLike | Upload):
-        if ids is not None:
-            reader.limit = RowLimit(subject(source, ""), len(ids), layout, reader.is_upload)
-        limits = reader.open(source)
-    if limits or (polars_hangs() and not _needs_no_polars(source)):
-        return apart(partial(work, reader), limits)
-    return work(reader)
+    reader = _Reader(source, layout, purpose, ids, isinstance(source, Upload))
+    limits = reader.open(source) if isinstance(source, str | os.PathLike | Upload) else None
+    return in_reading_process(partial(work, reader), limits) if limits or polars_hangs() else work(reader)
 
 
-def _needs_no_polars(source: object) -> bool:
-    return isinstance(source, np.ndarray) and source.dtype.kind in "biuf"
+def text_columns(source: FileSource, name: str) -> list[tuple[str, list[str]]]:
+    """Each column's name and texts. The header is the first row that holds `name`, or else the first row."""
+    return with_table(_texts, source, Layout("class", id_column=name), "text")
+
+
+def _texts(read: Callable[[], Table]) -> list[tuple[str, list[str]]]:
+    table = read()
+    columns = table.read(range(len(table.names)))
+    return [(name, as_text(cells).to_list()) for name, cells in zip(table.names, columns, strict=True)]
 
 
 @dataclass(repr=False)
@@ -91,7 +95,6 @@ class _Reader:
     purpose: Purpose
     ids: Ids | None
     is_upload: bool
-    limit: RowLimit | None = None
 
     @property
     def takes_logs(self) -> bool:
@@ -102,18 +105,16 @@ class _Reader:
         if self.takes_logs and not isinstance(source, Upload) and os.path.isdir(source):  # noqa: PTH112
             self.source = Path(source)
             return File(os.fspath(source), b"").limits(MAX_BYTES)
-        self.source = file = self.limit.open(source) if self.limit else open_file(source)
+        self.source = file = open_file(source)
         is_packed = file.is_zip or file.data.startswith(b"PAR1")
         if not is_packed and (
             len(file.data) <= _SMALL_BYTES or not (self.is_upload or _JSON.match(file.data))
         ):
             return None
         spare = 4 * min(file.unpacked_size(), file.max_bytes) if file.is_zip else 0
-        if self.ids is not None:
-            classes = () if self.layout.expects == "class" else self.layout.classes or ()
-            spare += len(self.ids) * (
-                _BYTES_PER_ID + _BYTES_PER_VALUE * len(self.layout.score_columns or classes)
-            )
+        if self.ids is not None and self.purpose == "predictions":
+            values = len(self.layout.scores or self.layout.classes or ())
+            spare += len(self.ids) * (_BYTES_PER_ID + _BYTES_PER_VALUE * values)
         elif is_packed and not file.is_zip:
             # Parquet packs a host's ids and labels into next to nothing.
             spare += file.max_bytes
@@ -126,8 +127,7 @@ class _Reader:
             return read_object(source, self.layout)
         table = self._logs(source) if isinstance(source, Path) else self._table(source)
         assert table is not None
-        table = replace(table, encoding=table.encoding or "ascii", is_ordered=False)
-        return self.limit.applied(table) if self.limit else table
+        return replace(table, encoding=table.encoding or "ascii")
 
     def _table(self, file: File) -> Table:
         if table := _read_binary(file, self.layout, self.purpose):
@@ -140,13 +140,13 @@ class _Reader:
             return table
         if file.is_zip:
             raise _several_files(file)
-        return read_json_lines(file) if is_long_json_lines(file) else read_json(file, self.layout)
+        return read_json(file, self.layout)
 
     def _logs(self, source: File | Path) -> Table | None:
         from peekless._tables.logs.evaluations import table_of_logs
 
-        opener = self.limit.open_log if self.limit else open_file
-        return table_of_logs(source, self.layout, self.ids, opener, is_upload=self.is_upload)
+        ids, held = (self.ids, None) if self.purpose == "predictions" else (None, self.ids)
+        return table_of_logs(source, self.layout, ids, open_file, is_upload=self.is_upload, held=held)
 
 
 def _read_binary(file: File, layout: Layout, purpose: Purpose) -> Table | None:

@@ -3,26 +3,33 @@
 Nothing here sees a label or knows which rows are scored, so no message can depend on either.
 """
 
+import io
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from peekless._errors import InputError
 from peekless._shared.text import counted, quoted
+from peekless._tables.columns import names
 from peekless._tables.columns.cells import Cells, as_text, distinct
-from peekless._tables.columns.collectors import IdColumn, TextColumn
-from peekless._tables.columns.matching import ABSENT, match
-from peekless._tables.columns.numbers import NumberColumn
-from peekless._tables.columns.predictions import checked_classes, checked_numbers
-from peekless._tables.columns.roles import Roles, is_usual_for_predictions, stand_in_roles, submission_roles
-from peekless._tables.faults import Faults, examples
+from peekless._tables.columns.classes import canonical
+from peekless._tables.columns.matching import inverse, match
+from peekless._tables.columns.predictions import Predictions
+from peekless._tables.columns.scores import MAX_REPEATS, by_score, read_scores
+from peekless._tables.columns.submission_roles import Roles, submission_roles
+from peekless._tables.faults import Faults
 from peekless._tables.formats.files import ColumnRead, Upload
+from peekless._tables.formats.objects import read_object
 from peekless._tables.ids import Ids
-from peekless._tables.layout import Layout
+from peekless._tables.layout import Layout, Wanted
 from peekless._tables.sources import subject, with_table
-from peekless._tables.table import Collector, Table
-from peekless._tables.values import Categories, Floats, Integers, Values
+from peekless._tables.table import Table
+from peekless._tables.values import Integers, Values
+from peekless._tables.worker import fork_safe
 
 _COUNTED_ROWS = (
     "Its ids only count its rows, as pandas' default index does, and are not those that were asked for. Give "
@@ -30,198 +37,204 @@ _COUNTED_ROWS = (
 )
 
 
-def read_submission(source: object, ids: Ids, layout: Layout) -> Values:
-    """A value for each of `ids`. A plain list or array is taken in order; anything else is joined on id."""
-    if layout.expects == "class" and type(source) is np.ndarray and source.shape == (len(ids),):
+def read_predictions(
+    source: object, ids: Ids, layout: Layout, rows: Integers | None = None, wanted: Wanted | None = None
+) -> Values:
+    """A value for each of `rows`, in that order, or else for every row. Other rows may be there or not.
+
+    A plain list or array is taken in order, and anything else is joined on id.
+    """
+    wanted, faults = _in_full(wanted or Wanted(), layout), Faults(subject(source, "The submission"))
+    is_plain = type(source) is np.ndarray and source.shape == (len(ids),) and source.dtype.kind in "biuf"
+    if is_plain and rows is None and not layout.scores:
         # A search submits such arrays thousands of times, and there is no table to make sense of.
-        faults = Faults("The submission")
-        classes = checked_classes(distinct(source), Ids.positions(len(source)), layout, faults)
+        values = Predictions(Ids.positions(len(ids)), layout, wanted.forms, faults).read(
+            [np.asarray(source)], ""
+        )
         faults.refuse_if_any()
-        return classes
-    return _values(source, ids, layout, None)
-
-
-def read_partial(source: object, ids: Ids, layout: Layout, rows: Integers) -> Values:
-    """A value for each of `rows`, in that order. The holdout's other ids may be there or not."""
-    return _values(source, ids, layout, np.asarray(rows))
-
-
-def read_stand_in(source: object, ids: Ids, layout: Layout, rows: Integers | None) -> tuple[Categories, bool]:
-    """Classes from the one column where `layout` expects probabilities, and whether they are written as floats."""
-    work = partial(_read_stand_in, Faults(subject(source, "The submission")), ids, layout, rows)
-    classes, column, are_floats = with_table(work, source, layout, "predictions", ids)
-    _tell_column(source, column, layout)
-    assert isinstance(classes, Categories)
-    return classes, are_floats
-
-
-def _values(source: object, ids: Ids, layout: Layout, rows: Integers | None) -> Values:
-    work = partial(_read, Faults(subject(source, "The submission")), ids, layout, rows)
-    values, column = with_table(work, source, layout, "predictions", ids)
-    _tell_column(source, column, layout)
+        return values
+    values, column = with_table(
+        partial(_read, faults, ids, layout, rows, wanted), source, layout, "predictions", ids
+    )
+    if column and isinstance(source, Upload) and source.on_column:
+        is_usual = names.is_declared(column, layout) or names.may_be_value(column) or bool(wanted.column)
+        source.on_column(
+            ColumnRead(column, layout.value_column, is_usual or bool(names.class_named(column, layout)))
+        )
     return values
 
 
-def _tell_column(source: object, column: str | None, layout: Layout) -> None:
-    if column and isinstance(source, Upload) and source.on_column:
-        expected = layout.target_column or ("score" if layout.expects == "score" else "prediction")
-        source.on_column(ColumnRead(column, expected, is_usual_for_predictions(column, layout)))
-
-
-@dataclass
-class _FloatFinder:
-    """Notes whether a column has a number with decimals, even if they are zeros."""
-
-    found: bool = False
-
-    def add(self, cells: Cells) -> None:
-        if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
-            self.found |= cells.dtype.kind == "f"
-        else:
-            self.found |= as_text(cells).str.contains(r"^[+-]?[0-9]*[.,][0-9]").any()
-
-
-def _read_stand_in(
-    faults: Faults, ids: Ids, layout: Layout, rows: Integers | None, read: Callable[[], Table]
-) -> tuple[Values, str | None, bool]:
-    floats = _FloatFinder()
-    return *_read(faults, ids, layout, rows, read, floats), floats.found
+def _in_full(wanted: Wanted, layout: Layout) -> Wanted:
+    return replace(
+        wanted, forms=wanted.forms or (layout.expects,), scores=wanted.scores or layout.score_names[:1]
+    )
 
 
 def _read(
-    faults: Faults,
+    faults: Faults, ids: Ids, layout: Layout, rows: Integers | None, wanted: Wanted, read: Callable[[], Table]
+) -> tuple[Values, str | None]:
+    """The values, and the name of their column if they have just one."""
+    table, count = read(), len(ids if rows is None else rows)
+    roles = submission_roles(table, layout, wanted, faults)
+    _refuse_far_too_many(table.rows, ids, layout, faults)
+    columns = list(table.read([*roles.values, *([] if roles.id is None else [roles.id])]))
+    # A long file's text is let go before the join takes its memory.
+    table = replace(table, read=lambda _: ())
+    if not len(columns[0]):
+        raise faults.refusal(f"It has no rows. Give one for each of the {counted(count, 'item')}.")
+    _refuse_far_too_many(len(columns[0]), ids, layout, faults)
+    if roles.doubt and _may_be_a_bystander(columns[0], layout, wanted):
+        raise faults.refusal(roles.doubt)
+    given = None if roles.id is None else Ids.read(columns.pop())
+    given, places = _placed(given, len(columns[0]), table, roles, ids, layout, rows, faults)
+    if places.min() < 0:
+        kept = np.flatnonzero(places >= 0)
+        if not len(kept):
+            raise faults.refusal("It has none of the items that were asked for.")
+        if rows is not None or layout.scores:
+            given, places, columns = given.take(kept), places[kept], [column[kept] for column in columns]
+    named = [table.names[at] for at in roles.values]
+    # The values are checked in the submission's own order, since a message shows the first few at fault.
+    if layout.scores:
+        given_scores = dict(zip([names.UNNAMED] if wanted.column else named, columns, strict=True))
+        scores = by_score(given_scores, layout, wanted.scores, faults, has_ids=roles.id is not None)
+        values: Values = read_scores(scores, places, count, given, layout, table.separator, faults)
+    else:
+        reader = Predictions(given, layout, wanted.forms, faults, table.separator, table.encoding)
+        values = reader.read(columns, named[0])
+        faults.refuse_if_any()
+        values = values if given.are_positions else values[inverse(places, count)]
+    return values, named[0] if len(named) == 1 and not table.is_bare else None
+
+
+def _refuse_far_too_many(rows: int, ids: Ids, layout: Layout, faults: Faults) -> None:
+    """A few rows too many are read, so that the message can name them."""
+    if rows > (most := (MAX_REPEATS // 10 if layout.scores else 2) * len(ids) + 50_000):
+        raise faults.refusal(
+            f"It is past the limit of {most:,} rows, as the holdout has {counted(len(ids), 'item')}. Give one row "
+            "for each item, and check that the file is for this holdout."
+        )
+
+
+def _may_be_a_bystander(cells: Cells, layout: Layout, wanted: Wanted) -> bool:
+    """Whether a column beside others may be the sample's constant, or classes beside their probabilities."""
+    if isinstance(cells, np.ndarray) and (cells.ndim > 1 or isinstance(cells[0], list | tuple | np.ndarray)):
+        return False
+    is_wanted_whole = not {"probabilities", "ranking"} & {*wanted.forms}
+    for part in (cells[:1000], cells):
+        texts = set(distinct(part).respelled(canonical).compact().texts)
+        if len(texts) > 1 and (is_wanted_whole or any("." in text or "," in text for text in texts)):
+            return False
+    return not layout.scores or texts <= {"0", "", canonical(str(layout.scores[0].score_range[0]))}
+
+
+def _placed(
+    given: Ids | None,
+    size: int,
+    table: Table,
+    roles: Roles,
     ids: Ids,
     layout: Layout,
     rows: Integers | None,
-    read: Callable[[], Table],
-    stand_in: _FloatFinder | None = None,
-) -> tuple[Values, str | None]:
-    """The values, and the name of their column if they have just one. With `stand_in`, they are classes."""
-    table = read()
-    if stand_in is None:
-        roles = submission_roles(table, layout, faults)
-    else:
-        roles, layout = stand_in_roles(table, layout, faults), replace(layout, expects="class")
-    given, values = _columns(table, roles, layout, faults, stand_in)
-    column = (
-        None
-        if table.is_bare or len(roles.values) > 1 or layout.score_columns
-        else table.names[roles.values[0]]
+    faults: Faults,
+) -> tuple[Ids, Integers]:
+    """What a message calls each of the submission's rows, and its place among those that are wanted."""
+    count, is_file = len(ids if rows is None else rows), table.encoding is not None
+    is_index = roles.id is not None and not table.names[roles.id] and (table.names_are_a_row or not is_file)
+    first = None if given is None or given.numbers is None else _counts_from(given.numbers)
+    # R numbers a file's rows from 1, in a column with no name.
+    if given is None or (is_index and is_file and ids.are_positions and (first, size) == (1, len(ids))):
+        if is_file and not ids.are_positions:
+            header = f"{layout.id_column or 'id'},{layout.value_column}"
+            raise faults.refusal(
+                "It has no column of ids, and a file's rows are joined on id, never on position. Start it with a "
+                f"header such as {quoted(header)}, with commas, semicolons or tabs between the cells."
+            )
+        if size != count:
+            header = f" If the first is a header, call it {quoted(layout.value_column)}." * (
+                is_file and size == count + 1
+            )
+            raise faults.refusal(
+                f"It has {counted(size, 'value')}, and the holdout has {counted(count, 'item')}"
+                f"{'' if rows is None else ' to score'}. Give one value for each item, in order.{header}"
+            )
+        return Ids.positions(size), np.arange(size)
+    may_lack = layout.absent_is_worst and bool(layout.scores)
+    places = match(
+        given,
+        ids,
+        faults,
+        rows=rows,
+        may_lack=may_lack,
+        may_repeat=bool(layout.scores),
+        encoding=table.encoding,
     )
-    if given is not None and ids.are_positions and _are_row_numbers(table, roles, given, len(ids)):
-        given = None
-    decimal_comma, encoding, is_ordered = table.decimal_comma, table.encoding, table.is_ordered
-    has_index = not table.names[roles.id or 0] and (table.encoding is None or table.names_are_a_row)
-    # A long file's text is let go before the join takes its memory.
-    del table
-    wanted = len(ids if rows is None else rows)
-    if not len(values):
-        raise faults.refusal(f"It has no rows. Give one for each of the {counted(wanted, 'item')}.")
-    if given is None:
-        if not (is_ordered or ids.are_positions):
-            raise faults.refusal(_no_ids(layout))
-        _check_count(len(values), wanted, faults, is_file=not is_ordered, is_part=rows is not None)
-        given, sources = Ids.positions(len(values)), None
-    else:
-        absent_is_fine = layout.absent_is_worst and layout.expects == "score"
-        sources = match(given, ids, faults, rows=rows, absent_is_fine=absent_is_fine, encoding=encoding)
-        if absent_is_fine and has_index and rows is not None and _count_the_rows(given, sources):
-            faults.add(_COUNTED_ROWS)
-    if rows is not None and sources is not None:
-        kept = np.unique(sources[sources != ABSENT])
-        given, values = given.take(kept), values[kept]
-        sources = np.where(sources == ABSENT, ABSENT, np.searchsorted(kept, sources))
-    # The values are checked in the submission's own order, since a message shows the first few at fault.
-    if isinstance(values, Categories):
-        values = checked_classes(
-            values, given, layout, faults, decimal_comma=decimal_comma, encoding=encoding
-        )
-    else:
-        values = checked_numbers(values, given, layout, faults)
-    faults.refuse_if_any()
-    if not len(values):
-        raise faults.refusal("It has none of the items that were asked for.")
-    return values if sources is None else _in_order(values, sources), column
+    if (
+        may_lack
+        and is_index
+        and rows is not None
+        and first is not None
+        and size <= count
+        and places.min() < 0
+    ):
+        faults.add(_COUNTED_ROWS)
+    return given, places
 
 
-def _are_row_numbers(table: Table, roles: Roles, given: Ids, count: int) -> bool:
-    """R numbers a file's rows from 1, in a column with no name."""
-    is_unnamed = table.names_are_a_row and not table.names[roles.id or 0]
-    return is_unnamed and given.numbers is not None and np.array_equal(given.numbers, np.arange(1, count + 1))
+def _counts_from(numbers: Integers) -> int | None:
+    """0 or 1, if the numbers count up from there."""
+    first = int(numbers[0])
+    return first if first in (0, 1) and np.array_equal(numbers, np.arange(len(numbers)) + first) else None
 
 
-def _count_the_rows(given: Ids, sources: Integers) -> bool:
-    """Whether the ids are 0, 1, 2 or 1, 2, 3 in place of those asked for, which would then pass for absent."""
-    if given.numbers is None or not np.count_nonzero(sources != ABSENT) < len(given) <= len(sources):
-        return False
-    return any(np.array_equal(given.numbers, np.arange(len(given)) + first) for first in (0, 1))
+@fork_safe
+def as_parquet(source: object, layout: Layout, column: str | None = None) -> tuple[bytes, bool]:
+    """An object as a file that any question reads as it would the object, and whether it has ids.
+
+    A column that no question would read keeps its name and loses its cells, which so stay on this machine.
+    """
+    import polars as pl
+
+    table, found, refusal = read_object(source, layout), [], None
+    for form in dict.fromkeys([layout.expects, *(["class", "probabilities"] if layout.classes else [])]):
+        try:
+            wanted = _in_full(Wanted((form,), column=column), layout)  # type: ignore[arg-type]
+            found.append(submission_roles(table, layout, wanted, Faults("The submission")))
+        except InputError as error:
+            refusal = refusal or error
+    if refusal and not found:
+        raise refusal
+    id, sent = found[0].id, sorted({at for roles in found for at in roles.values})
+    sent += [] if id is None else [id]
+    cells = dict(zip(sent, table.read(sent), strict=True))
+    columns: dict[str, Any] = {}
+    for at, name in enumerate(table.names):
+        if at == id:
+            columns[layout.id_column or "id"] = Ids.read(cells[at]).column
+        elif at in cells or not names.is_unnamed(name):
+            name = (
+                name if not names.is_unnamed(name) and not (table.is_bare and names.is_id(name)) else "value"
+            )
+            columns[name + " " * at * (name in columns)] = _as_series(cells[at]) if at in cells else None
+    file = io.BytesIO()
+    pl.select(**{name: pl.lit(values) for name, values in columns.items()}).write_parquet(file)
+    return file.getvalue(), id is not None
 
 
-def _in_order(values: Values, sources: Integers) -> Values:
-    if isinstance(values, Categories) or sources.min() >= 0:
-        return values[sources]
-    # `ABSENT` is the place of the last value: the worst score.
-    return np.concatenate([values, np.zeros_like(values[:1])])[sources]
+def _as_series(cells: Cells) -> Any:
+    import polars as pl
 
-
-def read_columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, Values]:
-    """The table's ids, if it has any, and its values, in its own order."""
-    return _columns(table, submission_roles(table, layout, faults), layout, faults)
-
-
-def read_stand_in_columns(table: Table, layout: Layout, faults: Faults) -> tuple[Ids | None, Values, bool]:
-    """As `read_columns`, for what `read_stand_in` reads."""
-    roles, floats = stand_in_roles(table, layout, faults), _FloatFinder()
-    return *_columns(table, roles, replace(layout, expects="class"), faults, floats), floats.found
-
-
-def _columns(
-    table: Table, roles: Roles, layout: Layout, faults: Faults, floats: _FloatFinder | None = None
-) -> tuple[Ids | None, Values]:
-    ids = IdColumn()
-    with_ids: list[tuple[int, Collector]] = [] if roles.id is None else [(roles.id, ids)]
-    values: Values
-    if layout.expects == "class":
-        texts = TextColumn()
-        table.pour([*with_ids, (roles.values[0], texts), *([(roles.values[0], floats)] if floats else [])])
-        values = texts.finish()
-    else:
-        takes_rows = layout.expects in ("probabilities", "ranking") or bool(layout.score_columns)
-        takes_rows &= len(roles.values) == 1
-        columns = [NumberColumn(table.decimal_comma, takes_rows) for _ in roles.values]
-        table.pour([*with_ids, *zip(roles.values, columns, strict=True)])
-        numbers = [column.finish(layout, faults) for column in columns]
-        values = numbers[0] if len(numbers) == 1 else np.column_stack(numbers)
-        if layout.score_columns:
-            values = _rows_of_scores(values, layout, faults)
-    if roles.doubt and (isinstance(values, Categories) or not np.any(values != np.round(values))):
-        raise faults.refusal(roles.doubt)
-    return None if roles.id is None else ids.finish(), values
-
-
-def _rows_of_scores(scores: Floats, layout: Layout, faults: Faults) -> Floats:
-    scores = scores[:, None] if scores.ndim == 1 else scores
-    if len(scores) and scores.shape[1] != len(layout.score_columns):
-        raise faults.refusal(
-            f"It has {counted(scores.shape[1], 'score')} for each item. Give one for each of "
-            f"{examples(layout.score_columns, most=12)}, in that order or under those names."
-        )
-    return scores
-
-
-def _no_ids(layout: Layout) -> str:
-    header = f"{layout.id_column or 'id'},{layout.target_column or 'prediction'}"
-    return (
-        "It has no column of ids, and a file's rows are joined on id, never on position. Start it with a "
-        f"header such as {quoted(header)}, with commas, semicolons or tabs between the cells."
-    )
-
-
-def _check_count(count: int, wanted: int, faults: Faults, *, is_file: bool, is_part: bool) -> None:
-    if count != wanted:
-        asked = " to score" if is_part else ""
-        header = " If the first is a header, call it 'prediction'." if is_file and count == wanted + 1 else ""
-        raise faults.refusal(
-            f"It has {counted(count, 'value')}, and the holdout has {counted(wanted, 'item')}{asked}. Give one "
-            f"value for each item, in order.{header}"
-        )
+    if not isinstance(cells, np.ndarray):
+        return cells
+    if cells.ndim == 1 and cells.dtype.kind in "bf":
+        return pl.Series(cells if cells.dtype in (bool, np.float32) else cells.astype(np.float64))
+    if cells.shape[1:] not in ((), (1,)) or any(
+        isinstance(it, list | tuple | np.ndarray) for it in cells[: (cells.ndim == 1) * len(cells)]
+    ):
+        with suppress(TypeError, ValueError):
+            if cells.ndim == 2:
+                return pl.Series(cells.astype(np.float64))
+            return pl.Series(
+                [np.array(it, np.float64).ravel().tolist() for it in cells], dtype=pl.List(pl.Float64)
+            )
+    return as_text(cells)

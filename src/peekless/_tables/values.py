@@ -8,7 +8,7 @@ Classes are `Categories`, and all else is an array with the rows on its first ax
   and a score that was not given is NaN throughout. Without repeats the last axes may be left out.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -22,19 +22,11 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-def same_truths(classes: Set[str]) -> dict[str, str]:
-    """Where the only classes are 0 and 1, R's T and F stand for them, and the other way round."""
-    if classes and classes <= {"0", "1"}:
-        return {"f": "0", "t": "1"}
-    return {"0": "f", "1": "t"} if classes and classes <= {"f", "t"} else {}
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Categories:
     """Row i has the class `texts[codes[i]]`.
 
-    The texts are canonical: two rows have the same class exactly if their texts are equal. A text may
-    be listed twice, or belong to no row.
+    Two rows have the same class exactly if their texts are equal. A text may be listed twice, or belong to no row.
     """
 
     texts: Sequence[str]
@@ -49,9 +41,21 @@ class Categories:
     def positions_in(self, position_of: dict[str, int]) -> Integers:
         """Each row's class as a number from `position_of`, and -1 for a class that is not in it."""
         kind = np.min_scalar_type(-len(position_of) - 1)
-        if (truths := same_truths(position_of.keys())) and truths.keys() >= set(self.texts) - {""}:
-            position_of = {text: position_of[same] for text, same in truths.items() if same in position_of}
         return np.array([position_of.get(text, -1) for text in self.texts], dtype=kind).take(self.codes)
+
+    def where(self, test: Callable[[str], object]) -> Mask:
+        """The rows whose text passes `test`."""
+        passes = np.array([bool(test(text)) for text in self.texts], dtype=bool)
+        return passes[self.codes] if passes.any() else np.zeros(len(self), bool)
+
+    def respelled(self, spell: Callable[[str], str]) -> "Categories":
+        return Categories(list(map(spell, self.texts)), self.codes)
+
+    def compact(self, texts: Sequence[str] | None = None) -> "Categories":
+        """The same column, which lists just `texts`: by default those that some row has, sorted."""
+        if texts is None:
+            texts = sorted({self.texts[code] for code in np.flatnonzero(np.bincount(self.codes))})
+        return Categories(texts, self.positions_in({text: code for code, text in enumerate(texts)}))
 
 
 Values: TypeAlias = Categories | Floats
@@ -85,8 +89,7 @@ def concatenated(parts: Sequence[Values]) -> Values:
     if classes := [part for part in parts if isinstance(part, Categories)]:
         assert len(classes) == len(parts)
         texts = list(dict.fromkeys(text for part in classes for text in part.texts))
-        code_of = {text: code for code, text in enumerate(texts)}
-        return Categories(texts, np.concatenate([part.positions_in(code_of) for part in classes]))
+        return Categories(texts, np.concatenate([part.compact(texts).codes for part in classes]))
     arrays = [np.asarray(part) for part in parts]
     if any(array.ndim == 3 for array in arrays):
         arrays = [_with_repeats(array) for array in arrays]
@@ -95,6 +98,8 @@ def concatenated(parts: Sequence[Values]) -> Values:
             np.pad(array, [(0, 0), (0, 0), (0, most - array.shape[2])], constant_values=np.nan)
             for array in arrays
         ]
+    elif any(array.ndim == 1 for array in arrays):
+        arrays = [array if array.ndim == 1 else array[:, -1] for array in arrays]
     return np.concatenate(arrays)
 
 
@@ -110,7 +115,7 @@ def as_written(column: Categories, layout: Layout) -> NDArray[Any]:
 
 def _typed(text: str, layout: Layout) -> object:
     if layout.class_type == "bool" and text:
-        return text.lower() in ("true", "1")
+        return text.lower() == "true"
     try:
         return int(text) if layout.class_type == "int" else float(text)
     except ValueError:

@@ -20,6 +20,7 @@ from functools import partial, wraps
 from typing import IO, Any, NoReturn, ParamSpec, TypeVar
 
 from peekless._errors import InputError, PeeklessError
+from peekless._shared.spelling import option, spelled_by
 from peekless._tables.notices import kept_warnings, warn
 
 _Arguments = ParamSpec("_Arguments")
@@ -71,12 +72,16 @@ def fork_safe(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _
 
     @wraps(function)
     def safe(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
-        return apart(partial(safe, *arguments, **named)) if _polars_hangs else function(*arguments, **named)
+        return (
+            in_reading_process(partial(safe, *arguments, **named))
+            if _polars_hangs
+            else function(*arguments, **named)
+        )
 
     return safe
 
 
-def apart(work: Callable[[], _Result], limits: Limits | None = None) -> _Result:
+def in_reading_process(work: Callable[[], _Result], limits: Limits | None = None) -> _Result:
     """The result of `work` in another process, with its errors and warnings. `work` must pickle."""
     if _is_worker:
         return work()
@@ -95,12 +100,27 @@ def apart(work: Callable[[], _Result], limits: Limits | None = None) -> _Result:
             worker.end()
     if answer is None or isinstance(answer[1], MemoryError):
         raise limits.refusal
-    result, error, told = answer
-    for message in told:
-        warn(message)
+    result, error, warned = answer
+    for message in warned:
+        warn(_spelled(message))
+    if isinstance(error, InputError):
+        error.args = (_spelled(str(error)),)
     if error is not None:
         raise InputError(_NOT_SENT) if error is _UNSENT else error
     return result  # type: ignore[no-any-return]
+
+
+def _unspelled(name: str, value: str | None) -> str:
+    """An option between zero bytes, for the calling process to spell: only it knows the surface in use."""
+    return f"\0{name}={value or ''}\0"
+
+
+def _spelled(message: str) -> str:
+    parts = message.split("\0")
+    for at in range(1, len(parts), 2):
+        name, _, value = parts[at].partition("=")
+        parts[at] = option(name, value or None)
+    return "".join(parts)
 
 
 def _ask(worker: _Worker, work: Callable[[], object]) -> _Answer | None:
@@ -235,12 +255,12 @@ def _become_worker() -> None:
 
 def _answer(work: Callable[[], object], answers: IO[bytes]) -> None:
     result = error = None
-    with kept_warnings() as told, warnings.catch_warnings(action="ignore"):
+    with kept_warnings() as warned, warnings.catch_warnings(action="ignore"), spelled_by(_unspelled):
         try:
             result = work()
         except Exception as raised:
             error = raised.with_traceback(None)
-    _send((result, error, told), answers)
+    _send((result, error, warned), answers)
 
 
 def _send(answer: object, answers: IO[bytes]) -> None:

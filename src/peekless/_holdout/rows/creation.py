@@ -1,43 +1,33 @@
 """Checks a new holdout's settings against its data, and makes its vault."""
 
 import warnings
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from peekless._errors import InputError, PeeklessWarning
 from peekless._holdout.bounds.scale import default_grid
 from peekless._holdout.mechanisms.scoring import Scoring
-from peekless._holdout.metrics.base import Metric, Rows
+from peekless._holdout.metrics.base import Metric, Rows, numbers
 from peekless._holdout.metrics.custom import Custom, CustomMetric
 from peekless._holdout.planning.shortage import shortage_of_rows
 from peekless._holdout.planning.widths import bits_after_estimate, middle_half_width
 from peekless._holdout.record.settings import Settings
-from peekless._holdout.rows.order import Order, checked_range, declaration, expected_by, metrics_of
+from peekless._holdout.rows.order import Order, declaration, expected_by, metrics_of, takes_numbers
+from peekless._holdout.rows.schema import are_text, first_rows
 from peekless._holdout.rows.sizing import retiring, sized
-from peekless._holdout.rows.solutions import are_amounts, are_text, each_class_once, found_classes, read_rows
 from peekless._holdout.rows.split import split
 from peekless._holdout.store.folders import refuse_taken
 from peekless._holdout.store.neighbours import twin_of
 from peekless._holdout.store.sample import Columns, packed_rows
 from peekless._holdout.store.vault import Vault
 from peekless._shared.checks import count, number
+from peekless._shared.spelling import option
 from peekless._shared.text import quoted
-from peekless._tables.columns.classes import canonical_classes, declare_classes
-from peekless._tables.layout import Layout
-from peekless._tables.notices import kept_warnings
-from peekless._tables.solution import SCORED, Solution, in_row_order
+from peekless._tables.solution import SCORED, Solution
 
 _MOST_CELLS = 10**6
-_AMOUNTS = (
-    "The labels look like amounts, but this metric counts only exact matches. If this is regression, make the "
-    "holdout again in place of this one, with --metric rmse --range LOW,HIGH (or metric= and value_range=)."
-)
-_NO_CLASSES = (
-    "No classes are declared, so a prediction in other words, such as 1 for 'yes', will be scored as wrong and "
-    "charged, not refused. Declare them (--classes A,B, or classes=[...]), or have them read from the labels "
-    '(--classes auto, or classes="auto").'
-)
 _ABSENT_CLASS = (
     "A declared class has no row. Balanced accuracy and its intervals leave that class out, and say nothing of "
     "how a model does on it. `reveal` and slices allow for it, with wider intervals. Add rows of it to cover it."
@@ -50,33 +40,36 @@ def create_vault(folder: Path | None, order: Order) -> Vault:
         refuse_taken(folder)
     confidence = number("confidence", order.confidence, above=0, below=1)
     teams = None if order.teams is None else count("teams", order.teams, at_most=10**6)
-    classes, value_range = _classes(order), checked_range("value_range", order.value_range)
-    metrics = metrics_of(order, len(classes or "01"), value_range)
-    (name, metric), *_ = metrics.items()
-    # Finding the classes took a reading of its own, which gave the warnings.
-    with kept_warnings() if _is_auto(order.classes) else nullcontext():
-        solution = _read(order, metrics, classes, value_range)
-    dev, reserve = (
-        in_row_order(it, solution.ids, order.labels, order.items, order.ids)
-        for it in (order.dev, order.reserve)
-    )
-    usage, source = split(len(solution.ids), dev, reserve, solution.usage, solution.groups)
-    columns = Columns(len(solution.ids), each_class_once(solution), solution.groups, usage)
     custom = order.metric if isinstance(order.metric, CustomMetric) else None
+    is_verbatim = custom is not None and custom.expects == "class"
+    solution = first_rows(order, takes_numbers=takes_numbers(order), is_verbatim=is_verbatim)
+    metrics = metrics_of(order, solution.layout)
+    (name, metric), *_ = metrics.items()
+    layout = replace(solution.layout, expects=expected_by(metrics))
+    if "rmsle" in metrics and layout.limits is None:
+        if np.min(numbers(solution.labels)) < 0:
+            raise InputError("rmsle takes no negative labels. Choose another metric.")
+        layout = replace(layout, limits=(0.0, 1e300))
+    layout = replace(
+        layout, binary=bool(order.binary), score_columns=layout.score_names * (len(layout.scores) > 1)
+    )
+    dev, reserve = solution.marks.get("dev", order.dev), solution.marks.get("reserve", order.reserve)
+    usage, source = split(len(solution.ids), dev, reserve, solution.usage, solution.groups)
+    columns = Columns(len(solution.ids), solution.labels, solution.groups, usage, solution.weights)
     settings = Settings(
         metric=name,
-        layout=solution.layout,
+        layout=layout,
         step=0,
         confidence=confidence,
         rows=0,
         effective_rows=0,
         split=source,
         grouped=solution.groups is not None,
-        value_range=value_range,
+        value_range=solution.layout.limits,
         custom=declaration(custom) if custom else None,
         teams=teams,
-        deterministic=bool(order.deterministic),
-        classes_from_labels=_is_auto(order.classes),
+        classes_from_labels=bool(layout.classes)
+        and (order.classes is None or isinstance(order.classes, str)),
         text_ids=are_text(order.items, order.ids, order.labels),
         other_metrics=tuple(metrics)[1:],
         slices=tuple(solution.slices),
@@ -85,58 +78,14 @@ def create_vault(folder: Path | None, order: Order) -> Vault:
     if order.retire_at is not None:
         settings = _retiring(settings, number("retire_at", order.retire_at, above=0))
     if isinstance(metric, Custom):
-        metric.rehearse(columns.rows(SCORED).count, canonical_classes(solution.layout))
+        metric.rehearse(columns.rows(SCORED).count, layout.classes or ())
     for advice in _advice(folder, settings, solution, columns):
         warnings.warn(advice, PeeklessWarning, stacklevel=3)
     return Vault.create(
-        folder, settings, packed_rows(solution.ids, columns, solution.slices, solution.group_names)
+        folder,
+        settings,
+        packed_rows(solution.ids, columns, solution.slices, solution.group_names, solution.inputs),
     )
-
-
-def _is_auto(classes: object) -> bool:
-    return isinstance(classes, str) and classes.strip().lower() == "auto"
-
-
-def _classes(order: Order) -> tuple[str, ...] | None:
-    if order.classes is None:
-        return None
-    if not _is_auto(order.classes):
-        return declare_classes(order.classes)
-    if order.labels is None:
-        raise InputError("Items have no classes. Drop them, or give labels.")
-    layout = Layout("class", id_column=order.id_column, target_column=order.target_column)
-    solution = read_rows(order.labels, None, layout, order.ids, order.groups, order.slices)
-    return found_classes(solution, order.labels)
-
-
-def _read(
-    order: Order,
-    metrics: dict[str, Metric],
-    classes: tuple[str, ...] | None,
-    limits: tuple[float, float] | None,
-) -> Solution:
-    assumed = classes is None and any(metric.needs_classes for metric in metrics.values())
-    layout = Layout(
-        expects=expected_by(metrics),
-        classes=("0", "1") if assumed else classes,
-        limits=limits or ((0.0, 1e300) if "rmsle" in metrics else None),
-        binary=bool(order.binary),
-        empty_is_wrong=bool(order.empty_is_wrong),
-        absent_is_worst=bool(order.absent_is_worst),
-        id_column=order.id_column,
-        target_column=order.target_column,
-        log_choice=order.choose,
-        score_columns=tuple(metrics) if order.items is not None and len(metrics) > 1 else (),
-    )
-    try:
-        return read_rows(order.labels, order.items, layout, order.ids, order.groups, order.slices)
-    except InputError as error:
-        if not assumed or "declared classes" not in str(error):
-            raise
-        raise InputError(
-            f"{error}\nThis metric assumes the classes 0 and 1 unless you declare them (--classes, or classes=), "
-            "with the positive one last. With --classes auto they are read from the labels."
-        ) from None
 
 
 def _with_grid(settings: Settings, metric: Metric, step: float | None) -> Settings:
@@ -153,8 +102,8 @@ def _with_grid(settings: Settings, metric: Metric, step: float | None) -> Settin
         return replace(settings, step=step, spacing=spacing)
     if metric.natural_step is None:
         raise InputError(
-            f"{name} has no range of its own. Declare one (--range LOW,HIGH, or value_range= or score_range=), "
-            "which also gives intervals; or else set a step."
+            f"{name} has no range of its own. Declare one with {option('value_range', 'LOW,HIGH')} or a "
+            "CustomMetric's score_range, which also gives intervals; or else set a step."
         )
     return replace(settings, step=metric.natural_step)
 
@@ -178,12 +127,10 @@ def _retiring(settings: Settings, limit: float) -> Settings:
 
 
 def _advice(folder: Path | None, settings: Settings, solution: Solution, columns: Columns) -> list[str]:
-    is_undeclared = settings.layout.expects == "class" and settings.layout.classes is None
     declared = settings.layout.classes if settings.balance else None
     twin = folder and twin_of(folder, solution.ids, columns.labels)
     lines = [
         shortage_of_rows(Scoring(settings)),
-        is_undeclared and (_AMOUNTS if are_amounts(columns.labels) else _NO_CLASSES),
         declared and not Rows(columns.count, columns.labels).class_sizes.all() and _ABSENT_CLASS,
         twin
         and (

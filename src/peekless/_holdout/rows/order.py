@@ -1,7 +1,9 @@
 """What a host asks for in `Holdout.create`, and the checks that need no data."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,14 @@ from peekless._errors import InputError
 from peekless._holdout.metrics import ITEM_SCORES, canonical_name, named_metric
 from peekless._holdout.metrics.base import Expects, Metric
 from peekless._holdout.metrics.custom import Custom, CustomMetric, Declaration
-from peekless._shared.checks import label, number
+from peekless._shared.checks import number
+from peekless._shared.spelling import named, option
 from peekless._shared.text import quoted
+from peekless._tables.layout import ItemScore, Layout
 
 _MOST_METRICS = 100
+_OF_NUMBERS = ("mae", "mse", "rmse", "rmsle", "r2")
+_OF_THE_POSITIVE = re.compile(r"auc|precision|recall|f[0-9.]+")
 _OF_CLASSES = {"class", "ranking", "probabilities"}
 
 
@@ -24,12 +30,11 @@ class Order:
     labels: Any
     items: Any
     ids: Any
-    metric: str | CustomMetric | None
-    other_metrics: Iterable[str]
+    metric: str | CustomMetric | ItemScore | None
+    other_metrics: Any
     classes: Iterable[object] | None
     value_range: tuple[float, float] | None
     binary: bool
-    deterministic: bool
     groups: Any
     slices: Any
     dev: Any
@@ -43,28 +48,47 @@ class Order:
     empty_is_wrong: bool
     absent_is_worst: bool
     choose: tuple[str, ...]
+    weights: Any
+    inputs: Any
+    only: str | None
+
+    @cached_property
+    def others(self) -> list[Any]:
+        given = self.other_metrics
+        listed = (
+            []
+            if given is None
+            else list(given)
+            if isinstance(given, Iterable) and not isinstance(given, str)
+            else [given]
+        )
+        if len(listed) > _MOST_METRICS:
+            raise InputError(f"A holdout names at most {_MOST_METRICS} further metrics.")
+        return listed
 
 
-def metrics_of(order: Order, classes: int, value_range: tuple[float, float] | None) -> dict[str, Metric]:
-    """The holdout's metrics by name, the main one first. With items, several names are columns of scores."""
-    if (order.labels is None) == (order.items is None):
-        raise InputError(
-            "Give either the labels (a solution), to score predictions, or the items, to take per-item scores."
-        )
-    others = _other_names(order.other_metrics)
-    if order.items is not None and others and not isinstance(order.metric, CustomMetric):
-        columns = [label("metric", order.metric or "score"), *others]
-        return _each_once(
-            [(name, named_metric(ITEM_SCORES, 0, None, bool(order.binary))) for name in columns]
-        )
-    chosen = [order.metric or ("accuracy" if order.items is None else ITEM_SCORES), *others]
-    metrics = _each_once([_metric(order, it, classes, value_range) for it in chosen])
+def takes_numbers(order: Order) -> bool:
+    """Whether the labels are amounts and not classes, by the main metric."""
+    if isinstance(order.metric, CustomMetric):
+        return order.metric.expects == "number"
+    return isinstance(order.metric, str) and canonical_name(order.metric).partition(":")[0] in _OF_NUMBERS
+
+
+def metrics_of(order: Order, layout: Layout) -> dict[str, Metric]:
+    """The holdout's metrics by name, the main one first."""
+    if layout.scores:
+        found = [(score.name, named_metric(ITEM_SCORES, 0, None, score.binary)) for score in layout.scores]
+    else:
+        found = [_metric(it, layout) for it in (order.metric or "accuracy", *order.others)]
+    metrics = _each_once(found)
     for name, metric in metrics.items():
-        _refuse_misfits(order, name, metric, expected_by(metrics))
+        _refuse_misfits(order, layout, name, metric, expected_by(metrics))
     for name, metric in list(metrics.items())[1:]:
+        if isinstance(metric, Custom):
+            raise InputError("Only the main metric can be a CustomMetric.")
         if metric.scale.limits is None and metric.natural_step is None:
             raise InputError(
-                f"{name} has no range of its own. Declare one (--range LOW,HIGH, or value_range=)."
+                f"{name} has no range of its own. Declare one with {option('value_range', 'LOW,HIGH')}."
             )
     return metrics
 
@@ -91,22 +115,11 @@ def checked_range(name: str, pair: object) -> tuple[float, float] | None:
         return None
     pair = pair.tolist() if isinstance(pair, np.ndarray) else pair
     if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise InputError(f"{name} is two numbers, the least and the greatest.")
+        raise InputError(f"{named(name)} is two numbers, the least and the greatest.")
     low = number(f"The low end of {name}", pair[0], at_least=-1e50, at_most=1e50)
     return low, number(
         f"The high end of {name}", pair[1], above=low + max(1e-50, abs(low) * 1e-9), at_most=1e50
     )
-
-
-def _other_names(names: object) -> list[str]:
-    listed = [names] if isinstance(names, str) else list(names) if isinstance(names, Iterable) else [names]
-    if names is None:
-        return []
-    if len(listed) > _MOST_METRICS or not all(isinstance(name, str) for name in listed):
-        raise InputError(
-            f"other_metrics is a list of at most {_MOST_METRICS} names. Only the main metric can be a CustomMetric."
-        )
-    return [label("A metric's name", name) for name in listed]
 
 
 def _each_once(metrics: list[tuple[str, Metric]]) -> dict[str, Metric]:
@@ -117,30 +130,33 @@ def _each_once(metrics: list[tuple[str, Metric]]) -> dict[str, Metric]:
     return dict(metrics)
 
 
-def _metric(
-    order: Order, chosen: object, classes: int, value_range: tuple[float, float] | None
-) -> tuple[str, Metric]:
+def _metric(chosen: object, layout: Layout) -> tuple[str, Metric]:
     if isinstance(chosen, CustomMetric):
         return chosen._stored_name, Custom(chosen.expects, declaration(chosen), chosen.function)
     if isinstance(chosen, list | tuple):
         raise InputError("metric is the main metric alone. Give further ones as other_metrics=[...].")
+    if isinstance(chosen, ItemScore):
+        raise InputError("An ItemScore is for items. With labels, choose a metric such as accuracy.")
     if not isinstance(chosen, str):
         raise InputError(
             "metric is a name or a CustomMetric. Give your function a direction, as in "
             "CustomMetric(function, higher_is_better=True)."
         )
     name = canonical_name(chosen)
-    if name == "accuracy" and order.items is not None:
-        name = ITEM_SCORES
-    return name, named_metric(name, classes, value_range, bool(order.binary))
+    return name, named_metric(name, len(layout.classes or "01"), layout.limits, False)
 
 
-def _refuse_misfits(order: Order, name: str, metric: Metric, expects: Expects) -> None:
+def _refuse_misfits(order: Order, layout: Layout, name: str, metric: Metric, expects: Expects) -> None:
     of_items = order.items is not None
     misfits = [
         (
-            of_items and expects != "score",
-            f"{name} needs labels. Items are scored by their mean: drop the metric.",
+            not of_items and metric.needs_classes and not layout.classes,
+            f"{name} needs a list of classes. Declare them with {option('classes')}.",
+        ),
+        (
+            not of_items and not layout.has_positive and _OF_THE_POSITIVE.fullmatch(name),
+            f"{name} needs to know which class is the positive one. Declare the classes with that one last, or "
+            f"take them in sorted order with {option('classes', repr('auto'))}.",
         ),
         (
             not of_items and expects == "score",

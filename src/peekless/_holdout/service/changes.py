@@ -11,10 +11,10 @@ from peekless._holdout.metrics.custom import CustomMetric
 from peekless._holdout.record.events import RENEWAL, ROWS_ADDED, ROWS_TO_DEV, renewed
 from peekless._holdout.record.period import changes_scored_rows
 from peekless._holdout.record.settings import Settings
+from peekless._holdout.rows.additions import read_more
 from peekless._holdout.rows.sizing import retiring, sized
 from peekless._holdout.rows.split import KINDS, draw, usage_with_more
 from peekless._holdout.service.answering import Answering
-from peekless._holdout.service.reading_more import read_more
 from peekless._holdout.service.replays import taken_key
 from peekless._holdout.store import entries, hosting
 from peekless._holdout.store.packing import pack
@@ -52,7 +52,6 @@ class RowChanges:
             known,
             **rows,
             choose=self.choose,
-            allow_positions=True,
         )
         if new.ids.are_positions and key is None:
             self._refuse_repeated(new)
@@ -68,6 +67,7 @@ class RowChanges:
             _joined(old.labels, new.labels),
             groups,
             usage if np.any(usage != SCORED) else None,
+            _joined(old.weights, new.weights),
         )
         none = np.zeros(old.count, bool)
         had = set(settings.slices)
@@ -75,7 +75,8 @@ class RowChanges:
             (name, np.concatenate([sample.slice_mask(name) if name in had else none, mask]))
             for name, mask in new.slices.items()
         )
-        secrets = packed_rows(sample.ids.extended(new.ids), columns, {}, names) | packed_slices(masks)
+        inputs = {name: concatenated([old, new.inputs[name]]) for name, old in sample.inputs.items()}
+        secrets = packed_rows(sample.ids.extended(new.ids), columns, {}, names, inputs) | packed_slices(masks)
         after = replace(settings, layout=new.layout, slices=tuple(new.slices), batches=settings.batches + 1)
         with vault.database.writing():
             if (added := self._added_before(key, to)) is not None:

@@ -17,10 +17,9 @@ from peekless._holdout.metrics.means import RowMean
 from peekless._holdout.store.sample import Sample
 from peekless._shared.display import Displayed, html_table
 from peekless._shared.text import quoted
-from peekless._tables.columns.classes import canonical_classes
 from peekless._tables.layout import Layout
 from peekless._tables.solution import DEV
-from peekless._tables.values import Categories, Floats, Integers, Values
+from peekless._tables.values import Categories, Floats, Integers, Values, as_written
 
 _MOST_SHOWN = 20
 
@@ -35,7 +34,7 @@ class DevResult(Displayed):
         scores: Each row's own score, or its loss. Where the metric is no mean of rows, it is 1 for the right class
             and 0 for a wrong one, or the absolute error; for `auc`, the share of the other class that the row is
             rightly ordered against.
-        labels: Each row's label, in lower case if no classes were declared. None for a holdout of items, and where a
+        labels: Each row's label; open-ended text is in lower case. None for a holdout of items, and where a
             competition hides them.
         predictions: Each row's prediction, as the metric takes it. None for a holdout of items.
         errors: The ids of the rows that fall short of a perfect score, the worst first.
@@ -167,16 +166,7 @@ def _rightly_ordered(positive: Any, ranks: Floats) -> Floats:
 
 
 def _as_given(values: Values, layout: Layout) -> list[Any]:
-    """Classes in the host's own spelling, and as whole numbers if that is what they all are."""
+    """Classes as the host wrote them."""
     if not isinstance(values, Categories):
         return list(np.where(np.isfinite(values), values, None).tolist())  # type: ignore[call-overload]
-    spelling = dict(zip(canonical_classes(layout), layout.classes or (), strict=True))
-    # Only the classes that these rows hold are looked at, since the others are secret.
-    held = {
-        code: spelling.get(values.texts[code], values.texts[code])
-        for code in np.unique(values.codes).tolist()
-    }
-    shown: dict[int, Any] = held
-    if all(text.removeprefix("-").isdecimal() and str(int(text)) == text for text in held.values()):
-        shown = {code: int(text) for code, text in held.items()}
-    return [shown[code] for code in values.codes.tolist()]
+    return list(as_written(values, layout).tolist())

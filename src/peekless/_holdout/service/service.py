@@ -36,7 +36,7 @@ from peekless._holdout.store.sample import Sample
 from peekless._holdout.store.vault import Vault
 from peekless._shared.text import quoted
 from peekless._tables.ids import Ids
-from peekless._tables.layout import Layout
+from peekless._tables.layout import Layout, Wanted
 from peekless._tables.solution import DEV, SCORED, read_label
 
 if TYPE_CHECKING:
@@ -281,8 +281,6 @@ class Service:
 
     def _layout(self, settings: Settings, choose: Sequence[str]) -> Layout:
         layout = settings.layout
-        if layout.expects == "probabilities" and all(name.startswith("top") for name in settings.metrics):
-            layout = replace(layout, takes_logits=True)
         if not (self.choose or choose):
             return layout
         from peekless._tables.logs.choice import with_choices  # Importing the log readers takes time.
@@ -298,13 +296,16 @@ class Service:
         choose: Sequence[str] = (),
     ) -> Reader:
         self.check_metric(targets)
-        metrics = [scoring.of(target).metric for target in targets]
+        forms = tuple(scoring.of(target).metric.expects for target in targets)
         # With no target it is a baseline, which may hold classes if any of the holdout's metrics takes them.
-        any_takes = any(it.expects == "class" for it in metrics) or _any_takes_classes(scoring)
-        takes_classes = any_takes and all(it.expects == "class" for it in metrics)
+        forms = forms or (("class",) if _any_takes_classes(scoring) else ())
+        layout, named = (
+            self._layout(scoring.settings, choose),
+            [it.metric or scoring.settings.metric for it in targets],
+        )
+        wanted = Wanted(forms, tuple(layout.score_of(name) for name in named if layout.scores), column)
         folder = self.vault.folder and self.vault.folder / "runs"
-        layout = self._layout(scoring.settings, choose)
-        return Reader(sample.ids, layout, takes_classes, scoring.settings.text_ids, folder, any_takes)
+        return Reader(sample.ids, layout, wanted, scoring.settings.text_ids, folder)
 
 
 def _any_takes_classes(scoring: Scoring) -> bool:

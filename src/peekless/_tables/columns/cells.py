@@ -3,7 +3,6 @@
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -17,7 +16,7 @@ from peekless._tables.values import Categories
 if TYPE_CHECKING:
     import polars as pl
 
-# An array of any type, or a polars column of text. Cells that are lists make a two-dimensional array.
+# An array of any type, or a polars column of text. Lists of one length make a two-dimensional array.
 Cells: TypeAlias = "NDArray[Any] | pl.Series"
 
 _NESTED = (list, tuple, dict, set, np.ndarray)
@@ -49,31 +48,36 @@ def _is_array(kind: type) -> bool:
 
 
 def as_cells(column: Any) -> Cells:
-    """The cells of a list, an array, a tensor, or a pandas or polars column."""
+    """The cells of a list, a polars column, or anything with the array protocol, as pandas and torch have."""
     if is_a(column, "polars", "Series"):
         return _from_polars(column)
     if isinstance(column, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(column), np.array(None), column.data)
     with suppress(Exception):
-        return np.asarray(column) if hasattr(column, "__array__") else _from_list(column)
+        return np.asarray(column) if hasattr(column, "__array__") else _from_list(list(column))
+    with suppress(Exception):
+        # A tensor that has a gradient, is on another device, or is of a type that NumPy lacks.
+        return np.array(column.tolist())
     raise InputError(
         f"This {type(column).__name__} cannot be read as a column. Pass a list or a NumPy array with one "
         "value, or one row of the same length, for each item. For a tensor, pass .tolist()."
     )
 
 
-def _from_list(cells: Sequence[object]) -> NDArray[Any]:
+def _from_list(cells: list[Any]) -> NDArray[Any]:
     # Left to itself, NumPy would turn a NaN among texts into 'nan', and round a long integer among floats.
     kinds = set(map(type, cells))
     if kinds == {int}:
         # By far the quickest way to read small whole numbers.
         with suppress(ValueError):
-            return np.frombuffer(bytes(list(cells)), dtype=np.uint8)  # type: ignore[arg-type]
+            return np.frombuffer(bytes(cells), dtype=np.uint8)
     if kinds in ({int}, {float}, {bool}):
         with suppress(OverflowError):
             return np.fromiter(cells, dtype=kinds.pop(), count=len(cells))
     if kinds and all(issubclass(kind, list | tuple) or _is_array(kind) for kind in kinds):
-        return np.stack([np.asarray(row, dtype=None if _is_array(type(row)) else object) for row in cells])
+        rows = [as_cells(row) if _is_array(type(row)) else np.asarray(row, dtype=object) for row in cells]
+        if len({np.shape(row) for row in rows}) == 1:
+            return np.stack(rows)
     return np.fromiter(cells, dtype=object, count=len(cells))
 
 
@@ -84,17 +88,13 @@ def _from_polars(column: "pl.Series") -> Cells:
     if kind in (pl.String, pl.Categorical, pl.Enum) or kind.is_decimal() or kind in (pl.Int128, pl.Date):
         return column.cast(pl.String)
     with suppress(Exception, pl.exceptions.PanicException):
-        if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():
+        if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric() and not column.null_count():
             rows = column.cast(pl.List(pl.Float64))
-            if not rows.null_count() and rows.list.len().n_unique() == 1:
+            if rows.list.len().n_unique() == 1:
                 return rows.list.to_array(len(rows[0])).to_numpy()
-        elif not kind.is_nested():
-            plain = kind.is_float() or ((kind.is_integer() or kind == pl.Boolean) and not column.null_count())
-            return column.to_numpy() if plain else _from_list(column.to_list())
-    raise InputError(
-        "A column holds values of a kind that cannot be read. Give numbers, text, or lists of probabilities "
-        "that are all of one length."
-    )
+        plain = kind.is_float() or ((kind.is_integer() or kind == pl.Boolean) and not column.null_count())
+        return column.to_numpy() if plain else _from_list(column.to_list())
+    raise InputError("A column holds values of a kind that cannot be read. Give numbers, text, or lists.")
 
 
 def is_a(value: object, library: str, kind: str) -> bool:
@@ -135,7 +135,7 @@ def as_text(cells: Cells) -> "pl.Series":
 
 
 def distinct(cells: Cells) -> Categories:
-    """The cells as codes into a list of their texts, which are not yet canonical."""
+    """The cells as codes into a list of their texts, as they were written."""
     cells = flat(cells)
     if not isinstance(cells, np.ndarray):
         import polars as pl
@@ -144,7 +144,7 @@ def distinct(cells: Cells) -> Categories:
         texts = cells.unique(maintain_order=True)
         return Categories(texts.to_list(), cells.cast(pl.Enum(texts)).to_physical().to_numpy())
     if cells.dtype.kind == "b":
-        return Categories(("false", "true"), cells.astype(np.uint8))
+        return Categories(("False", "True"), cells.astype(np.uint8))
     if cells.dtype.kind in "iuf":
         return _small_whole_numbers(cells) or _any_numbers(cells)
     values = cells.tolist()
@@ -178,14 +178,3 @@ def _any_numbers(cells: NDArray[Any]) -> Categories:
     return Categories(
         [cell_text(number) for number in numbers], codes.astype(np.min_scalar_type(len(numbers)))
     )
-
-
-def joined(parts: Sequence[Categories]) -> Categories:
-    """One column from its consecutive parts."""
-    if len(parts) == 1:
-        return parts[0]
-    code_of: dict[str, int] = {}
-    recoded = [[code_of.setdefault(text, len(code_of)) for text in part.texts] for part in parts]
-    kind = np.min_scalar_type(len(code_of))
-    codes = [np.array(new, dtype=kind)[part.codes] for new, part in zip(recoded, parts, strict=True)]
-    return Categories(list(code_of), np.concatenate(codes))

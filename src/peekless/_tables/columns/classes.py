@@ -1,53 +1,49 @@
-"""When two cells name the same class.
+"""When two cells name the same class, slice or group.
 
-Labels are stored as canonical texts, so what `canonical` returns must never change.
+Open-ended labels are stored as `canonical` texts, so what it returns must never change.
 """
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from peekless._errors import InputError
 from peekless._shared.text import quoted
-from peekless._tables.columns.cells import cell_text
+from peekless._tables.columns.cells import Cells, cell_text, distinct
 from peekless._tables.layout import Layout
-from peekless._tables.notices import warn
-from peekless._tables.values import same_truths
+from peekless._tables.values import Categories, Mask
 
-# The canonical text of a cell that holds no class. No label has it.
+# What a cell that holds no class is read as. No label is.
 EMPTY = ""
 
 _NUMBER = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:e([+-]?[0-9]{1,4}))?")
 _TRUTH = {"true": "1", "false": "0"}
 _NO_VALUE = re.compile(r"[+-]?(nan|inf|infinity)|<na>|#(n/a|div/0!|value!|ref!|num!|name\?|null!)")
-_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
-_STRAY = re.compile(r"\.$|\x1b\[[0-9;]*m|[\u200b\ufeff]")
-_LOOK_ALIKE = (
-    "Some classes differ from others only by a final point, wide letters or invisible characters, and count as "
-    "different classes. If they are the same, spell them alike."
+_SPACES = str.maketrans(
+    {"\xa0": " ", "\u2007": " ", "\u2009": " ", "\u202f": " ", "\u200b": "", "\ufeff": ""}
 )
+# Colour codes, a final point, and the decimals that a whole number gets on its way through floats.
+_STRAY = re.compile(r"\x1b\[[0-9;]*m|(?<=[0-9])\.0+$|(?<=\w)\.$")
 
 
-def _trimmed(text: str) -> str:
-    return text.strip()
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+def plain(text: str) -> str:
+    """`text` trimmed, with its accents composed and every kind of space as the plain one."""
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.translate(_SPACES).strip())
 
 
 def folded(text: str) -> str:
-    """`text` trimmed, with its accents composed and its letter case folded."""
-    return unicodedata.normalize("NFC", _composed(text).casefold())
+    """`plain`, with letter case folded."""
+    return unicodedata.normalize("NFC", plain(text).casefold())
 
 
-def _by_value(text: str) -> str:
-    """`folded`, with one exact spelling for each number."""
+def canonical(text: str) -> str:
+    """The spelling that `4`, ` 4.0` and `04` share, as do `TRUE`, `true` and `1`."""
     text = folded(text)
     found = _NUMBER.fullmatch(text)
     if not found:
-        return text
+        return _TRUTH.get(text, text)
     sign, whole, fraction, exponent = found.groups("")
     padded = (whole + fraction).lstrip("0")
     digits = padded.rstrip("0")
@@ -63,36 +59,39 @@ def _by_value(text: str) -> str:
     return sign.strip("+") + number
 
 
-def canonical(text: str) -> str:
-    """The spelling that `4`, ` 4.0` and `04` share, as do `TRUE`, `true` and `1`."""
-    text = _by_value(text)
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text.strip().lower().replace(",", ".")) is not None
+
+
+def likeness(text: str) -> str:
+    """What a value shares with a slip in writing it, as `Cat` and `1.0` do. `3.10` is no slip for `3.1`."""
+    text = folded(unicodedata.normalize("NFKC", _STRAY.sub("", text)))
     return _TRUTH.get(text, text)
 
 
-# From the strictest to the loosest.
-_SPELLINGS = (_trimmed, _composed, folded, _by_value, canonical)
+def twins(column: Categories, key: Callable[[str], str] = likeness) -> Mask:
+    """The rows that spell a value otherwise than the rows with its first spelling. `column` is compact."""
+    first: dict[str, str] = {}
+    return column.where(lambda text: first.setdefault(key(text), text) != text)
 
 
-def declare_classes(classes: Iterable[object]) -> tuple[str, ...]:
+def declare_classes(classes: object) -> tuple[str, ...]:
     """The host's classes as texts, in the order given."""
     if isinstance(classes, str | bytes | set | frozenset) or not isinstance(classes, Iterable):
         raise InputError(
-            "classes must be a list in order, such as ['no', 'yes']. The last is the positive class."
+            "The classes are a list in order, such as ['no', 'yes'], with the positive one last; or 'auto', "
+            "'exact' or 'text'."
         )
-    texts = tuple(cell_text(name).strip() for name in classes)
+    texts = tuple(plain(cell_text(name)) for name in classes)
     if len(texts) < 2 or EMPTY in texts:
         raise InputError("Declare at least two classes, none of them empty.")
-    seen = set()
-    for text in texts:
-        if text in seen:
-            raise InputError(f"The class {quoted(text)} is declared twice. Name each class once.")
-        seen.add(text)
+    if twice := [text for text, times in Counter(texts).items() if times > 1]:
+        raise InputError(f"The class {quoted(twice[0])} is declared twice. Name each class once.")
     return texts
 
 
 def canonical_classes(layout: Layout) -> list[str]:
-    """The canonical text of each declared class, in order."""
-    return list(map(class_reader(layout), layout.classes or ()))
+    return list(layout.classes or ())
 
 
 def assumed_encoding(encoding: str | None) -> str:
@@ -102,45 +101,39 @@ def assumed_encoding(encoding: str | None) -> str:
     return f" The file's encoding is not UTF-8, and it was read as {encoding}: if that is wrong, save it as UTF-8."
 
 
-def doubt_spellings(classes: Collection[str], encoding: str | None) -> None:
-    """With no classes declared, a class that is garbled or mistyped cannot be told from another class."""
-    odd = [text for text in classes if not text.isascii() or _STRAY.search(text)]
-    if odd and not set(classes).isdisjoint(
-        {folded(unicodedata.normalize("NFKC", _STRAY.sub("", text))) for text in odd} - {*odd}
-    ):
-        warn(_LOOK_ALIKE)
-    if (assumed := assumed_encoding(encoding)) and not all(map(str.isascii, odd)):
-        warn(f"Some classes may be misread.{assumed}")
+def class_cells(cells: Cells, layout: Layout, separator: str) -> Categories:
+    """A column's texts. Numbers between semicolons have decimal commas, unless a class is written so."""
+    column = distinct(cells)
+    if separator != ";" or any("," in name for name in layout.classes or ()):
+        return column
+    return column.respelled(lambda text: text.replace(",", ".") if is_number(text) else text)
 
 
-def class_reader(layout: Layout, *, decimal_comma: bool = False) -> Callable[[str], str]:
-    """The function from a cell's text to its canonical class, or to `EMPTY` for no value."""
-    return _class_reader(tuple(layout.classes or ()), decimal_comma)
+def class_reader(layout: Layout) -> Callable[[str], str]:
+    """The function from a cell's text to its class as the host wrote it, or to `EMPTY` for no value."""
+    return _class_reader(tuple(layout.classes or ()), layout.exact_spelling)
 
 
 @lru_cache(maxsize=32)
-def _class_reader(classes: tuple[str, ...], decimal_comma: bool) -> Callable[[str], str]:
-    alike: dict[str, list[str]] = {}
-    for name in classes:
-        alike.setdefault(canonical(name), []).append(name)
-    truths = same_truths(alike.keys())
+def _class_reader(classes: tuple[str, ...], is_exact: bool) -> Callable[[str], str]:
+    """A text names the one class that it matches, by the strictest spelling under which it matches any."""
+    spellings: list[tuple[Callable[[str], str], dict[str, list[str]]]] = []
+    for spell in (plain,) if is_exact else (plain, folded, canonical):
+        alike: dict[str, list[str]] = {}
+        for name in classes:
+            alike.setdefault(spell(name), []).append(name)
+        spellings.append((spell, alike))
+    # R writes T and F for true and false.
+    for one, other in (("01", "ft"), ("ft", "01")):
+        if not is_exact and sorted(map(canonical, classes)) == list(one):
+            alike |= {same: alike[text] for text, same in zip(one, other, strict=True)}
 
     def read(text: str) -> str:
+        for spell, alike in spellings if classes else ():
+            if len(found := alike.get(spell(text), [])) == 1:
+                return found[0]
         loose = canonical(text)
-        loose = truths.get(loose, loose)
-        rivals = alike.get(loose)
-        if rivals is None:
-            if decimal_comma and _DECIMAL_COMMA.fullmatch(loose):
-                return read(loose.replace(",", "."))
-            return EMPTY if _NO_VALUE.fullmatch(loose) else loose
-        if len(rivals) == 1:
-            return loose
-        for spelling in _SPELLINGS:
-            matches = [name for name in rivals if spelling(name) == spelling(text)]
-            if len(matches) == 1:
-                return matches[0]
-        # It could be either of two classes, so it is neither.
-        return text.strip()
+        return EMPTY if _NO_VALUE.fullmatch(loose) else plain(text) if classes or is_exact else loose
 
     remembered = lru_cache(maxsize=4096)(read)
     return lambda text: remembered(text) if len(text) < 100 else read(text)

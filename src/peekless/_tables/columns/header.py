@@ -1,16 +1,13 @@
-"""Finds the row that names the columns, below any title.
-
-Below the top row, only first cells and the names that the layout gives are looked at, so that which row is
-taken does not turn on which labels a solution holds.
-"""
+"""Finds the row that names the columns: the first that holds the id's name, or else the first."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from peekless._errors import InputError
+from peekless._shared.spelling import option
 from peekless._shared.text import quoted
 from peekless._tables.columns import names
+from peekless._tables.columns.classes import is_number
 from peekless._tables.formats.files import File
 from peekless._tables.layout import Layout
 from peekless._tables.table import Purpose
@@ -19,10 +16,6 @@ Row = Sequence[str]
 
 MAX_TITLE_ROWS = 20
 SAMPLE_ROWS = 60
-# In place of a row's number: the first row is data.
-NO_HEADER = -1
-
-_NUMBER = re.compile(r"[+-]?[0-9.,]*[0-9]([eE][+-]?[0-9]+)?")
 
 
 def trimmed(row: Row) -> list[str]:
@@ -33,146 +26,89 @@ def trimmed(row: Row) -> list[str]:
     return cells
 
 
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def usual(counts: Sequence[int]) -> int:
-    """The commonest count, and the greatest of those that tie."""
-    return max(Counter(counts).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
-
-
-def named_row(rows: Sequence[Row], layout: Layout) -> int | None:
-    """The row that holds the layout's names among several cells."""
-    top = [(at, row) for at, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if len(row) > 1]
-    given = [name for name in (layout.id_column, layout.target_column) if name]
-    for wanted in (given, given[:1]):
-        for at, row in top:
-            if wanted and all(names.is_among(name, row) for name in wanted):
-                return at
-            if at + 1 < len(rows) and _starts_data(rows, at) and len(row) == len(rows[at + 1]):
-                break
-    return None
-
-
-def find_header(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpose) -> int:
-    """The header's place among the first `rows`, which are trimmed and not blank, or `NO_HEADER`."""
-    named = named_row(rows, layout)
-    if named is not None:
-        return named
-    if purpose == "predictions" and rows and _names_classes(rows[0], layout):
-        return 0
-    width = usual([len(row) for row in rows])
-    top = list(enumerate(rows[: MAX_TITLE_ROWS + 1]))
-    if all(len(row) == 1 for row in rows) or (width == 1 and not any(_names_id(row) for _, row in top)):
-        return _single_column(file, rows, layout, purpose)
-    full = [at for at, row in top if len(row) >= max(width, 2) or _names_id(row)]
-    # Where the ids are not the first column, the first cells are no guide.
-    if full and not _names_id(rows[full[0]]) and _names_later_id(rows[full[0]]):
-        return full[0]
-    data = next((at for at in full if _starts_data(rows, at)), None)
-    above = [at for at in full if data is None or at < data]
-    if not above:
-        return NO_HEADER
-    with_id = [at for at in above if _names_id(rows[at])]
-    if data is None:
-        return _above_words(file, rows, above, with_id)
-    if with_id:
-        # A title such as `Run ID,17` gives way to the header, but a header does not to its own repeat.
-        first, last = rows[with_id[0]], rows[above[-1]]
-        return above[-1] if names.is_id(last[0]) and not names.is_among(last[0], first) else with_id[0]
-    named_well = [at for at in above if names.may_be_id(rows[at][0]) or names.may_be_value(rows[at][-1])]
-    if len(above) == 1 or (named_well == above[-1:] and names.may_be_id(rows[above[-1]][0])):
-        return above[-1]
-    raise file.refusal(_UNCLEAR)
-
-
-_UNCLEAR = (
-    "has several rows that could be its header. Make the header its first row and call the id column 'id', "
-    "or name that column with --id."
-)
-
-
-def _names_classes(row: Row, layout: Layout) -> bool:
-    """A header of numbers, over a probability for each class and nothing else."""
-    if layout.expects not in ("probabilities", "ranking") or len(row) != len(layout.classes or ()):
-        return False
-    return sorted(row) == sorted(layout.classes or ()) or list(row) == list(map(str, range(len(row))))
-
-
-def _names_id(row: Row) -> bool:
-    return len(row) > 1 and names.is_id(row[0] or row[1])
-
-
-def _names_later_id(row: Row) -> bool:
-    return not _has_digit(row[0]) and any(map(names.is_id, row[1:]))
-
-
-def _above_words(file: File, rows: Sequence[Row], above: list[int], with_id: list[int]) -> int:
-    """The header of a table whose ids do not stand out from names, since they hold no digits."""
-    first = above[0]
-    if first in with_id or names.may_be_id(rows[first][0]):
-        # As in `Run ID,17`, above the true header.
-        if any(is_number(cell) for cell in rows[first]) and with_id and with_id[-1] != first:
-            raise file.refusal(_UNCLEAR)
-        return first
-    # A bare `id` may be one of the words.
-    if with_id and (len(rows[with_id[0]][0]) > 4 or any(map(names.may_be_value, rows[with_id[0]]))):
-        return with_id[0]
-    if with_id or any(names.may_be_id(rows[at][0]) and names.may_be_value(rows[at][-1]) for at in above):
-        raise file.refusal(_UNCLEAR)
-    return first
-
-
-def _has_digit(text: str) -> bool:
+def has_digit(text: str) -> bool:
     return re.search("[0-9]", text) is not None
 
 
-def _starts_data(rows: Sequence[Row], at: int) -> bool:
-    """Whether a row's first cell is a number, or holds digits and is of a kind with those just below it."""
-    cell, below = rows[at][0], [row[0] for row in rows[at + 1 : at + 4]]
-    if is_number(cell):
-        return True
-    if names.is_unnamed(cell) or not all(map(_has_digit, [cell, *below])):
-        return False
-    return not below or not all(map(is_number, below))
+def named_row(rows: Sequence[Row], layout: Layout) -> int | None:
+    """The first row that holds the id's name: the schema's, or else `id`, or else one such as `image_id`."""
+    top = list(enumerate(rows[: MAX_TITLE_ROWS + 1]))
+    found = [at for at, row in top if names.is_among(layout.id_column, row)]
+    # A label may be called `id` too, so a row that starts like an item's is passed over.
+    wide = [(at, row) for at, row in top if len(row) > 1 and not _starts_like_data(row)]
+    found += [at for at, row in wide if names.is_among("id", row)]
+    found += [at for at, row in wide if any(names.is_id(cell) and not has_digit(cell) for cell in row)]
+    return found[0] if found else None
 
 
-def _single_column(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpose) -> int:
-    cells = [row[0] for row in rows]
+def _starts_like_data(row: Row) -> bool:
+    return has_digit(row[0]) and not names.is_unnamed(row[0])
+
+
+def header_of(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpose) -> tuple[int, list[str]]:
+    """How many of `rows` stand above the data, and the columns' names. The rows are trimmed and not blank."""
+    at = named_row(rows, layout)
+    if at is not None:
+        if at and purpose in ("labels", "items") and not _is_below_a_title(rows[at - 1], rows[at], layout):
+            raise file.refusal(
+                "has several rows that could be its header. Make the header its first row, or name the column "
+                f"of ids with {option('id_column')}."
+            )
+        return at + 1, list(rows[at])
+    if purpose == "text":
+        return 1, list(rows[0])
+    wide = [at for at, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if len(row) > 1]
+    if not wide:
+        return _single_column(file, [row[0] for row in rows], layout, purpose)
+    header, *below = rows[wide[0] : wide[0] + 2]
+    is_alike = any(_starts_like_data(row) and not is_number(row[0]) for row in below) and _starts_like_data(
+        header
+    )
+    if is_alike or (any(map(is_number, header)) and not _numbers_columns(header, layout)):
+        raise no_header(quoted(file.name, 200), layout, purpose)
+    return wide[0] + 1, list(header)
+
+
+def _is_below_a_title(above: Row, row: Row, layout: Layout) -> bool:
+    """A row of data may hold `id` too, and the rows above it must not be lost as titles."""
+    is_named = any(names.is_declared(cell, layout) or names.may_be_value(cell) for cell in row)
+    is_named |= any(names.is_id(cell) and len(cell) > len("uuid") for cell in row)
+    return is_named or sum(map(bool, above)) != sum(map(bool, row))
+
+
+def _numbers_columns(row: Row, layout: Layout) -> bool:
+    """Whether a row's numbers are names: the classes, or those that pandas gives an array's columns."""
+    numbers = [cell for cell in row if is_number(cell)]
+    is_counted = numbers == list(map(str, range(len(numbers))))
+    if len(numbers) == len(layout.classes or ()) and layout.expects != "class":
+        return is_counted or sorted(numbers) == sorted(layout.classes or ())
+    return not row[0] and (is_counted or sorted(numbers) == sorted(layout.classes or ()))
+
+
+def _single_column(file: File, cells: list[str], layout: Layout, purpose: Purpose) -> tuple[int, list[str]]:
+    """A lone column has a header only if that is a known name."""
     is_usual = names.may_be_id if purpose == "items" else names.may_be_value
-    if is_usual(cells[0]) and not _has_digit(cells[0]):
-        return 0
     for at, cell in enumerate(cells[: MAX_TITLE_ROWS + 1]):
-        if names.is_declared(cell, layout):
-            return at
+        is_below_a_title = purpose != "labels" and all(map(has_digit, cells[at + 1 :] or [""]))
+        is_above_data = not at or (is_below_a_title and not any(map(has_digit, cells[:at])))
+        if names.is_declared(cell, layout) or (is_usual(cell) and not has_digit(cell) and is_above_data):
+            return at + 1, [cell]
+    first, *others = cells
     # pandas calls a column with no name `0`.
-    if purpose == "items" and cells[0] == "0" and len(cells) > 1 and not any(map(is_number, cells[1:])):
-        return 0
-    if purpose == "labels":
-        return NO_HEADER
-    data = next((at for at in range(min(len(rows), MAX_TITLE_ROWS + 2)) if _starts_data(rows, at)), 0)
-    if data and (is_usual(cells[data - 1]) or names.is_id(cells[data - 1])):
-        return data - 1
-    if data and all(map(_has_digit, cells[data:])) and len(cells) - data >= min(3, data + 1):
-        raise file.refusal(
-            "has one column, and its first row could be a header or a value. Start the file with the header "
-            f"{'id' if purpose == 'items' else 'prediction'!r}. If it should have more columns, put commas, "
-            "semicolons or tabs between them."
-        )
-    return NO_HEADER
+    if purpose == "items" and first == "0" and others and not any(map(is_number, others)):
+        return 1, ["id"]
+    is_unlike = len(others) > 1 and not has_digit(first) and all(map(has_digit, others))
+    if purpose == "labels" or is_unlike or (purpose == "items" and re.search(r"[,;\t]", "".join(cells))):
+        raise no_header(quoted(file.name, 200), layout, purpose)
+    return 0, [names.UNNAMED]
 
 
-def headless_names(file: File, rows: Sequence[Row], layout: Layout) -> list[str]:
-    """The names of a table with no header, which can be read only if it has one column."""
-    if any(len(row) > 1 for row in rows):
-        raise no_header(quoted(file.name, 200), layout)
-    return [names.UNNAMED]
-
-
-def no_header(subject: str, layout: Layout) -> InputError:
-    example = f"{layout.id_column or 'id'},{layout.target_column or 'label'}"
+def no_header(subject: str, layout: Layout, purpose: Purpose) -> InputError:
+    example = layout.id_column or "id"
+    if purpose != "items":
+        example += f",{layout.value_column if purpose == 'predictions' else layout.target_column or 'label'}"
+    named = "" if purpose == "predictions" else f" If it has one, name its ids with {option('id_column')}."
     return InputError(
-        f"{subject} has no header: its first row looks like the others. Add a first row that names the "
-        f"columns, such as {quoted(example)}."
+        f"{subject} has no header that can be told from its rows. Start it with a row such as {quoted(example)}, "
+        f"with commas, semicolons or tabs between the cells.{named}"
     )

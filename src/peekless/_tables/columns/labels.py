@@ -1,98 +1,152 @@
-"""Checks a solution's labels against what the host declared. A message says where, and never what."""
+"""Settles a solution's classes, and checks its labels against the schema. A message says where, and never what."""
 
-import unicodedata
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from peekless._shared.text import counted
+from peekless._shared.spelling import option
+from peekless._tables.columns.cells import Cells
 from peekless._tables.columns.classes import (
     EMPTY,
     assumed_encoding,
-    canonical_classes,
+    canonical,
+    class_cells,
     class_reader,
-    doubt_spellings,
+    is_number,
+    likeness,
+    twins,
 )
-from peekless._tables.columns.collectors import compact, place, rows_with
-from peekless._tables.columns.header import is_number
-from peekless._tables.columns.numbers import without_rounding
+from peekless._tables.columns.numbers import read_numbers, without_rounding
 from peekless._tables.faults import Faults, examples
 from peekless._tables.ids import Ids
-from peekless._tables.layout import Layout
-from peekless._tables.notices import warn
+from peekless._tables.layout import ClassType, Layout
 from peekless._tables.table import Table
 from peekless._tables.values import Categories, Floats
 
+# How a new holdout comes by its classes. "exact" is "auto" with every spelling apart, or "text" if they are many.
+Settling: TypeAlias = Literal["declared", "auto", "exact", "text"]
+
+_MOST_CLASSES = 10_000
 _MISSING = {"na", "n/a", "null", "\\n"}
 _MISSING_AMONG_NUMBERS = {*_MISSING, "none", "missing", "?", ".", "-"}
+_NEGATIVE_AND_POSITIVE = ("0 1", "-1 1", "no yes", "n y", "f t", "neg pos", "negative positive")
 
 
-def label_classes(cells: Categories, table: Table, layout: Layout, ids: Ids, faults: Faults) -> Categories:
-    read = class_reader(layout, decimal_comma=table.decimal_comma)
-    texts = [read(text) for text in cells.texts]
-    empty = rows_with(cells, [text == EMPTY for text in texts])
-    if len(empty):
-        faults.add(
-            f"{counted(len(empty), 'label is', 'labels are')} missing ({place(empty, ids)}). Fill them in, "
-            "or drop those rows. A class that is spelled like a missing number must be declared."
-        )
+def label_classes(
+    cells: Cells, table: Table, layout: Layout, settling: Settling | None, ids: Ids, faults: Faults
+) -> tuple[Categories, Layout]:
+    """The labels, with each class listed once and in the schema's order, and the schema."""
+    written = class_cells(cells, layout, table.separator)
+    spellings = written.respelled(class_reader(replace(layout, exact_spelling=True))).compact()
+    if settling in ("auto", "exact", "text"):
+        layout = _settled(spellings, _given_type(cells, table), layout, settling, ids, faults)
+    elif settling:
+        layout = replace(layout, class_type=class_type(layout.classes or (), _given_type(cells, table)))
+    labels = spellings.respelled(class_reader(layout))
+    mend = "Fill them in, or drop those rows. A class that is spelled like a missing number must be declared."
+    faults.rows(labels.where(EMPTY.__eq__), ids, "label", "missing", mend)
+    assumed = assumed_encoding(table.encoding)
     if layout.classes:
-        allowed = {EMPTY, *canonical_classes(layout)}
-        others = rows_with(cells, [text not in allowed for text in texts])
-        if len(others):
-            assumed = assumed_encoding(table.encoding)
-            faults.add(
-                f"{counted(len(others), 'label is', 'labels are')} not among the declared classes, "
-                f"{examples(layout.classes, most=10)} ({place(others, ids)}). Declare every class.{assumed}"
-            )
-    labels = compact(Categories(texts, cells.codes))
-    if not (layout.classes or faults):
-        doubt_spellings(labels.texts, table.encoding)
-        _warn_of_merged(cells, texts, ids)
-        _warn_of_missing(labels, ids)
-    return labels
+        known = {EMPTY, *layout.classes}
+        fault = f"not among the classes, {examples(layout.classes, most=10)}"
+        mend = f"Declare every class with {option('classes')}." if settling else "Spell each as one of those."
+        faults.rows(labels.where(lambda text: text not in known), ids, "label", fault, mend + assumed)
+    elif assumed and not all(map(str.isascii, labels.texts)):
+        faults.add(f"Garbled labels would make right answers wrong.{assumed}")
+    return labels.compact(layout.classes), layout
 
 
-def _warn_of_merged(cells: Categories, classes: list[str], ids: Ids) -> None:
-    spellings: dict[str, str] = {}
-    written = [unicodedata.normalize("NFC", text.strip()) for text in cells.texts]
-    rows = rows_with(
-        cells, [spellings.setdefault(*pair) != pair[1] for pair in zip(classes, written, strict=True)]
-    )
-    if len(rows):
-        warn(
-            f"Some labels differ from others only in letter case or in how a number is written "
-            f"({place(rows, ids)}), and are merged into one class, as x and X are, or 2.5 and 2.50. If they "
-            "are different classes, declare the classes and make the holdout again."
+def _settled(
+    spellings: Categories,
+    given: ClassType | None,
+    layout: Layout,
+    settling: Settling,
+    ids: Ids,
+    faults: Faults,
+) -> Layout:
+    found = [text for text in spellings.texts if text != EMPTY]
+    kind, are_many = class_type(found, given), len(found) > min(_MOST_CLASSES, max(10, len(spellings) // 2))
+    if settling == "auto" and are_many:
+        regression = f"For regression, set {option('metric', repr('rmse'))} and {option('value_range')}. "
+        raise faults.refusal(
+            "Its labels are too many to be classes, and listing them would give them away. "
+            f"{regression * all(map(is_number, found[:50]))}For open-ended answers that must match, set "
+            f"{option('classes', repr('text'))}."
         )
+    is_exact = settling == "exact" or layout.exact_spelling
+    if not is_exact:
+        _doubt(spellings, found, settling, ids, faults)
+    layout = replace(layout, class_type=kind, exact_spelling=is_exact and kind == "text")
+    if settling == "text" or are_many:
+        return layout
+    # Which of two such classes the rows hold is then no part of what is public.
+    for pair in (("0", "1"), ("False", "True")):
+        found = list(pair) if found and {*found} < {*pair} else found
+    if len(found) < 2:
+        raise faults.refusal(
+            f"Its labels hold fewer than two classes. Declare them all with {option('classes')}."
+        )
+    # scikit-learn's order, so that its columns fit. Neither it nor a spelling says how common a class is.
+    with suppress(ValueError):
+        found = sorted(found, key=str if given == "text" else float)
+    is_usual = " ".join(map(canonical, found)) in _NEGATIVE_AND_POSITIVE
+    return replace(layout, classes=tuple(found), has_positive=layout.has_positive or is_usual)
 
 
-def _warn_of_missing(labels: Categories, ids: Ids) -> None:
-    others = [text for text in labels.texts if text not in _MISSING_AMONG_NUMBERS]
+def _doubt(spellings: Categories, found: list[str], settling: Settling, ids: Ids, faults: Faults) -> None:
+    """Note the labels that may be a class of their own, or may be a slip."""
+    mend = f"If each spelling is a class of its own, set {option('classes', repr('exact'))}."
+    if settling == "auto":
+        alike, mend = (
+            twins(spellings),
+            f"Spell them alike, or declare the classes with {option('classes')}. {mend}",
+        )
+    else:
+        # Open-ended text is compared by value, which would merge 250.1 and 250.10.
+        alike = twins(spellings.respelled(likeness).compact(), canonical)
+    faults.rows(alike, ids, "label", "spelled almost like another, as x and X are, or 1 and 1.0", mend)
+    others = [text for text in found if text.lower() not in _MISSING_AMONG_NUMBERS]
     missing = _MISSING_AMONG_NUMBERS if others and all(map(is_number, others)) else _MISSING
-    rows = rows_with(labels, [text in missing for text in labels.texts])
-    if len(rows):
-        warn(
-            f"{counted(len(rows), 'label is', 'labels are')} spelled like a missing value, such as R's NA "
-            f"({place(rows, ids)}), and will count as a class. If such a label is missing, drop its row and "
-            "make the holdout again. If it is a class, declaring the classes says so."
-        )
+    mend = (
+        f"Drop those rows. If it is a class, set {option('classes', repr('exact'))}, or declare the classes."
+    )
+    fault = "spelled like a missing value, such as R's NA"
+    faults.rows(spellings.where(lambda text: text.lower() in missing), ids, "label", fault, mend)
 
 
-def label_numbers(labels: Floats, layout: Layout, ids: Ids, faults: Faults) -> Floats:
-    finite = np.isfinite(labels)
-    if not finite.all():
-        rows = np.flatnonzero(~finite)
-        faults.add(
-            f"{counted(len(rows), 'label is', 'labels are')} missing or not a finite number "
-            f"({place(rows, ids)}). This metric needs a number in every row."
-        )
+def _given_type(cells: Cells, table: Table) -> ClassType | None:
+    """Text and floats, where an object holds them. Their spelling alone does not tell them from whole numbers."""
+    first = cells[0] if table.encoding is None else None
+    return "text" if isinstance(first, str) else "float" if isinstance(first, float | np.floating) else None
+
+
+def class_type(texts: list[str] | tuple[str, ...], given: ClassType | None) -> ClassType:
+    """The type that gives each text back as it is written."""
+    if given == "text":
+        return given
+    if all(text.lower() in ("false", "true") for text in texts):
+        return "bool"
+    if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", text) for text in texts):
+        return given or "int"
+    with suppress(ValueError):
+        if all(text in (repr(float(text)), f"{float(text):.15g}") for text in texts):
+            return "float"
+    return "text"
+
+
+def label_numbers(cells: Cells, table: Table, layout: Layout, ids: Ids, faults: Faults) -> Floats:
+    labels = read_numbers(cells, table.separator, layout.limits, faults)
+    finite, mend = np.isfinite(labels), "This metric needs a number in every row."
+    faults.rows(~finite, ids, "label", "missing or not a finite number", mend)
     if layout.limits is not None:
         low, high = layout.limits
         labels = without_rounding(labels, low, high)
-        rows = np.flatnonzero(finite & ((labels < low) | (labels > high)))
-        if len(rows):
-            faults.add(
-                f"{counted(len(rows), 'label is', 'labels are')} outside the declared range, {low:g} to "
-                f"{high:g} ({place(rows, ids)}). Declare a range that any label could lie in."
-            )
+        fault, mend = (
+            f"outside the declared range, {low:g} to {high:g}",
+            "Declare a range that any label could lie in.",
+        )
+        faults.rows(finite & ((labels < low) | (labels > high)), ids, "label", fault, mend)
     return labels

@@ -4,46 +4,46 @@ A message lists ids in sorted order or in the submission's, since the holdout's 
 """
 
 import re
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from peekless._errors import InputError
 from peekless._shared.text import counted, quoted
 from peekless._tables.columns.classes import canonical
 from peekless._tables.faults import SHOWN, Faults, examples
 from peekless._tables.ids import Ids
 from peekless._tables.values import Integers
-
-if TYPE_CHECKING:
-    import polars as pl
+from peekless._tables.worker import fork_safe
 
 ABSENT = -1
 
-# Texts are hashed and compared this many at a time, to keep the memory flat.
-_STRIDE = 2**20
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([,'’ \xa0\u202f])[0-9]{3}(\1[0-9]{3})*")
+_KEEP_AS_TEXT = "A spreadsheet or pandas may have read the ids as numbers: have it read that column as text."
 
 
 def match(
-    given: Ids, ids: Ids, faults: Faults, *, rows: Integers | None, absent_is_fine: bool, encoding: str | None
+    given: Ids,
+    ids: Ids,
+    faults: Faults,
+    *,
+    rows: Integers | None = None,
+    may_lack: bool = False,
+    may_repeat: bool = False,
+    encoding: str | None = None,
 ) -> Integers:
-    """For each of the holdout's `rows`, or all of them, the submission's row with that id, or `ABSENT`."""
-    # The holdout's ids differ, so if as many are given and each is found, none is unknown or repeated.
-    if len(given) == len(ids) and (sources := _exact(ids, given)).min() >= 0:
-        return sources if rows is None else sources[rows]
+    """For each given id, its place among the holdout's `rows` (by default all), or `ABSENT`."""
     places = _exact(given, ids)
-    sources = _inverse(places, len(ids))
     if places.min(initial=0) < 0:
-        _match_respelled(given, ids, places, np.flatnonzero(sources < 0), faults)
-        sources = _inverse(places, len(ids))
-    rows = np.arange(len(ids)) if rows is None else rows
-    repeated = rows[np.bincount(places[places >= 0], minlength=len(ids))[rows] > 1]
-    missing = rows[sources[rows] < 0]
-    unknown = np.flatnonzero(places < 0)
-    if len(missing) and not absent_is_fine:
+        _match_respelled(given, ids, places, faults)
+    # Unknown ids are counted first, and left out.
+    times = np.bincount(places + 1, minlength=len(ids) + 1)[1:]
+    wanted = np.arange(len(ids)) if rows is None else rows
+    times = times if rows is None else times[rows]
+    missing, repeated, unknown = wanted[times == 0], wanted[times > 1], np.flatnonzero(places < 0)
+    if len(missing) and not may_lack:
         faults.add(
-            f"{len(missing):,} of {counted(len(rows), 'id')} {'is' if len(missing) == 1 else 'are'} missing "
+            f"{len(missing):,} of {counted(len(wanted), 'id')} {'is' if len(missing) == 1 else 'are'} missing "
             f"({examples(ids.least(SHOWN + 1, missing))}). Give a row for every id."
         )
     if len(unknown):
@@ -52,82 +52,70 @@ def match(
             f"{counted(len(unknown), 'id is', 'ids are')} unknown ({examples(shown)}). "
             + _mend(shown, ids, encoding)
         )
-    if len(repeated):
-        shown = ids.least(SHOWN + 1, repeated)
-        faults.repeated(len(repeated), shown)
-        _explain_merged(shown, ids.least(10_000, missing), faults)
-    return sources[rows]
+    if len(repeated) and not may_repeat:
+        faults.repeated(len(repeated), ids.least(SHOWN + 1, repeated))
+    if len(repeated) and len(missing):
+        spelling_of = {_loosely(text): text for text in ids.least(1_000, repeated)}
+        for text in [text for text in ids.least(10_000, missing) if _loosely(text) in spelling_of][:1]:
+            faults.add(
+                f"{quoted(text)} and {quoted(spelling_of[_loosely(text)])} are two ids. {_KEEP_AS_TEXT}"
+            )
+    return places if rows is None else inverse(rows, len(ids) + 1)[places]
 
 
-def _inverse(places: Integers, count: int) -> Integers:
-    # Unknown ids, at -1, land in a spare slot at the end.
+def inverse(places: Integers, count: int) -> Integers:
+    """For each of so many places, the row that has it, or `ABSENT`."""
+    # Rows with no place land in a spare slot at the end.
     sources = np.full(count + 1, ABSENT, dtype=np.int32)
     sources[places] = np.arange(len(places), dtype=np.int32)
     return sources[:count]
 
 
+@fork_safe
+def refuse_known(new: Ids, ids: Ids) -> None:
+    """Refuse new rows that the holdout has. One that came back as `7.0` for `7` would count as fresh."""
+    if new.numbers is not None and ids.numbers is not None:
+        alike = ids.texts(np.flatnonzero(np.isin(ids.numbers, new.numbers)))
+    else:
+        import polars as pl
+
+        keys = pl.Series([canonical(text) for text in new.texts()] + new.column.str.to_lowercase().to_list())
+        is_alike = ids.column.str.to_lowercase().is_in(keys.implode())
+        if len(numbers := keys.cast(pl.Float64, strict=False).drop_nulls()):
+            is_alike |= ids.column.cast(pl.Float64, strict=False).is_in(numbers.implode()).fill_null(False)
+        alike = ids.column.filter(is_alike).to_list()
+    if not alike:
+        return
+    if same := sorted({*alike} & {*new.texts()}):
+        raise InputError(
+            f"{counted(len(same), 'id is', 'ids are')} in the holdout already ({examples(same)}). Give only new "
+            "rows, each with an id of its own."
+        )
+    known = {canonical(text): text for text in alike}
+    twins = sorted(text for text in new.texts() if canonical(text) in known)
+    # Ids that tell such twins apart already may go on doing so.
+    if twins and len(set(map(canonical, ids.texts()))) == len(ids):
+        raise InputError(
+            f"The new id {quoted(twins[0])} looks like {quoted(known[canonical(twins[0])])}, which is in the "
+            f"holdout already ({len(twins):,} in all). Give only new rows, with ids that differ by more than spelling."
+        )
+
+
 def _exact(given: Ids, ids: Ids) -> Integers:
-    """A row of `ids` that holds each given id, or `ABSENT`."""
+    """The row of `ids` that holds each given id, or `ABSENT`."""
     if not len(given):
         return np.zeros(0, dtype=np.int32)
-    if given.numbers is not None and ids.numbers is not None:
-        return _find_numbers(given.numbers, ids.numbers)
-    # Sorted hashes find the candidates in a fraction of a hash join's memory. The texts have the last word.
-    row_bits = max(len(given), len(ids)).bit_length()
-    places = _find_sorted(*_sorted_hashes(given, row_bits), *_sorted_hashes(ids, row_bits))
-    # Picking rows from a column that is in pieces takes twenty times as long.
-    known = ids.column.rechunk()
-    clashes = np.concatenate(
-        [_clashes(given, known, places, start) for start in range(0, len(given), _STRIDE)]
-    )
-    if len(clashes):
-        texts = given.column.gather(clashes)
-        rows = known.is_in(texts.implode()).arg_true()
-        row_of = dict(zip(known.gather(rows), rows, strict=True))
-        places[clashes] = [row_of.get(text, ABSENT) for text in texts]
-    return places
-
-
-def _sorted_hashes(ids: Ids, row_bits: int) -> tuple[Integers, Integers]:
-    """The hashes in order, and their rows. Carried in a hash's low bits, a row sorts several times as fast."""
-    import polars as pl
-
-    keys = np.arange(len(ids), dtype=np.uint64)
-    for start in range(0, len(ids), _STRIDE):
-        keys[start : start + _STRIDE] |= ids.column.slice(start, _STRIDE).hash().to_numpy() << np.uint64(
-            row_bits
-        )
-    # polars sorts on every core, and NumPy on one.
-    keys = pl.Series(keys).sort().to_numpy()
-    return keys >> np.uint64(row_bits), keys.astype(np.int32) & (2**row_bits - 1)
-
-
-def _clashes(given: Ids, known: "pl.Series", places: Integers, start: int) -> Integers:
-    """The given ids in a stretch that share only a hash with those at their `places`."""
-    places = places[start : start + _STRIDE]
-    differ = known.gather(np.maximum(places, 0)) != given.column.slice(start, _STRIDE)
-    return np.flatnonzero(differ.to_numpy() & (places >= 0)) + start
-
-
-def _find_numbers(given: Integers, known: Integers) -> Integers:
-    low, high = int(known.min()), int(known.max())
-    if high - low > 4 * len(known) or given.min() < low or given.max() > high:
-        given_order, known_order = np.argsort(given).astype(np.int32), np.argsort(known).astype(np.int32)
-        return _find_sorted(given[given_order], given_order, known[known_order], known_order)
-    row_of = np.full(high - low + 1, ABSENT, dtype=np.int32)
-    for start in range(0, len(known), _STRIDE):
-        part = known[start : start + _STRIDE]
-        row_of[part - np.int64(low)] = np.arange(start, start + len(part), dtype=np.int32)
-    return row_of[given - np.int64(low) if low else given]
-
-
-def _find_sorted(given: Integers, given_order: Integers, known: Integers, known_order: Integers) -> Integers:
-    if not np.array_equal(given, known):
-        nearest = np.minimum(np.searchsorted(known, given), len(known) - 1)
-        known_order = np.where(known[nearest] == given, known_order[nearest], ABSENT)
-    places = np.empty(len(given), dtype=np.int32)
-    places[given_order] = known_order
-    return places
+    if given.numbers is None or ids.numbers is None:
+        known = ids.column.to_frame("id").with_row_index()
+        rows = given.column.to_frame("id").join(known, on="id", how="left", maintain_order="left")["index"]
+        return rows.cast(int).fill_null(ABSENT).to_numpy(writable=True)
+    low, high = int(ids.numbers.min()), int(ids.numbers.max())
+    if high - low <= 4 * len(ids) and low <= given.numbers.min() <= given.numbers.max() <= high:
+        return inverse(ids.numbers - np.int64(low), high - low + 1)[given.numbers - np.int64(low)]
+    order, given_order = np.argsort(ids.numbers), np.argsort(given.numbers)
+    nearest = order.take(np.searchsorted(ids.numbers[order], given.numbers[given_order]), mode="clip")
+    nearest = nearest[inverse(given_order, len(given))]
+    return np.where(ids.numbers[nearest] == given.numbers, nearest, ABSENT)
 
 
 def _loosely(id: str) -> str:
@@ -138,9 +126,9 @@ def _loosely(id: str) -> str:
     return canonical(re.sub(r",0+$", "", id) if id.endswith((",0", ",00")) else id)
 
 
-def _match_respelled(given: Ids, ids: Ids, places: Integers, missing: Integers, faults: Faults) -> None:
+def _match_respelled(given: Ids, ids: Ids, places: Integers, faults: Faults) -> None:
     """Fill in `places` where a spreadsheet made `7` of `007`, or `7.0` of `7`, and one id alone fits."""
-    unknown = np.flatnonzero(places < 0)
+    unknown, missing = np.flatnonzero(places < 0), np.flatnonzero(inverse(places, len(ids)) < 0)
     # A stray id or two is refused without a pass over all the holdout's.
     if set(map(_loosely, ids.texts(missing))).isdisjoint(map(_loosely, given.texts(unknown))):
         return
@@ -160,19 +148,6 @@ def _match_respelled(given: Ids, ids: Ids, places: Integers, missing: Integers, 
     if ambiguous:
         text, one, other = map(quoted, ambiguous)
         faults.add(f"The id {text} could be {one} or {other}. {_KEEP_AS_TEXT}")
-
-
-_KEEP_AS_TEXT = "A spreadsheet or pandas may have read the ids as numbers: have it read that column as text."
-
-
-def _explain_merged(repeated: list[str], missing: list[str], faults: Faults) -> None:
-    spelling_of = {_loosely(text): text for text in repeated}
-    for text in missing:
-        if _loosely(text) in spelling_of:
-            faults.add(
-                f"{quoted(text)} and {quoted(spelling_of[_loosely(text)])} are two ids. {_KEEP_AS_TEXT}"
-            )
-            return
 
 
 def _mend(unknown: list[str], ids: Ids, encoding: str | None) -> str:

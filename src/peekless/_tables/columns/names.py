@@ -1,12 +1,14 @@
-"""What a column's name says about its role."""
+"""What a column's name says: that it holds ids, values, or the probability of a class."""
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
-from peekless._tables.columns.classes import folded
+from peekless._tables.columns.classes import class_reader, folded
 from peekless._tables.layout import Layout
 
 UNNAMED = ""
+LABELS = ("label", "labels", "target", "y", "y_true", "y_test", "truth", "class", "answer")
 
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|ids|uid|uuid)|(row|item|image|img|task|doc|test|sample|user)id)|.*[a-z]I[dD]"
@@ -19,22 +21,12 @@ _PREDICTION = re.compile(
     r"(\.|y[ _]?)?(pred|preds|predicted|prediction|predictions|hat)([ _.]?(label|class|value|y|target)s?)?"
 )
 _USUAL_VALUE = re.compile(
-    r"(label|target|category|answer|value|score|output|expected|truth|prob|proba|result)s?"
+    r"(label|target|category|answer|value|score|output|expected|truth|prob|proba|logit|result)s?"
     r"|(label|target|category|answer|class|predicted|prediction)[ _]?id"
     r"|y|y_true|y_test|class|correct|probability|probabilities"
 )
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
-_PREDICTED = re.compile(r".*pred(s|ict|icted|ictions?)?|predicted.+")
-_PROBABLE = re.compile(r"(y|pred)?prob(s|as?|ability|abilities)?")
-# Features have such words too, as in `weather_forecast` and `credit_score`.
-_LOOSELY_PREDICTED = re.compile(r"hat|forecasts?|guess(es)?|estimate[sd]?|fitted|oof")
-_LOOSELY_PROBABLE = re.compile(r"scores?|logits?")
-# `prediction_time` and `pred_std` tell of a prediction, and are none.
-_NOTE = re.compile(
-    r"at|by|date|time|timestamp|ms|seconds|latency|version|source|method|reason|explanation|count|threshold"
-    r"|std|sd|se|var|variance|error|lower|upper|low|high|interval|uncertainty|confidence|entropy"
-    r"|n|rank|baseline|prev|previous"
-)
+_WORD = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|[^\w\s.:=()\[\]-]")
+_OF_A_CLASS = re.compile(r"prob\w*|pred\w*|score|logit|confidence|class|label|target|p|pr|x|y|is")
 
 
 def is_index(name: str) -> bool:
@@ -59,47 +51,45 @@ def is_prediction(name: str) -> bool:
     return _PREDICTION.fullmatch(folded(name)) is not None
 
 
-def is_probability(name: str) -> bool:
-    return (
-        re.fullmatch(r"(y[ _]?|pred(icted)?[ _]?)?((prob|proba|score)s?|probabilit(y|ies))", folded(name))
-        is not None
-    )
-
-
-def mentions_prediction(name: str, layout: Layout) -> bool:
-    """As `churn_pred`, `pred_gbm` and `forecast` do. `pred_proba` names a probability instead."""
-    return is_prediction(name) or (
-        _mentions(name, layout, _PREDICTED, _LOOSELY_PREDICTED) and not mentions_probability(name, layout)
-    )
-
-
-def mentions_probability(name: str, layout: Layout) -> bool:
-    return is_probability(name) or _mentions(name, layout, _PROBABLE, _LOOSELY_PROBABLE)
-
-
-def _mentions(name: str, layout: Layout, sure: re.Pattern[str], loose: re.Pattern[str]) -> bool:
-    """A `loose` word counts only by itself, or with the name of what is predicted."""
-    words = _words(name) - _words(layout.target_column or "") - {"y", "model", "label", "target", "class"}
-    if is_id(name) or any(map(_NOTE.fullmatch, words)):
-        return False
-    return any(map(sure.fullmatch, words)) or (len(words) == 1 and any(map(loose.fullmatch, words)))
-
-
-def _words(name: str) -> set[str]:
-    return set(map(folded, _WORDS.findall(name[:200])))
-
-
 def may_be_value(name: str) -> bool:
     return is_prediction(name) or _USUAL_VALUE.fullmatch(folded(name)) is not None
 
 
-def is_usage(name: str) -> bool:
-    return folded(name) in ("usage", "split")
-
-
-def is_among(name: str | None, names: Iterable[str]) -> bool:
-    return bool(name) and folded(name or "") in map(folded, names)
+def is_among(name: str | None, names: Iterable[str | None]) -> bool:
+    return bool(name) and folded(name or "") in (folded(other or "") for other in names)
 
 
 def is_declared(name: str, layout: Layout) -> bool:
-    return is_among(name, (layout.id_column or "", layout.target_column or ""))
+    return is_among(name, (layout.id_column, layout.target_column, *layout.score_names))
+
+
+def class_named(name: str, layout: Layout) -> str | None:
+    """The class that a column is named for, as in `cat`, `prob_cat` or `P(1)`. `not_cat` gives the first class."""
+    classes = layout.classes or ()
+    for text in (name, re.sub("(?i)^(prob|pred)", "", name)):
+        if (whole := class_reader(layout)(text)) in classes and (text == name or not may_be_value(name)):
+            return whole
+    words, class_of = _words(name), _by_words(classes)
+    for size in () if may_be_value(name) else range(len(words), 0, -1):
+        for start in range(len(words) - size + 1):
+            if (found := class_of.get(words[start : start + size])) is None:
+                continue
+            if start and words[start - 1] in ("not", "non", "no"):
+                return classes[found == classes[0]] if len(classes) == 2 else None
+            # The 0 of `fold_0` is no class, and that of `model_prob_0` is.
+            others = words[:start] + words[start + size :]
+            if (len(found) > 1 and not found.isdigit()) or any(map(_OF_A_CLASS.fullmatch, others)):
+                return found
+    return None
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(map(folded, _WORD.findall(name[:200])[:12]))
+
+
+@lru_cache(maxsize=8)
+def _by_words(classes: tuple[str, ...]) -> dict[tuple[str, ...], str | None]:
+    found: dict[tuple[str, ...], str | None] = {}
+    for name in classes:
+        found[_words(name)] = None if _words(name) in found else name
+    return found

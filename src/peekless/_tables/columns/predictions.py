@@ -1,130 +1,189 @@
-"""Checks a submission's values against what the holdout's public layout expects."""
+"""Reads a submission's classes, numbers or probabilities, as its question needs them."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from peekless._shared.text import counted
+from peekless._shared.spelling import option
+from peekless._shared.text import counted, quoted
+from peekless._tables.columns import names
+from peekless._tables.columns.cells import Cells, distinct
 from peekless._tables.columns.classes import (
     EMPTY,
     assumed_encoding,
-    canonical_classes,
+    canonical,
+    class_cells,
     class_reader,
-    doubt_spellings,
+    is_number,
 )
-from peekless._tables.columns.collectors import place, rows_with
-from peekless._tables.columns.numbers import ROUNDING, without_rounding
+from peekless._tables.columns.numbers import Range, read_numbers, without_rounding
 from peekless._tables.faults import SHOWN, Faults, examples
 from peekless._tables.ids import Ids
-from peekless._tables.layout import Layout
-from peekless._tables.values import Categories, Floats
+from peekless._tables.layout import Form, Layout
+from peekless._tables.values import Categories, Floats, Mask, Values
 
-_FRACTION = re.compile(r"0[.,][0-9]+(e-[0-9]+)?")
-_PROBABILITIES = (
-    "It seems to hold probabilities where classes are expected. Give the predicted class of each item, such "
-    "as predict() returns. If the classes really are fractions, the host must declare them."
+_FRACTION = re.compile(r"[+-]?([0-9]*[.,][0-9]*[1-9][0-9]*|[0-9.]+[eE]-[0-9]+)")
+_NOT_CLASSES = (
+    "It seems to hold probabilities or margins where classes are expected. Give the predicted class of each item, "
+    "such as predict() returns, or one column for each class."
 )
+# Past this gap between logits, their probabilities round to 1 and would tie.
+_WIDEST_GAP = 30
 
 
-def checked_classes(
-    cells: Categories,
-    ids: Ids,
-    layout: Layout,
-    faults: Faults,
-    *,
-    decimal_comma: bool = False,
-    encoding: str | None = None,
-) -> Categories:
-    texts = list(map(class_reader(layout, decimal_comma=decimal_comma), cells.texts))
-    if EMPTY in texts and not layout.empty_is_wrong:
-        empty = rows_with(cells, [text == EMPTY for text in texts])
-        if len(empty):
-            faults.add(
-                f"{counted(len(empty), 'prediction is', 'predictions are')} empty, NaN or infinite "
-                f"({place(empty, ids)}). Give a class for every item."
+@dataclass(frozen=True, repr=False)
+class Predictions:
+    """Checks columns whose rows have these `ids`. After a fault its results have the right shape, and no meaning."""
+
+    ids: Ids
+    layout: Layout
+    forms: Sequence[Form]
+    faults: Faults
+    separator: str = ","
+    encoding: str | None = None
+
+    def read(self, columns: Sequence[Cells], name: str) -> Values:
+        """`name` is the first column's."""
+        first, classes = columns[0], self.layout.classes or ()
+        if "number" in self.forms:
+            if len(columns) > 1 or len(set(self.forms)) > 1:
+                raise self.faults.refusal(
+                    "One column of numbers serves no metric of classes. Ask about each alone."
+                )
+            return self._numbers(first, self.layout.limits, may_lack=self.layout.empty_is_wrong)
+        if classes and isinstance(first, np.ndarray) and first.ndim == 2 and first.shape[1] > 1:
+            numbers = read_numbers(first.ravel(), self.separator, (0, 1), self.faults).reshape(first.shape)
+            return self._of_each_class(self._finite(numbers))
+        if len(columns) > 1:
+            return self._of_each_class(np.column_stack([self._numbers(it, (0, 1)) for it in columns]))
+        if set(self.forms) != {"class"}:
+            return self._of_the_positive(
+                self._numbers(first, None if "ranking" in self.forms else (0, 1)), name
             )
-    others = set(texts).difference(canonical_classes(layout) if layout.classes else ("0", "1"), [EMPTY])
-    if others and all(map(_FRACTION.fullmatch, others)):
-        if len(rows_with(cells, [text in others for text in texts])):
-            faults.add(_PROBABILITIES)
-    elif others and layout.classes:
-        rows = rows_with(cells, [text in others for text in texts])
-        if len(rows):
-            shown = list(dict.fromkeys(cells.texts[code] for code in cells.codes[rows[: SHOWN + 1]]))
-            assumed = assumed_encoding(encoding)
-            faults.add(
-                f"{counted(len(rows), 'prediction is', 'predictions are')} not among the declared classes "
-                f"({examples(shown)}, at {place(rows, ids)}). "
-                f"Use {examples(layout.classes, most=10)}.{assumed}"
+        # Where a metric named at creation takes probabilities, one column of them serves the others too.
+        if (
+            len(classes) == 2
+            and self.layout.expects != "class"
+            and any(is_number(canonical(it)) for it in distinct(first[:1]).texts)
+        ):
+            numbers = read_numbers(first, self.separator, (0, 1), Faults(""))
+            if not self._are_classes(numbers, name):
+                return self._of_the_positive(self._numbers(first, (0, 1)), name)
+        return self._classes(first)
+
+    def _note(self, unfit: Mask, fault: str, mend: str) -> None:
+        self.faults.rows(unfit, self.ids, "prediction", fault, mend)
+
+    def _classes(self, cells: Cells) -> Categories:
+        layout = self.layout
+        written = class_cells(cells, layout, self.separator)
+        column, known = written.respelled(class_reader(layout)), {EMPTY, *(layout.classes or ())}
+        if EMPTY in column.texts and not layout.empty_is_wrong:
+            self._note(column.where(EMPTY.__eq__), "empty, NaN or infinite", "Give a class for every item.")
+        if known.issuperset(column.texts):
+            return column
+        others = column.where(lambda text: text not in known)
+        are_numbers = layout.class_type != "float" and all(
+            is_number(it) for it in column.texts if it not in known
+        )
+        if are_numbers and np.count_nonzero(others & column.where(_FRACTION.fullmatch)) > len(column) / 2:
+            self.faults.add(_NOT_CLASSES)
+        elif layout.classes:
+            shown = list(dict.fromkeys(written.texts[code] for code in written.codes[others][: SHOWN + 1]))
+            mend = (
+                f"Use {examples(layout.classes, most=10)}.{assumed_encoding(self.encoding)} A holdout takes other "
+                f"answers only if it is made with {option('classes', repr('text'))}."
             )
-    if encoding and not (layout.classes or faults):
-        doubt_spellings(texts, encoding)
-    return Categories(texts, cells.codes)
+            self._note(others, f"not among the classes, such as {examples(shown)}", mend)
+        elif (assumed := assumed_encoding(self.encoding)) and not all(map(str.isascii, column.texts)):
+            self.faults.add(f"Garbled text would pass for wrong answers.{assumed}")
+        return column
 
+    def _numbers(self, cells: Cells, limits: Range | None, *, may_lack: bool = False) -> Floats:
+        return self._finite(read_numbers(cells, self.separator, limits, self.faults), may_lack=may_lack)
 
-def checked_numbers(values: Floats, ids: Ids, layout: Layout, faults: Faults) -> Floats:
-    check = _Check(ids, faults, "score" if layout.expects == "score" else "prediction")
-    if not np.isfinite(values).all():
-        of_classes = layout.expects in ("probabilities", "ranking")
+    def _finite(self, numbers: Floats, *, may_lack: bool = False) -> Floats:
+        if np.isfinite(numbers).all():
+            return numbers
         why = (
-            " This question needs probabilities, as predict_proba() gives, and not classes."
-            if of_classes
-            else ""
+            "" if "number" in self.forms else " This question needs probabilities, as predict_proba() gives."
         )
-        check.none(np.isinf(values), "infinite or not a number", f"Give plain numbers, such as 0.25.{why}")
-        if not (layout.empty_is_wrong and layout.expects in ("number", "score")):
-            check.none(np.isnan(values), "empty or NaN", "Give a number for every item.")
-        if layout.expects == "score":
-            values = np.where(np.isfinite(values), values, 0.0)
-        elif layout.expects != "number":
-            values = np.where(np.isfinite(values), values, 1.0)
-    if layout.expects == "score":
-        values = without_rounding(values, 0, 1)
-        check.none((values < 0) | (values > 1), "outside 0 to 1", "Scale the scores to that range.")
-        if layout.binary:
-            values = np.where(np.abs(values - np.round(values)) <= ROUNDING, np.round(values), values)
-            check.none((values > 0) & (values < 1), "neither 0 nor 1", "The holdout was declared binary.")
-    if layout.expects in ("score", "number") or (layout.expects == "ranking" and values.ndim == 1):
-        return values
-    probabilities = _probabilities(values, layout, check)
-    return probabilities[:, -1].copy() if layout.expects == "ranking" else probabilities
+        self._note(np.isinf(numbers), "infinite or not a number", f"Give plain numbers, such as 0.25.{why}")
+        if may_lack:
+            return numbers
+        self._note(np.isnan(numbers), "empty or NaN", "Give a number for every item.")
+        return np.where(np.isfinite(numbers), numbers, 0.5)
 
+    def _are_classes(self, numbers: Floats, name: str) -> bool:
+        """Whether a lone column of numbers holds just the two classes. If so, both readings of it must agree."""
+        texts = [canonical(text) for text in self.layout.classes or ()]
+        if not all(is_number(text) and "," not in text for text in texts) or names.class_named(
+            name, self.layout
+        ):
+            return False
+        negative, positive = map(float, texts)
+        if not np.isin(numbers, (negative, positive)).all():
+            return False
+        as_ranks = "ranking" in self.forms and negative > positive and np.ptp(numbers) > 0
+        as_chances = set(self.forms) != {"ranking"} and np.isin(numbers, (0, 1)).all()
+        if as_ranks or (as_chances and (numbers != (numbers == positive)).any()):
+            last = (self.layout.classes or ())[-1]
+            raise self.faults.refusal(
+                f"Its one column of whole numbers could be classes, or the probabilities of the class {quoted(last)}, "
+                "and those say opposite things. Give one column for each class."
+            )
+        return True
 
-class _Check:
-    def __init__(self, ids: Ids, faults: Faults, noun: str) -> None:
-        self.faults = faults
-        self._ids = ids
-        self._noun = noun
+    def _of_the_positive(self, numbers: Floats, name: str) -> Floats:
+        classes = self.layout.classes or ()
+        if len(classes) != 2:
+            return self._of_each_class(numbers[:, None])
+        named = None if names.is_declared(name, self.layout) else names.class_named(name, self.layout)
+        if named == classes[0] or not (named or self.layout.has_positive):
+            cause = f"is named for the class {quoted(named)}" if named else "could be for either class"
+            raise self.faults.refusal(
+                f"Its one column {cause}, and one column is read as the positive class's. Give one for each class, "
+                f"or the one for {quoted(classes[1])} under that name."
+            )
+        self._are_classes(numbers, name)
+        chances = without_rounding(numbers, 0, 1)
+        outside = (chances < 0) | (chances > 1)
+        if set(self.forms) == {"ranking"} and (outside.any() or chances is not numbers):
+            return numbers
+        self._note(outside, "outside 0 to 1", "Give probabilities, or logits with one column for each class.")
+        return np.column_stack([1 - chances, chances])
 
-    def none(self, unfit: NDArray[np.bool_], what: str, mend: str) -> None:
-        if unfit.any():
-            rows = np.flatnonzero(unfit if unfit.ndim == 1 else unfit.any(axis=1))
-            how_many = counted(len(rows), f"{self._noun} is", f"{self._noun}s are")
-            self.faults.add(f"{how_many} {what} ({place(rows, self._ids)}). {mend}")
+    def _of_each_class(self, numbers: Floats) -> Floats:
+        classes = self.layout.classes or ()
+        if numbers.shape[1] != len(classes):
+            raise self.faults.refusal(
+                f"It has {counted(numbers.shape[1], 'number')} for each item. Give one probability for each of the "
+                f"{len(classes):,} classes, in the order or under the names {examples(classes, most=10)}."
+            )
+        # Of two classes, the ranks of the positive one differ with the way that a row is normalised.
+        by_order = "probabilities" not in self.forms and ("ranking" not in self.forms or len(classes) > 2)
+        chances = without_rounding(numbers, 0, np.inf)
+        with np.errstate(all="ignore"):
+            sums, outside = chances.sum(axis=1, keepdims=True), ((chances < 0) | (chances > 1.01)).any(axis=1)
+            if chances.min(initial=0) < 0 and outside.mean() > 0.5 and not np.allclose(sums, 1, atol=1e-3):
+                return self._from_logits(numbers, by_order)
+            if outside.any() and chances.min() >= 0 and not np.allclose(sums, sums[0], rtol=0.02):
+                if by_order and (chances != np.round(chances)).any():
+                    return numbers
+                self.faults.add(
+                    "Its rows could be logits, counts or classes. Give probabilities that add up to 1."
+                )
+            self._note(chances < 0, "negative", "Give probabilities in every row, or logits in every row.")
+            self._note(sums == 0, "0 for every class", "Give probabilities that add up to 1.")
+            self._note(np.isinf(sums), "too large to add up", "Give probabilities that add up to 1.")
+            shares: Floats = chances / sums
+        return shares
 
-
-def _probabilities(values: Floats, layout: Layout, check: _Check) -> Floats:
-    classes = layout.classes or ()
-    if values.ndim == 1 and len(classes) == 2:
-        values = without_rounding(values, 0, 1)
-        if layout.takes_logits and ((values < 0) | (values > 1)).any():
-            return np.column_stack([np.zeros_like(values), values])
-        check.none((values < 0) | (values > 1), "outside 0 to 1", "Give probabilities, not logits.")
-        return np.column_stack([1 - values, values])
-    width = 1 if values.ndim == 1 else values.shape[1]
-    if width != len(classes):
-        raise check.faults.refusal(
-            f"It has {counted(width, 'number')} for each item. Give one probability for each of the "
-            f"{len(classes):,} classes, in the order or under the names {examples(classes, most=10)}."
-        )
-    if layout.takes_logits:
-        return values
-    values = without_rounding(values, 0, np.inf)
-    check.none(values < 0, "negative", "Give probabilities, not logits.")
-    with np.errstate(all="ignore"):
-        sums = values.sum(axis=1, keepdims=True)
-        check.none(sums == 0, "0 for every class", "Give probabilities that add up to 1.")
-        check.none(np.isinf(sums), "too large to add up", "Give probabilities that add up to 1.")
-        shares: Floats = values / sums
-    return shares
+    def _from_logits(self, logits: Floats, by_order: bool) -> Floats:
+        gaps = logits - logits.max(axis=1, keepdims=True)
+        if gaps.min() < -_WIDEST_GAP and (by_order or set(self.forms) == {"ranking"}):
+            return logits if by_order else logits[:, 1] / 2 - logits[:, 0] / 2
+        shares: Floats = np.exp(gaps) / np.exp(gaps).sum(axis=1, keepdims=True)
+        return shares

@@ -1,35 +1,29 @@
-"""Finds the separator and the header of text whose cells are separated by commas, semicolons or the like."""
+"""Reads text whose cells are separated by commas, semicolons or the like."""
 
 import csv
 import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import islice
 
-from peekless._tables.columns.header import (
-    MAX_TITLE_ROWS,
-    NO_HEADER,
-    SAMPLE_ROWS,
-    find_header,
-    headless_names,
-    named_row,
-    trimmed,
-    usual,
-)
-from peekless._tables.columns.names import UNNAMED, is_among, is_id, may_be_id, may_be_value
+import polars as pl
+
+from peekless._tables.columns.header import SAMPLE_ROWS, header_of, named_row, trimmed
+from peekless._tables.columns.names import UNNAMED, may_be_id, may_be_value
 from peekless._tables.formats.files import File
-from peekless._tables.formats.rows import MAX_ROW_BYTES, Rows, split_outside_brackets
 from peekless._tables.layout import Layout
-from peekless._tables.table import Purpose, Table
+from peekless._tables.table import Purpose, Table, without_blank_rows
 
-# Where two fit equally the earlier wins, since `1;0,5` holds a decimal comma.
+# Where two fit the earlier wins, since `1;0,5` holds a decimal comma.
 _SEPARATORS = "\t;|,"
 # For a file of one column, whose cells may hold any of those.
 _NO_SEPARATOR = "\x1f"
+_SAMPLE_BYTES = 2**22
 _SAMPLE_LINES = 2_000
-# How R's write.table starts a file: quoted names, and then a row that starts with its own quoted name.
-_FROM_R = re.compile(r'(?:"[^"\n]*"[ \t;,])*"[^"\n]*"\n"[^"\n]*"([ \t;,])')
+# How R's write.table starts a file: quoted names, and then a quoted cell or a number.
+_FROM_R = re.compile(r'(?:"[^"\n]*" )*"[^"\n]*"\n(?:"[^"\n]*"|[^"\s]+) ')
+_QUOTED = r'"(?:[^"]|"")*"'
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,19 +33,14 @@ class _Sample:
     separator: str
     rows: list[list[str]]
     widths: list[int]
-    # The count of lines up to each row's end.
+    # The count of lines above each row's end, after a 0.
     ends: list[int]
 
     @property
-    def fit(self) -> int:
-        """The longest run of rows with the usual count of cells, if that is several."""
-        width = usual(self.widths)
-        return max((len(list(run)) for count, run in groupby(self.widths) if count == width > 1), default=0)
-
-    @property
-    def lacks_a_name(self) -> bool:
-        """Whether every row has one cell more than the first."""
-        return len(self.rows) > 1 and set(self.widths[1:]) == {self.widths[0] + 1}
+    def is_even(self) -> bool:
+        """Whether the rows below the first that has several cells all have one count of them."""
+        first = next((at for at, width in enumerate(self.widths) if width > 1), len(self.widths))
+        return len(set(self.widths[first + 1 :] or self.widths[first:])) == 1 < self.widths[-1]
 
 
 def read_delimited(file: File, layout: Layout, purpose: Purpose) -> Table:
@@ -60,82 +49,64 @@ def read_delimited(file: File, layout: Layout, purpose: Purpose) -> Table:
             "holds NUL bytes: it is not plain text, or is UTF-16 with no byte-order mark. Save it as CSV in "
             "the UTF-8 encoding."
         )
-    raw = list(islice(io.BytesIO(file.utf8[:MAX_ROW_BYTES]), _SAMPLE_LINES))
-    lines = io.StringIO(b"".join(raw).decode(errors="replace"), newline="\n").readlines()
-    sample = _with_row_names(lines, purpose) or _choose(lines, layout, purpose)
+    raw = list(islice(io.BytesIO(file.utf8[:_SAMPLE_BYTES]), _SAMPLE_LINES))
+    sample = _separated([line.decode(errors="replace") for line in raw], layout, purpose)
     file.check_shape(0, max(sample.widths, default=0))
     if not sample.rows:
         raise file.refusal(
             "is empty, or does not start like a table. Give a header, then a row for each item."
         )
-    at = find_header(file, sample.rows, layout, purpose)
-    if at == NO_HEADER:
-        names, skipped = headless_names(file, sample.rows, layout), 0
-    else:
-        names, skipped = sample.rows[at], sample.ends[at]
-    width = max(sample.widths[max(at, 0) :])
-    # No file has more lines than bytes, which often saves counting them.
-    if len(file.utf8) * max(width, 2) > file.max_cells:
-        file.check_shape(file.utf8.count(b"\n") - 1, width)
-    rows = Rows(file, sum(map(len, raw[:skipped])), sample.separator, len(names), width)
+    # R leaves out the name of its column of row names.
+    starts = [row[0] for row in sample.rows[1:]]
+    has_row_names = raw[0].startswith(b'"') or starts == list(map(str, range(1, len(starts) + 1)))
+    if sample.separator in " \t" and has_row_names and {*map(len, sample.rows[1:])} == {sample.widths[0] + 1}:
+        sample.rows[0].insert(0, UNNAMED)
+    above, names = header_of(file, sample.rows, layout, purpose)
+    width, start = (
+        max(len(names), *sample.widths[max(above - 1, 0) :]),
+        sum(map(len, raw[: sample.ends[above]])),
+    )
+    lines = file.utf8.count(b"\n", start)
+    file.check_shape(lines - 1, width)
+    body = _Body(file, start, sample.separator, len(names), width)
     return Table(
-        names, rows.parts, names_are_a_row=True, decimal_comma=sample.separator == ";", encoding=file.encoding
+        names,
+        lambda wanted: list(map(body.cells().to_series, wanted)),
+        names_are_a_row=True,
+        separator=sample.separator if sample.separator in _SEPARATORS else ",",
+        encoding=file.encoding,
+        rows=0 if b'"' in file.utf8 else lines // 2,
     )
 
 
-def _with_row_names(lines: list[str], purpose: Purpose) -> _Sample | None:
-    """A table from R's write.table, whose header leaves out the first column: the names of the rows."""
-    if found := _FROM_R.match("".join(lines[:2])):
-        sample = _sample(lines, found[1])
-    elif purpose == "predictions" and lines[1:] and lines[1].startswith(("1 ", "1\t")):
-        sample = _sample(lines, lines[1][1])
-        if any(row[0] != str(number) for number, row in enumerate(sample.rows[1:], 1)):
-            return None
-    else:
-        return None
-    if not sample.lacks_a_name or not (found or any(map(may_be_value, sample.rows[0]))):
-        return None
-    sample.rows[0].insert(0, UNNAMED)
-    return sample
-
-
-def _choose(lines: list[str], layout: Layout, purpose: Purpose) -> _Sample:
+def _separated(lines: list[str], layout: Layout, purpose: Purpose) -> _Sample:
+    """By the separator that sets the id's name apart, or else by one that cuts the rows evenly."""
     # Excel's own way to say which separator a file has.
     if lines and (said := re.fullmatch(r'"?sep=([\t;|,])"?\s*', lines[0])):
         return _sample(["\n", *lines[1:]], said[1])
-    # Separators that do not occur all split alike, so the first of them stands for the rest.
-    text = "".join(lines)
-    alike = [separator for separator in _SEPARATORS if separator not in text][1:]
-    samples = [_sample(lines, separator) for separator in _SEPARATORS if separator not in alike]
-    named = [sample for sample in samples if named_row(sample.rows, layout) is not None]
-    best = max(named or samples, key=lambda sample: sample.fit)
-    if named or (best.fit and _has_wide_header(best) and not _only_within_brackets(lines, best)):
-        return best
-    spaced = _sample(lines, " ")
-    if spaced.fit == len(spaced.rows) > 0:
-        first = spaced.rows[0]
-        names_ids = purpose != "items" and (is_id(first[0]) or is_among(layout.id_column, first))
-        if names_ids or lines[0].count('"') == 2 * len(first):
-            return spaced
-    return _sample(lines, _NO_SEPARATOR)
-
-
-def _only_within_brackets(lines: list[str], sample: _Sample) -> bool:
-    return all(len(split_outside_brackets(line, sample.separator)) == 1 for line in lines[: sample.ends[-1]])
-
-
-def _has_wide_header(sample: _Sample) -> bool:
-    """False for one column whose cells hold commas: numbers with decimal commas, or questions as ids."""
-    first, *others = sample.rows[: MAX_TITLE_ROWS + 1] or [[]]
-    if sample.separator != "," or len(first) != 1 or all(len(row) == 1 for row in sample.rows):
-        return True
-    if may_be_id(first[0]) and not any(may_be_id(cell) for row in others for cell in row):
-        return False
-    return not all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", ",".join(row)) for row in others)
+    text = "".join(lines[:SAMPLE_ROWS])
+    samples = [_sample(lines, separator) for separator in _SEPARATORS if separator in text]
+    named = [
+        (not sample.is_even, at, place)
+        for place, sample in enumerate(samples)
+        if (at := named_row(sample.rows, layout)) is not None and sample.widths[at] > 1
+    ]
+    if named:
+        return samples[min(named)[2]]
+    lone, spaced = _sample(lines, _NO_SEPARATOR), _sample(lines, " ")
+    first = lone.rows[0][0] if lone.rows else ""
+    has_id = purpose in ("labels", "predictions") and named_row(spaced.rows, layout) == 0
+    is_from_r = _FROM_R.match(text) or (may_be_value(first) and text.startswith(f"{first}\n1 "))
+    if spaced.is_even and ((has_id and spaced.widths[0] > 1) or is_from_r):
+        return spaced
+    is_name = may_be_id(first) or may_be_value(first) or purpose == "text"
+    even = [it for it in samples if it.is_even and (it.widths[0] > 1 or not is_name)]
+    return even[0] if even else lone
 
 
 def _sample(lines: list[str], separator: str) -> _Sample:
-    sample = _Sample(separator, [], [], [])
+    sample = _Sample(separator, [], [], [0])
+    csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
         for row in reader:
@@ -146,3 +117,75 @@ def _sample(lines: list[str], separator: str) -> _Sample:
             if len(sample.rows) == SAMPLE_ROWS:
                 break
     return sample
+
+
+@dataclass(frozen=True, repr=False)
+class _Body:
+    """The rows from the byte `start` on. Cells past the `named` columns, up to `width`, must be empty."""
+
+    file: File
+    start: int
+    separator: str
+    named: int
+    width: int
+
+    def cells(self) -> pl.DataFrame:
+        # polars takes the count of columns from the first row, so it is given one that is right.
+        header = self.separator.join(f"c{column}" for column in range(self.width)).encode()
+        ending = b"" if self.file.utf8.endswith(b"\n") else b"\n"
+        text = b"".join([header, b"\n", memoryview(self.file.utf8)[self.start :], ending])
+        text, quote = self._with_sure_quotes(text) if b'"' in text else (text, None)
+        frame = None
+        with suppress(Exception, pl.exceptions.PanicException):
+            frame = pl.read_csv(text, separator=self.separator, quote_char=quote, infer_schema=False)
+        if frame is None or any(
+            (it.str.strip_chars() != "").any() for it in frame.get_columns()[self.named :]
+        ):
+            cell = self._pattern(rf"(?:{_QUOTED}|[^S\n]*+)" if quote else r"[^S\n]*+").decode()
+            row = rf"{cell}(?:[S]{cell}){{0,{self.named - 1}}}(?:[S] *){{0,{self.width - self.named}}}\n"
+            raise self.file.refusal(
+                f"has more cells in line {self._line_after(text, row):,} than its header has names "
+                f"({self.named:,}). Name every column, and put quotes around a cell that holds the separator, as "
+                "a number with a decimal comma may."
+            )
+        if quote and len(frame) + 1 < text.count(b"\n"):
+            self._refuse_swallowed_rows(text)
+        if self.width > 1:
+            return without_blank_rows(frame)
+        # In a lone column, `""` is how a missing value is written, and dropping it would shift the rows below.
+        return frame.filter((pl.first() == "") | (pl.first().str.strip_chars() != ""))
+
+    def _with_sure_quotes(self, text: bytes) -> tuple[bytes, str | None]:
+        """The text and its quotation mark, if it has one. polars misreads quotes that break the CSV standard."""
+        cell = rf'(?:{_QUOTED}|[^"S\n]*)[S\n]'
+        if pl.Series([text]).cast(pl.String).str.contains(f"^(?:{self._pattern(cell).decode()})*$").item():
+            return text, '"'
+        if not re.search(self._pattern(r'[S\n] *+"'), text):
+            return text, None
+        # Spaces around a quoted cell are no part of it, and a quote within a bare cell is.
+        typed = rf'(?<=[S\n]) *+({_QUOTED}) *?(?=[S\n])|(?<=[S\n]) *+([^"S\n]++"[^S\n]*+)'
+        text = re.sub(self._pattern(typed), lambda it: it[1] or b'"%s"' % it[2].replace(b'"', b'""'), text)
+        if not re.fullmatch(self._pattern(f"(?:{cell})*+"), text):
+            raise self._stray_quote(self._line_after(text, cell))
+        return text, '"'
+
+    def _refuse_swallowed_rows(self, text: bytes) -> None:
+        """Two stray quotes make one cell of the rows between them. Every line then has the cells of a row."""
+        if not re.search(self._pattern(rf"\n(?=[^\n])(?!(?:[^S\n]*+[S]){{{self.named - 1}}})"), text):
+            raise self._stray_quote(self._line_after(text, r'(?:[^"\n]*+"[^"\n]*+")*+[^"\n]*+\n'))
+
+    def _pattern(self, pattern: str) -> bytes:
+        return pattern.replace("S", self.separator).encode()
+
+    def _line_after(self, text: bytes, pattern: str) -> int:
+        """The file's line at which `pattern` stops repeating."""
+        fitting = re.match(self._pattern(rf"[^\n]*\n(?:{pattern})*+"), text)
+        return self.file.utf8.count(b"\n", 0, self.start) + text.count(
+            b"\n", 0, fitting.end() if fitting else 0
+        )
+
+    def _stray_quote(self, line: int) -> Exception:
+        return self.file.refusal(
+            f"has a quotation mark in line {line:,} that opens a cell and does not close it there. Put quotes "
+            "around the whole cell and double each one inside it, or save the table as Parquet or JSON."
+        )

@@ -13,9 +13,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from peekless._errors import InputError, PeeklessError
+from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._tables.worker import Limits
 
@@ -62,12 +62,6 @@ class Upload:
 
 
 FileSource: TypeAlias = str | os.PathLike[str] | Upload
-# Given a file, its size and a stream of it before it is held in memory, and may refuse it by its start.
-Preview: TypeAlias = Callable[["File", int, IO[bytes]], None]
-
-
-def _no_preview(*_: object) -> None:
-    return
 
 
 @dataclass(frozen=True, repr=False)
@@ -165,26 +159,23 @@ class File:
         """The files in a zip archive, without folders and what operating systems leave in them."""
         return list(dict.fromkeys(name for name in self._archive.namelist() if not _CLUTTER.search(name)))
 
+    def entries(self) -> list[Any]:
+        """A zip archive's `ZipInfo`s in their order, with any name that is there twice."""
+        return list(self._archive.infolist())
+
     def unpacked_size(self) -> int:
         """The size of all that a zip archive holds. No member is read past the size that it declares."""
-        return sum(entry.file_size for entry in self._archive.infolist())
+        return sum(entry.file_size for entry in self.entries())
 
-    def member(self, name: str, preview: Preview = _no_preview) -> "File":
+    def member(self, name: str) -> "File":
         """One of `members()`, if it is within the size limit."""
         size = self._archive.getinfo(name).file_size
         if size > self.max_bytes:
             raise self.too_large()
-        try:
-            with self._archive.open(name) as stream:
-                preview(self, size, stream)
-                stream.seek(0)
-                # A read with no size would unpack all there is before it heeded the size that is declared.
-                return replace(self, data=stream.read(size + 1))
-        except PeeklessError:
-            raise
-        except Exception:
-            refusal = self.damaged("a zip archive")
-        raise refusal
+        with suppress(Exception), self._archive.open(name) as stream:
+            # A read with no size would unpack all there is before it heeded the size that is declared.
+            return replace(self, data=stream.read(size + 1))
+        raise self.damaged("a zip archive")
 
     @cached_property
     def _archive(self) -> Any:
@@ -208,40 +199,28 @@ class File:
         return archive
 
 
-def open_file(source: FileSource, preview: Preview = _no_preview) -> File:
+def open_file(source: FileSource) -> File:
     """Read a path or an upload, and take off its compression or the zip archive around a single file."""
-    is_upload = isinstance(source, Upload)
-    file = (
-        File(source.name, source.data, source.max_bytes)
-        if isinstance(source, Upload)
-        else _read(source, preview)
-    )
+    file = File(source.name, source.data, source.max_bytes) if isinstance(source, Upload) else _read(source)
     if len(file.data) > file.max_bytes:
         raise file.too_large()
-    if is_upload:
-        preview(file, len(file.data), io.BytesIO(file.data))
     for _ in range(MAX_WRAPPERS + 1):
         if _COMPRESSED.match(file.data):
-            file = _decompressed(file, preview)
+            file = _decompressed(file)
         elif file.is_zip and len(names := file.members()) == 1:
-            file = replace(file.member(names[0], preview), name=f"{file.name}/{names[0]}")
+            file = replace(file.member(names[0]), name=f"{file.name}/{names[0]}")
         else:
             return file
     raise file.refusal(f"is past the limit of {MAX_WRAPPERS} archives inside one another. Unpack it first.")
 
 
-def _read(source: str | os.PathLike[str], preview: Preview) -> File:
+def _read(source: str | os.PathLike[str]) -> File:
     file = File(os.fspath(source), b"")
     try:
         with Path(source).open("rb") as stream:
             size = os.fstat(stream.fileno()).st_size
-            if 0 < size <= MAX_BYTES:
-                preview(file, size, stream)
-                stream.seek(0)
             # A pipe gives its size as 0.
             data = None if size > MAX_BYTES else stream.read((size or MAX_BYTES) + 1)
-    except InputError:
-        raise
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or "not a valid path"
     else:
@@ -251,27 +230,20 @@ def _read(source: str | os.PathLike[str], preview: Preview) -> File:
     raise file.refusal(f"cannot be opened: {reason.lower()}. Give the path of a file that you may read.")
 
 
-def _decompressed(file: File, preview: Preview) -> File:
+def _decompressed(file: File) -> File:
     """A long stream is measured before it is kept."""
     from xopen import xopen
 
-    try:
+    size = 0
+    with suppress(Exception):
         with xopen(io.BytesIO(file.data), "rb", threads=0) as stream:
             data = stream.read(min(file.max_bytes, _KEPT_UNMEASURED) + 1)
             size = len(data)
-            preview(file, size if size <= _KEPT_UNMEASURED else file.max_bytes, io.BytesIO(data))
             while size <= file.max_bytes and (more := stream.read(2**20)):
                 size += len(more)
-        if size > file.max_bytes:
-            raise file.too_large()
-        if size > len(data):
+        if size == len(data) <= file.max_bytes:
+            return replace(file, data=data)
+        if size <= file.max_bytes:
             with xopen(io.BytesIO(file.data), "rb", threads=0) as stream:
-                preview(file, size, stream)
-            with xopen(io.BytesIO(file.data), "rb", threads=0) as stream:
-                data = stream.read(size)
-        return replace(file, data=data)
-    except PeeklessError:
-        raise
-    except Exception:
-        refusal = file.damaged("a compressed file")
-    raise refusal
+                return replace(file, data=stream.read(size))
+    raise file.too_large() if size > file.max_bytes else file.damaged("a compressed file")

@@ -3,18 +3,21 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from peekless._shared.text import quoted
 from peekless._tables.columns.names import UNNAMED
-from peekless._tables.formats.files import MAX_COLUMNS, File
+from peekless._tables.formats.files import File
 from peekless._tables.formats.objects import read_object
 from peekless._tables.layout import Layout
 from peekless._tables.table import Table
 
 # A parsed JSON value takes several times the memory of a CSV cell.
 _CELLS_PER_VALUE = 4
+_LONG_BYTES = 2**20
+_SAMPLE_LINES = 50
 _VISIBLE = re.compile(r"\S")
 
 
@@ -26,7 +29,7 @@ def looks_like_json(file: File) -> bool:
     return re.match(rb'\s*+(\{\s*+["}]|\[\s*+(["\[\]{0-9-]|true|false|null|NaN))', file.utf8) is not None
 
 
-def documents(file: File, *, exact: bool = False, lines_above: int = 0) -> Iterator[Any]:
+def documents(file: File, *, exact: bool = False) -> Iterator[Any]:
     """The JSON values in a file, one after another: one for JSON, many for JSON Lines.
 
     With `exact`, numbers stay as they were written, so that a long id is not rounded, and a key may not repeat.
@@ -46,7 +49,7 @@ def documents(file: File, *, exact: bool = False, lines_above: int = 0) -> Itera
             yield document
         return
     except ValueError as error:
-        line = lines_above + text.count("\n", 0, getattr(error, "pos", at)) + 1
+        line = text.count("\n", 0, getattr(error, "pos", at)) + 1
         refusal = file.refusal(
             f"is not valid JSON at line {line:,}. It may be cut short, or have a comment or a comma too many: "
             "write it again."
@@ -61,11 +64,43 @@ def documents(file: File, *, exact: bool = False, lines_above: int = 0) -> Itera
 
 
 def read_json(file: File, layout: Layout) -> Table:
+    if len(file.utf8) > _LONG_BYTES and (frame := _regular_lines(file)) is not None:
+        file.check_shape(*frame.shape)
+        return replace(read_object(frame, layout), encoding=file.encoding, rows=len(frame))
     found = list(documents(file, exact=True))
     content = found[0] if len(found) == 1 and not _is_record(found[0], layout) else found
     if isinstance(content, dict) and isinstance(content.get("data"), list):
         content = _from_pandas(file, content)
     return replace(read_object(content, layout), encoding=file.encoding)
+
+
+def _regular_lines(file: File) -> Any:
+    """JSON Lines by polars, if every record has the first one's fields, each once and of one plain kind."""
+    import polars as pl
+
+    kinds: dict[frozenset[type], Any] = {
+        frozenset([int]): pl.Int64,
+        frozenset([float]): pl.Float64,
+        frozenset([int, float]): pl.Float64,
+        frozenset([bool]): pl.Boolean,
+        frozenset([str]): pl.String,
+        frozenset([list]): pl.List(pl.Float64),
+    }
+    text = file.utf8
+    with suppress(Exception, pl.exceptions.PanicException):
+        lines = text[:_LONG_BYTES].split(b"\n", _SAMPLE_LINES)[:-1]
+        sample = [json.loads(line) for line in lines if line.strip()]
+        schema = {key: kinds[frozenset(type(record[key]) for record in sample)] for key in sample[0].keys()}  # noqa: SIM118
+        frame = pl.read_ndjson(text, schema=schema)
+        # polars passes over a repeated or unknown key, and makes text of a list.
+        lists = sum(column.dtype.is_nested() for column in frame)
+        if (
+            text.count(b'":') == frame.height * frame.width
+            and (text.count(b"[") if b"[" in text else 0) == frame.height * lists
+            and not any(column.null_count() for column in frame)
+        ):
+            return frame
+    return None
 
 
 def _is_record(document: Any, layout: Layout) -> bool:
@@ -98,17 +133,10 @@ def _from_pandas(file: File, content: dict[str, Any]) -> object:
 def _from_split(file: File, content: dict[str, Any]) -> list[dict[str, Any]]:
     """The rows of what pandas writes with orient='split'."""
     columns, rows = content["columns"], content["data"]
-    if isinstance(columns, list) and isinstance(rows, list) and len(columns) <= MAX_COLUMNS:
-        index = content.get("index", rows)
-        fits = all(isinstance(row, list) and len(row) == len(columns) for row in rows)
-        if (
-            fits
-            and isinstance(index, list)
-            and len(index) == len(rows)
-            and len(set(map(str, columns))) == len(columns)
-        ):
-            records = [dict(zip(map(str, columns), row, strict=True)) for row in rows]
+    with suppress(TypeError, ValueError):
+        if len(set(columns)) == len(columns) and all(isinstance(row, list) for row in rows):
+            records = [dict(zip(columns, row, strict=True)) for row in rows]
             if "index" not in content:
                 return records
-            return [{UNNAMED: id, **record} for id, record in zip(index, records, strict=True)]
+            return [{UNNAMED: id, **record} for id, record in zip(content["index"], records, strict=True)]
     raise file.refusal("has 'columns' and 'data' that do not fit each other. Write it again.")

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -25,11 +25,13 @@ def read_parquet(file: File) -> Table:
     file.check_shape(rows, len(names))
     index = _range_index(file, names, rows)
 
-    def parts(wanted: Sequence[int]) -> Iterator[list[Cells]]:
-        stored = [names[at - len(index)] for at in wanted if at >= len(index)]
-        yield [*(index.values() if 0 in wanted else ()), *_columns(file, stored)]
+    def read(wanted: Sequence[int]) -> list[Cells]:
+        stored = _columns(file, list({names[at - len(index)] for at in wanted if at >= len(index)}))
+        return [
+            stored[names[at - len(index)]] if at >= len(index) else [*index.values()][at] for at in wanted
+        ]
 
-    return Table([name.strip() for name in [*index, *names]], parts, rows=rows)
+    return Table([name.strip() for name in [*index, *names]], read, rows=rows)
 
 
 def _range_index(file: File, names: list[str], rows: int) -> dict[str, Integers]:
@@ -44,11 +46,11 @@ def _range_index(file: File, names: list[str], rows: int) -> dict[str, Integers]
     return {}
 
 
-def _columns(file: File, names: list[str]) -> list[Cells]:
+def _columns(file: File, names: list[str]) -> dict[str, Cells]:
     frame = None
     with suppress(Exception, pl.exceptions.PanicException):
         frame = pl.read_parquet(io.BytesIO(file.data), columns=names)
     if frame is None:
         raise file.damaged("Parquet")
     file.check_unpacked(frame)
-    return [as_cells(frame[name]) for name in names]
+    return {name: as_cells(frame[name]) for name in names}

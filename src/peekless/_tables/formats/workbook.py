@@ -1,27 +1,17 @@
 """Reads xlsx workbooks."""
 
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import fastexcel
 import polars as pl
 
-from peekless._shared.text import quoted
-from peekless._tables.columns import names
-from peekless._tables.columns.header import (
-    MAX_TITLE_ROWS,
-    NO_HEADER,
-    SAMPLE_ROWS,
-    find_header,
-    headless_names,
-    trimmed,
-)
+from peekless._tables.columns.header import SAMPLE_ROWS, header_of, trimmed
 from peekless._tables.faults import examples
 from peekless._tables.formats.files import File
 from peekless._tables.layout import Layout
-from peekless._tables.notices import warn
 from peekless._tables.table import Purpose, Table, without_blank_rows
 
+_MOST_ROWS_OF_NOTES = 10
 _MAX_SHEETS = 100
 
 
@@ -31,38 +21,24 @@ def read_workbook(file: File, layout: Layout, purpose: Purpose) -> Table:
     # This checks each member's checksum, which the reader does not.
     for name in file.members():
         file.member(name)
-    sheets = _sheets(file)
-    chosen = _choose(file, {name: cells for name, cells in sheets.items() if len(cells)}, layout)
-    if chosen != (first := next(iter(sheets))):
-        warn(
-            f"{quoted(file.name, 200)} was read from its sheet {quoted(chosen)}, not from the first, "
-            f"{quoted(first)}. If you meant another, keep only that one, or save it as CSV."
-        )
-    cells = sheets[chosen]
+    cells = _only_table(file, _sheets(file))
     file.check_shape(*cells.shape)
     file.check_unpacked(cells)
-    rows = _top(cells, SAMPLE_ROWS)
-    at = find_header(file, rows, layout, purpose)
-    header = headless_names(file, rows, layout) if at == NO_HEADER else rows[at]
-    body = without_blank_rows(cells.slice(at + 1))
-
-    def parts(columns: Sequence[int]) -> Iterator[list[pl.Series]]:
-        yield [body.to_series(column) for column in columns]
-
-    return Table(header, parts, names_are_a_row=True)
-
-
-def _top(cells: pl.DataFrame, count: int) -> list[list[str]]:
-    return [trimmed([cell or "" for cell in row]) for row in cells.head(count).rows()]
+    rows = [trimmed([cell or "" for cell in row]) for row in cells.head(SAMPLE_ROWS).rows()]
+    above, names = header_of(file, rows, layout, purpose)
+    body = cells.slice(above)
+    if any(column.null_count() < len(column) for column in body.get_columns()[len(names) :]):
+        raise file.refusal("has cells in a column with no name. Name every column, or take that one out.")
+    return Table(names, lambda wanted: [body.to_series(at) for at in wanted], names_are_a_row=True)
 
 
 def _sheets(file: File) -> dict[str, pl.DataFrame]:
-    """The cells of each sheet. A hidden one has none."""
+    """The cells of each visible sheet that has any."""
     with suppress(Exception, pl.exceptions.PanicException):
         book = fastexcel.read_excel(file.data)
         if len(book.sheet_names) > _MAX_SHEETS:
             raise ValueError
-        sheets = dict.fromkeys(book.sheet_names, pl.DataFrame())
+        sheets = {}
         for name in book.sheet_names:
             texts = book.load_sheet(name, header_row=None, dtypes="string")
             if texts.visible == "visible" and texts.height and texts.width:
@@ -81,22 +57,16 @@ def _exact(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     return without_blank_rows(pl.DataFrame(columns))
 
 
-def _choose(file: File, sheets: dict[str, pl.DataFrame], layout: Layout) -> str:
-    """The name of the only sheet, or of the only one with a column of ids."""
-    if not sheets:
+def _only_table(file: File, sheets: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    """The one sheet that is more than a few rows of notes. Neither its name nor its columns can tell."""
+    longest = max(map(len, sheets.values()), default=0)
+    if not longest:
         raise file.refusal("is empty. Give a header and a row for each item.")
-    with_ids = [
-        name
-        for name, cells in sheets.items()
-        if len(sheets) == 1
-        or any(
-            names.is_among(cell, ("id", layout.id_column or "")) or names.is_id(cell)
-            for row in _top(cells, MAX_TITLE_ROWS + 1)
-            for cell in row
-        )
-    ]
-    if len(with_ids) != 1:
+    of_notes = min(max(longest // 10, 1), _MOST_ROWS_OF_NOTES, longest - 1)
+    tables = [name for name, cells in sheets.items() if len(cells) > of_notes]
+    if len(tables) > 1:
         raise file.refusal(
-            f"has several sheets that could be meant ({examples(list(sheets))}). Keep one, or save it as CSV."
+            f"has several sheets that could be meant ({examples(tables)}). Hide the others, or save the one "
+            "as CSV."
         )
-    return with_ids[0]
+    return sheets[tables[0]]

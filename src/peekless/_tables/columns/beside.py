@@ -1,0 +1,81 @@
+"""Puts a value for each row, passed beside a solution, in the order of the solution's rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from peekless._shared.text import counted
+from peekless._tables.columns.cells import Cells, as_cells, distinct, is_a
+from peekless._tables.columns.classes import canonical
+from peekless._tables.columns.matching import inverse, match
+from peekless._tables.faults import Faults
+from peekless._tables.formats.objects import bare_cells
+from peekless._tables.ids import Ids
+from peekless._tables.values import Integers, Mask
+
+
+@dataclass(frozen=True, repr=False)
+class Beside:
+    """`index` is pandas' index of the rows, if they came with one."""
+
+    ids: Ids
+    index: Any = None
+
+    def cells(self, given: Any, what: str) -> Cells:
+        """A list or an array is in order already. A dict is joined on id, and a Series on its index."""
+        faults = Faults(what)
+        if isinstance(given, Mapping):
+            places = match(Ids.read(as_cells(given)), self.ids, faults)
+            faults.refuse_if_any()
+            return as_cells(given.values())[inverse(places, len(self.ids))]
+        cells = bare_cells(given)
+        if len(cells) != len(self.ids):
+            raise faults.refusal(
+                f"It has {counted(len(cells), 'value')} for {counted(len(self.ids), 'row')}."
+            )
+        return cells[self._order(given.index, faults)] if is_a(given, "pandas", "Series") else cells
+
+    def mask(self, given: object, what: str) -> Mask:
+        inside = distinct(self.cells(given, what)).respelled(canonical).positions_in({"0": 0, "1": 1})
+        if (inside < 0).any():
+            raise Faults(what).refusal("It is not a mask. Give True or False for every row.")
+        mask: Mask = inside == 1
+        return mask
+
+    def _order(self, index: Any, faults: Faults) -> Integers:
+        """An index of 0, 1, 2 in any order may be ids, or may be left over from a shuffle. Doubt is refused."""
+        in_order = np.arange(len(index))
+        if self.index is not None and index.equals(self.index) and index.name == self.index.name:
+            return in_order
+        by_index, by_id, theirs = None, None, Faults(faults.subject)
+        if (
+            self.index is not None
+            and index.is_unique
+            and self.index.is_unique
+            and self.index.isin(index).all()
+        ):
+            by_index = index.get_indexer(self.index)
+        if index.nlevels == 1:
+            places = match(Ids.read(as_cells(index)), self.ids, theirs)
+            by_id = None if theirs else inverse(places, len(index))
+        is_numbering = index.name is None and index.is_unique and index.isin(in_order).all()
+        is_default = is_numbering and np.array_equal(index, in_order)
+        if self.ids.are_positions and by_index is not None:
+            by_id = None
+        elif index.name is not None and by_id is not None:
+            by_index = None if self.index is None or index.name != self.index.name else by_index
+        readings = [it for it in (by_index, by_id) if it is not None]
+        if is_default or (by_index is None and by_id is not None and is_numbering):
+            readings.append(in_order)
+        if not readings and self.ids.are_positions and self.index is None:
+            return in_order
+        if readings and all(np.array_equal(readings[0], it) for it in readings):
+            order: Integers = readings[0]
+            return order
+        raise faults.refusal(
+            f"Its pandas index {'and its order give the rows different values' if readings else 'is not the ids'}. "
+            "To match it to the ids, index it by them under a name, as in .rename_axis('id'). To take it in order, "
+            "pass .to_numpy()."
+        )

@@ -1,0 +1,102 @@
+"""Reads how a solution's rows are parted and weighed: the split, the groups, the slices and the weights.
+
+The size of a slice is secret, so no message here counts its rows.
+"""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from peekless._shared.spelling import option
+from peekless._shared.text import quoted
+from peekless._tables.columns.cells import Cells, distinct
+from peekless._tables.columns.classes import canonical, folded, plain, twins
+from peekless._tables.columns.numbers import read_numbers
+from peekless._tables.faults import Faults, examples
+from peekless._tables.ids import Ids
+from peekless._tables.values import Categories, Floats, Integers, Mask
+
+SCORED, RESERVE, IGNORED, DEV = 0, 1, 2, 3
+MAX_SLICES = 1_000
+
+_USAGES = {"public": SCORED, "private": RESERVE, "ignored": IGNORED, "dev": DEV}
+_USAGES |= {"publictest": SCORED, "privatetest": RESERVE}
+_SPLIT = re.compile(r"(.*[\W_])?(usage|split|set|subset|dataset|partition|part|fold|phase|stage)([\W_].*)?")
+_FLAG = re.compile(r"((is|in)[ _]?)?(train|training|test|holdout)")
+_SEEN = re.compile(r"train.*|val|valid|validation")
+
+
+def may_be_split(name: str) -> bool:
+    return bool(_SPLIT.fullmatch(folded(name)) or _FLAG.fullmatch(folded(name)))
+
+
+def usage_in(name: str, cells: Cells, ids: Ids, faults: Faults, *, is_settled: bool) -> Integers | None:
+    """Each row's usage, if a column that `may_be_split` gives it. Any other split must be settled by the host."""
+    column = distinct(cells).respelled(folded).compact()
+    if folded(name) == "usage" or (folded(name) == "split" and (_USAGES.keys() - {"dev"}) & {*column.texts}):
+        usage = column.positions_in(_USAGES)
+        mend = "The Usage or split column takes no other word: mend those, or rename the column."
+        faults.rows(usage < 0, ids, "row", "not Public, Private, Dev or Ignored", mend)
+        return usage
+    is_flag = _FLAG.fullmatch(folded(name))
+    is_mixed = len(column.texts) > 1 and (
+        is_flag or folded(name) == "split" or any(map(_SEEN.fullmatch, column.texts))
+    )
+    if not is_settled and (is_mixed or any(text.startswith("train") for text in column.texts)):
+        example = f"{name}={int('train' not in folded(name)) if is_flag else 'test'}"
+        faults.add(
+            f"The column {quoted(name)} seems to mark rows that models were trained or tuned on. Keep just the "
+            f"held-out rows, as with {option('only', repr(example))}, or every row with {option('only', repr('all'))}."
+        )
+    return None
+
+
+def rows_with(cells: Cells, only: str, faults: Faults) -> Integers:
+    """The rows that `only`, which is `COLUMN=VALUE`, keeps."""
+    value = canonical(only.partition("=")[2])
+    rows = np.flatnonzero(distinct(cells).where(lambda text: canonical(text) == value))
+    if not len(rows):
+        raise faults.refusal(f"No row has {quoted(only)}. Check {option('only')}.")
+    return rows
+
+
+def named_groups(cells: Cells, ids: Ids, faults: Faults) -> Categories:
+    groups = distinct(cells).respelled(plain).compact()
+    faults.rows(groups.where("".__eq__), ids, "row", "in no group", "Give each one.")
+    mend = "Spell them alike if they are one group, or further apart if they are two."
+    faults.rows(twins(groups), ids, "row", "in a group that is spelled almost like another", mend)
+    return groups
+
+
+def column_slices(columns: Mapping[str, Cells], others: int, faults: Faults) -> dict[str, Mask]:
+    """A slice `COLUMN=VALUE` for each value of each column. A row whose cell is empty is in none of them."""
+    slices: dict[str, Mask] = {}
+    for name, cells in columns.items():
+        column = distinct(cells).respelled(plain).compact()
+        check_slice_count(others + len(slices) + sum(map(bool, column.texts)), faults)
+        if len(odd := np.unique(column.codes[twins(column)])):
+            faults.add(
+                f"In the column {quoted(name)}, {examples([column.texts[code] for code in odd])} may be another "
+                "value's spelling, as x is of X, or 1.0 of 1. Spell them alike if so, or else further apart."
+            )
+        slices |= {f"{name}={text}": column.codes == code for code, text in enumerate(column.texts) if text}
+    check_slice_count(others, faults)
+    return slices
+
+
+def check_slice_count(count: int, faults: Faults) -> None:
+    if count > MAX_SLICES:
+        raise faults.refusal(
+            f"It would have more than {MAX_SLICES:,} slices. Slice by a column with fewer values, such as an "
+            "age band in place of an age."
+        )
+
+
+def checked_weights(cells: Cells, separator: str, ids: Ids, faults: Faults) -> Floats:
+    weights = read_numbers(cells, separator, None, faults)
+    mend = "Give each row a number from 0 to 1e50."
+    faults.rows(~((weights >= 0) & (weights <= 1e50)), ids, "weight", "missing, negative or too large", mend)
+    if not weights.any():
+        faults.add("Every weight is 0. Give some rows more.")
+    return weights

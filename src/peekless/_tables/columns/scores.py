@@ -1,0 +1,126 @@
+"""Reads items' scores, with their repeats, and checks them against their ranges."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from peekless._shared.spelling import option
+from peekless._shared.text import quoted
+from peekless._tables.columns import names
+from peekless._tables.columns.cells import Cells, as_cells
+from peekless._tables.columns.numbers import ROUNDING, read_numbers, without_rounding
+from peekless._tables.faults import Faults, examples
+from peekless._tables.ids import Ids
+from peekless._tables.layout import UNNAMED_SCORE, ItemScore, Layout
+from peekless._tables.values import Floats, Integers
+
+MAX_REPEATS = 10_000
+_MOST_PADDED = 50_000_000
+
+
+def by_score(
+    columns: Mapping[str, Cells], layout: Layout, asked: Sequence[str], faults: Faults, *, has_ids: bool
+) -> dict[str, Cells]:
+    """Each given score's column. One with no score's name is the score that is asked about."""
+    found = {
+        score: cells
+        for name, cells in columns.items()
+        for score in layout.score_names
+        if names.is_among(name, [score])
+    }
+    if not found:
+        (cells,) = columns.values()
+        if isinstance(cells, np.ndarray) and cells.shape[1:] == (len(layout.scores),) != (1,):
+            if has_ids:
+                raise faults.refusal(
+                    "Its lists could be an item's repeats or its several scores. Put each list of repeats, or each "
+                    f"score, under its name: {examples(layout.score_names, most=12)}."
+                )
+            return dict(zip(layout.score_names, cells.T, strict=True))
+        found = {asked[0]: cells} if len(set(asked)) == 1 else {}
+    if lacking := [name for name in asked if name not in found]:
+        raise faults.refusal(
+            f"It has no column {examples(lacking)}. Give the ids, and a column for each score that is asked about."
+        )
+    return found
+
+
+def read_scores(
+    columns: Mapping[str, Cells],
+    places: Integers,
+    count: int,
+    ids: Ids,
+    layout: Layout,
+    separator: str,
+    faults: Faults,
+) -> Floats:
+    """The scores of so many items. Row i has the id `ids[i]`, and belongs to the item `places[i]`."""
+    read = {}
+    for score in layout.scores:
+        if score.name in columns:
+            cells, rows = _one_by_one(columns[score.name])
+            numbers = read_numbers(cells, separator, score.score_range, faults)
+            read[score] = (
+                _checked(numbers, ids if rows is None else ids.take(rows), score, faults),
+                (places if rows is None else places[rows]),
+            )
+    faults.refuse_if_any()
+    widths = {score: int(np.bincount(items).max()) for score, (_, items) in read.items()}
+    most = max(widths.values())
+    if most > MAX_REPEATS or (most > 1 and count * len(layout.scores) * most > _MOST_PADDED):
+        raise faults.refusal(
+            f"An item has {most:,} repeats, which is past the limit of {MAX_REPEATS:,}, or of {_MOST_PADDED:,} for "
+            "all items and scores together. Give fewer."
+        )
+    scores = np.full((count, len(layout.scores), most), np.nan)
+    for score, (numbers, items) in read.items():
+        own = scores[:, layout.scores.index(score)]
+        own[items, _repeat_numbers(items) if widths[score] > 1 else 0] = numbers
+        own[np.isnan(own[:, 0]), : widths[score]] = score._worst
+    return scores if most > 1 else scores[:, :, 0] if len(layout.scores) > 1 else scores[:, 0, 0]
+
+
+def _one_by_one(cells: Cells) -> tuple[Cells, Integers | None]:
+    """A cell for each repeat in a column that holds lists, and the row that each came from."""
+    if not isinstance(cells, np.ndarray):
+        return cells, None
+    if cells.ndim == 2 and cells.shape[1]:
+        return cells.ravel(), np.repeat(np.arange(len(cells)), cells.shape[1])
+    if (
+        cells.dtype != object
+        or cells.ndim > 1
+        or not any(isinstance(it, list | tuple | np.ndarray) for it in cells)
+    ):
+        return cells, None
+    lists = [it.tolist() if isinstance(it, np.ndarray) else it for it in cells]
+    lists = [(it or [None]) if isinstance(it, list | tuple) else [it] for it in lists]
+    return as_cells([it for each in lists for it in each]), np.repeat(
+        np.arange(len(lists)), list(map(len, lists))
+    )
+
+
+def _repeat_numbers(items: Integers) -> Integers:
+    """For each row, how many rows above it belong to the same item."""
+    order, numbers = np.argsort(items, kind="stable"), np.empty(len(items), np.intp)
+    numbers[order] = np.arange(len(items)) - np.searchsorted(items[order], items[order])
+    return numbers
+
+
+def _checked(numbers: Floats, ids: Ids, score: ItemScore, faults: Faults) -> Floats:
+    low, high = score.score_range
+    noun = "score" if score.name == UNNAMED_SCORE else f"{quoted(score.name)} score"
+    if not np.isfinite(numbers).all():
+        faults.rows(
+            np.isinf(numbers), ids, noun, "infinite or not a number", "Give plain numbers, such as 0.25."
+        )
+        faults.rows(np.isnan(numbers), ids, noun, "empty or NaN", "Give a number for every item.")
+        numbers = np.where(np.isfinite(numbers), numbers, low)
+    numbers = without_rounding(numbers, low, high)
+    mend = f"Scale the scores to that range, or make the holdout with their own {option('score_range')}."
+    faults.rows((numbers < low) | (numbers > high), ids, noun, f"outside {low:g} to {high:g}", mend)
+    if score.binary:
+        numbers = np.where(np.abs(numbers - np.round(numbers)) <= ROUNDING, np.round(numbers), numbers)
+        faults.rows(
+            (numbers > 0) & (numbers < 1), ids, noun, "neither 0 nor 1", "The holdout was declared binary."
+        )
+    return numbers
