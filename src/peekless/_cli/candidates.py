@@ -20,26 +20,12 @@ def sent(asked: Asked, kind: type[Request], candidate: Path) -> Answered:
     asking, terms = open_target(asked.target, asked.token, retry_for=_SECONDS_OF_PATIENCE)
     try:
         with progress("Waiting for the host's harness"):
-            run = _run_of(runs_of(asking))(candidate, question=kind.NAME, **options)
+            run = runs_of(asking).run(candidate, question=kind.NAME, **options)
     except KeyboardInterrupt:
         has_key = any(it.name == "key" for it in click.get_current_context().command.params)
         again = f" For its answer, repeat this with --key {options['key']}" if has_key else ""
         say(f"Stopped waiting. The run goes on.{again}", err=True)
         raise
     if run.answer is None:
-        return Answered(asked, run.dev, terms, {**vars(run.dev), "run": run.number})
-    return Answered(asked, run.answer, terms, {**vars(run.answer), "dev": run.dev, "run": run.number})
-
-
-def _run_of(runs):  # type: ignore[no-untyped-def]
-    def locally(file, question, key, **options):  # type: ignore[no-untyped-def]
-        from peekless._competition.runs.run import awaited, read_candidate
-
-        return awaited(runs.start(read_candidate(file), question, options, key), runs.look)
-
-    def named(file, **options):  # type: ignore[no-untyped-def]
-        from peekless._holdout.requests import name_after
-
-        return locally(file, **{"name": name_after(file), **options})
-
-    return getattr(runs, "run", named)
+        return Answered(asked, run.dev, terms, {"run": run.number})
+    return Answered(asked, run.answer, terms, {"dev": run.dev, "run": run.number})

@@ -37,6 +37,8 @@ _MODULE_OF = {
     "report": "report",
     "reveal": "reveal",
     "rows": "rows",
+    "renew": "rows",
+    "withdraw": "keep",
     "correct": "keep",
     "backup": "keep",
     "team": "team",

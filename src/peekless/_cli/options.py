@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +12,7 @@ from peekless._shared.text import quoted
 
 if TYPE_CHECKING:
     from peekless._client import Client
+    from peekless._competition.runs.run import Running
     from peekless._holdout.holdout import Holdout
     from peekless._holdout.service import Service
     from peekless._report.answers import Terms
@@ -77,7 +78,7 @@ def open_target(
     return holdout, service_of(holdout).settings
 
 
-def runs_of(asking: "Holdout | Client") -> Any:
+def runs_of(asking: "Holdout | Client") -> "Running":
     """The host's harness, as this asker may use it."""
     from peekless._competition.runs.queue import Queue
     from peekless._holdout.holdout import Holdout, service_of

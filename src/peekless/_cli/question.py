@@ -1,7 +1,7 @@
 """Makes a command from a request type, and puts its question about files, a harness command or a candidate."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -135,28 +135,21 @@ class Asked:
     def _put(self, request: Request) -> "Answered":
         asking, terms = open_target(self.target, self.token, self.choose)
         answer = ask(asking, with_paths(asking, request))
-        if answer is None:  # TEMPORARY
-            from types import SimpleNamespace
-
-            stored = [
-                it
-                for it in asking.history()
-                if it.kind == "baseline/1" and not (it.answer or {}).get("failed")
-            ]
-            answer = SimpleNamespace(
-                failed=False, version=sum(it.question["name"] == self.options["name"] for it in stored)
-            )
-        return Answered(self, answer, terms, vars(answer))
+        return Answered(self, answer, terms)
 
 
 @dataclass(frozen=True)
 class Answered:
-    """`as_json` is what `--json` prints."""
+    """`more` is what `--json` prints beside the answer's own fields."""
 
     asked: Asked
     answer: Any
     terms: Terms
-    as_json: Mapping[str, Any]
+    more: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def as_json(self) -> dict[str, Any]:
+        return {**{it.name: getattr(self.answer, it.name) for it in fields(self.answer)}, **self.more}
 
     def text(self, ceiling: bool = False) -> str:
         asked = self.asked

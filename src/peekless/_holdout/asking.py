@@ -290,7 +290,7 @@ class Asking(ABC):
         if not os.path.lexists(against):
             return False
         status = self.status()
-        return against not in (*status.baselines, status.leader)
+        return against not in (*status.baselines, status.leader, "leader")
 
 
 def ask(asking: Asking, request: Request) -> Any:

@@ -15,7 +15,7 @@ from peekless._holdout.harness.placeholders import check_ids, filled, write_ids
 from peekless._holdout.harness.process import Ended, check_startable, run_command
 from peekless._holdout.harness.quiet import no_standard_error
 from peekless._holdout.harness.reading import Reader
-from peekless._holdout.store.attempts import NotStarted
+from peekless._holdout.store.runs import NotStarted
 from peekless._shared.checks import number
 from peekless._tables.ids import Ids
 from peekless._tables.logs import files_in

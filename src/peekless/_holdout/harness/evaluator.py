@@ -14,7 +14,7 @@ import numpy as np
 from peekless._errors import InputError
 from peekless._holdout.harness.quiet import no_warnings
 from peekless._holdout.harness.reading import Reader
-from peekless._holdout.store.attempts import NotStarted
+from peekless._holdout.store.runs import NotStarted
 from peekless._tables.notices import kept_warnings, warn
 from peekless._tables.values import Integers, Values
 

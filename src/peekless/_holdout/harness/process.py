@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from peekless._holdout.store.attempts import NotStarted
+from peekless._holdout.store.runs import NotStarted
 from peekless._shared.text import quoted
 
 KEPT_OUTPUT = 2**20

@@ -43,7 +43,9 @@ class SubmitRequest(Request):
     guess: Guess = None
     key: Key = None
     screen: Annotated[
-        bool, "Ask the scored rows only if the dev score is promising. An entry that is screened out is free."
+        bool,
+        "Ask the scored rows only if the dev score beats your best so far, leaving out any that the scored rows "
+        "belied. An entry that is screened out is free.",
     ] = False
     column: Column = None
 

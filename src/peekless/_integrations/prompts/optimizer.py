@@ -24,7 +24,8 @@ class GuardedOptimizer:
         examples: A dict from each of the holdout's ids to that item, in the form that the optimiser takes. A list
             will do if the holdout was made from a count of items.
         screen: Skip a candidate whose dev score is no better than that of an earlier entry, from any search.
-            By default this is done wherever there are dev items.
+            An entry whose dev score the scored items belied sets no such bar. By default this is done wherever
+            there are dev items.
 
     Raises:
         InputError: The holdout has labels, or `examples` lacks some of its ids.
