@@ -1,6 +1,8 @@
 """`peekless mcp` in a process of its own, driven by the SDK's client."""
 
+import asyncio
 import json
+import os
 import sys
 from contextlib import contextmanager
 
@@ -10,6 +12,7 @@ import pytest
 from tests.inner import vault_of
 from tests.server import candidates
 from tests.server.hosting import IDS, LABELS, Hosted, as_csv, make_holdout, predictions
+from tests.surfaces.ways import agent_server
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +39,7 @@ def agent(request, tmp_path):
                 "--folder",
                 "work",
             ],
-            env={"PEEKLESS_TOKEN": hosted.add("agent")},
+            env={"PEEKLESS_TOKEN": hosted.add("agent"), "PYTHONPATH": os.environ.get("PYTHONPATH", "")},
             cwd=tmp_path,
         )
         try:
@@ -61,7 +64,8 @@ def test_an_agent_tries_submits_and_compares_and_reaches_no_file_of_the_hosts(ag
     holdout.set_baseline("prod", predictions(20))
     (tmp_path / "solution.csv").write_bytes(as_csv(dict(zip(IDS, LABELS, strict=True))))
     with agent(holdout) as (call, tools):
-        assert len(tools) == 7 and all("Cost: " in tool.description for tool in tools)
+        assert {it.name for it in tools} & {"submit", "dev", "run_candidate"} == {"submit", "dev"}
+        assert all("Cost: " in tool.description for tool in tools)
         (tmp_path / "work/good.csv").write_bytes(as_csv(predictions(85)))
         poor = json.dumps(predictions(40))
         assert call("dev_ids", offset=1, limit=2) == {"count": 20, "ids": ["r162", "r164"]}
@@ -73,7 +77,9 @@ def test_an_agent_tries_submits_and_compares_and_reaches_no_file_of_the_hosts(ag
             for tool in ("dev", "submit", "run_candidate"):
                 assert "not a readable file" in call(tool, file=path)
             assert "not a readable file" in call("compare", file="good.csv", against_file=path)
-        assert "must name a baseline" in call("compare", file="good.csv", against="solution.csv")
+        assert "no baseline" in call("compare", file="good.csv", against="solution.csv")
+        assert "does not take 'slice'" in call("submit", file="good.csv", slice="a")
+        assert "For 85%, write 0.85" in call("submit", file="good.csv", guess=85)
         assert "refused" in call("submit", content="solution.csv")
         assert "no harness" in call("run_candidate", content="a prompt")
         assert call("status")["bits"] == 0
@@ -81,18 +87,20 @@ def test_an_agent_tries_submits_and_compares_and_reaches_no_file_of_the_hosts(ag
         first = call("submit", file="good.csv", name="1", key="k")
         assert (first["improved"], first["leader"], first["best_score"]) == (True, "1", 1)
         assert call("submit", file="good.csv", name="1", key="k")["replayed"]
-        screened = call("submit", content=poor)
+        screened = call("submit", content=poor, screen=True)
         assert (screened["asked"], screened["bits"]) == (False, first["bits"])
-        assert call("submit", content=poor, screen=False)["asked"]
+        assert call("submit", content=poor)["asked"]
         assert call("compare", file="good.csv", against="prod")["difference"] == pytest.approx(0.75, abs=0.05)
         assert call("compare", content=poor, against_file="good.csv")["high"] < 0
+        assert call("compare", content=poor, against="leader", guess=-0.6)["high"] < 0
         assert call("status")["bits"] == holdout.status().bits > first["bits"]
 
 
 def test_an_agent_sends_candidates_to_the_hosts_harness_and_cannot_score_itself(agent, tmp_path):
     holdout = make_holdout(tmp_path / "vault", **candidates.SETTINGS)
     candidates.give_harness(holdout)
-    with agent(holdout) as (call, _):
+    with agent(holdout) as (call, tools):
+        assert {it.name for it in tools} - {"dev", "dev_ids"} == {"status", "run_candidate", "run_result"}
         ones = as_csv(dict.fromkeys(candidates.IDS, 1)).decode()
         assert "AccessDenied" in call("submit", content=ones)
         tried = call("run_candidate", content=candidates.GOOD.decode(), question="dev")
@@ -108,3 +116,30 @@ def test_an_agent_sends_candidates_to_the_hosts_harness_and_cannot_score_itself(
         assert started["answer"] is None and (answer["leader"], answer["best_score"]) == ("good", 0.75)
         assert "InputError" in call("run_result", number=99)
     candidates.wait_for_rest(vault_of(holdout))
+
+
+def test_a_call_that_waits_blocks_no_other_and_ends_when_it_is_cancelled(tmp_path):
+    import anyio
+
+    holdout = make_holdout(tmp_path / "vault", **candidates.SETTINGS)
+    candidates.give_harness(holdout)
+    server, go = agent_server(holdout), tmp_path / "go"
+    held = f"while not os.path.exists({str(go)!r}): time.sleep(0.02)\n{candidates.GOOD.decode()}"
+
+    async def work():
+        number = (await server.call_tool("run_candidate", {"content": held, "wait": 0})).structured_content[
+            "number"
+        ]
+        async with anyio.create_task_group() as group:
+            group.start_soon(server.call_tool, "run_result", {"number": number, "wait": 600})
+            await anyio.sleep(0.3)
+            status = await server.call_tool("status", {})
+            group.cancel_scope.cancel()
+        still = await server.call_tool("run_result", {"number": number, "wait": 0})
+        return status.structured_content["bits"], still.structured_content["answer"]
+
+    try:
+        assert asyncio.run(work()) == (0, None)
+    finally:
+        go.touch()
+        candidates.wait_for_rest(vault_of(holdout))

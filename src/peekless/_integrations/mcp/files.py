@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from peekless._errors import InputError
+from peekless._holdout.requests import UNNAMED
 from peekless._shared.text import quoted
 from peekless._tables.formats.files import Upload
 
@@ -17,6 +18,11 @@ class AgentFiles:
 
     def __init__(self, folder: Path | None, vault: Path | None) -> None:
         self.folder = None if folder is None else folder.resolve()
+        if self.folder is not None and os.name != "posix":
+            raise InputError(
+                "--folder needs a POSIX system, such as Linux, to keep links from leading out of it. Leave it out, "
+                "and the agent sends its files as text."
+            )
         if self.folder is None or vault is None:
             return
         vault = vault.resolve()
@@ -31,7 +37,7 @@ class AgentFiles:
         if bool(file) == bool(content):
             raise InputError(f"Give either {prefix}file, a path, or {prefix}content, the text itself.")
         if content:
-            return Upload("content.txt", content.encode(errors="replace"), MOST_BYTES)
+            return Upload(f"{UNNAMED}.txt", content.encode(errors="replace"), MOST_BYTES)
         if self.folder is None:
             raise InputError(
                 f"This server reads no paths. Pass the text as {prefix}content, or ask its host to start it with "

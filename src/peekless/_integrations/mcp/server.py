@@ -1,251 +1,90 @@
-"""The tools that `peekless mcp` gives an agent. Their docstrings are what the agent reads."""
+"""Serves an agent's tools over the Model Context Protocol. Each call has a thread, and none waits for another."""
 
-import functools
 import inspect
-import threading
-import warnings
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
+from anyio import to_thread
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 
 from peekless import __version__
-from peekless._competition.runs.queue import Queue
-from peekless._competition.runs.run import Run, awaited, read_candidate
-from peekless._competition.runs.uploads import takes_uploads
-from peekless._errors import AccessDenied, InputError, PeeklessError, PeeklessWarning
-from peekless._holdout.holdout import Holdout, service_of
-from peekless._holdout.service.dev import DevResult, dev_table
-from peekless._integrations.mcp.files import AgentFiles
-from peekless._report.answers import Terms, describe_answer, describe_compare
-from peekless._shared.checks import count, number
-from peekless._tables.faults import examples
+from peekless._errors import PeeklessError
+from peekless._integrations.mcp.arguments import signature
+from peekless._integrations.mcp.tools import QUESTIONS, Reply, Tools
+from peekless._shared.spelling import spelled_by
+from peekless._shared.text import quoted
+from peekless._tables.notices import kept_warnings
 
 _INSTRUCTIONS = """\
-These tools measure your work on a guarded test set. Its dev items are open: try them as often as you like, for free. \
+These tools measure your work on a guarded test set. Any dev items are open: try them as often as you like, for free. \
 Its scored items are secret. Every answer about them is counted in bits, and more bits make all later intervals wider. \
 A host may also set a quota. So work on the dev items, and submit only what you believe is your best so far. \
 A dev score proves nothing, since you can fit to those items. Report the leader's interval, from `low` to `high`.
 
 Predictions are a table, such as CSV with a header: a column `id`, and a column with each item's prediction, or its \
 score if the test set takes scores. Send the text as `content`. {paths}"""
-_MOST_ROWS = 1000
-_LONGEST_WAIT = 600
-
-Reply = dict[str, Any]
+_FREE = ("status", "dev_ids", "dev", "run_result")
 
 
-class Tools:
-    """`holdout` is a `Holdout` or a `Client`. Text defaults to "", since the SDK parses optional text as JSON."""
+class AgentServer(MCPServer):
+    def __init__(self, tools: Tools) -> None:
+        folder = tools.files.folder
+        paths = "No paths are read." if folder is None else f"Or give as `file` a path inside {folder}."
+        instructions = _INSTRUCTIONS.format(paths=paths)
+        super().__init__("peekless", version=__version__, instructions=instructions, log_level="WARNING")
+        self._tools, self._signatures = tools, _signatures(tools)
+        for name, taken in self._signatures.items():
+            hints = ToolAnnotations(read_only_hint=name in _FREE, open_world_hint=False)
+            tool = getattr(tools, name)
+            self.add_tool(_reporting(tool, taken), name, description=inspect.getdoc(tool), annotations=hints)
 
-    def __init__(self, holdout: Any, terms: Terms, files: AgentFiles) -> None:
-        self._holdout, self._terms, self._files = holdout, terms, files
-        self._queue = Queue(service_of(holdout)) if isinstance(holdout, Holdout) else None
+    async def list_tools(self) -> list[Tool]:
+        """Those that can be used. If the holdout cannot be reached to say, each tool tells why when it is called."""
+        usable = set(self._signatures)
+        with suppress(PeeklessError):
+            usable = await to_thread.run_sync(self._tools.usable)
+        return [tool for tool in await super().list_tools() if tool.name in usable]
 
-    def status(self) -> Reply:
-        """See your standing: the leader and its interval, the metrics, slices and baselines, and the bits spent.
-
-        Cost: free.
-        """
-        return asdict(self._holdout.status())
-
-    def dev_ids(self, offset: int = 0, limit: int = _MOST_ROWS) -> Reply:
-        """List the ids of the dev items, `limit` at a time.
-
-        Cost: free.
-        """
-        ids = self._holdout.dev_ids
-        return {"count": len(ids), "ids": list(ids[_page(offset, limit)])}
-
-    def dev(
-        self,
-        file: str = "",
-        content: str = "",
-        metric: str = "",
-        slice: str = "",
-        offset: int = 0,
-        limit: int = 20,
-    ) -> Reply:
-        """Try predictions on the dev items. They may cover those items alone, or all items.
-
-        You get the exact score, and `limit` rows with their right answers, the worst rows first.
-
-        Cost: free, however often you ask.
-        """
-        page, upload = _page(offset, limit), self._files.upload(file, content)
-        return _on_dev(self._holdout.dev(upload, **_given(metric=metric, slice=slice)), page)
-
-    def submit(
-        self,
-        file: str = "",
-        content: str = "",
-        name: str = "",
-        guess: float | None = None,
-        screen: bool = True,
-        key: str = "",
-    ) -> Reply:
-        """Submit predictions for all items, to learn whether they are your new leader, and the leader's interval.
-
-        After "no better", `best_score` is the old leader's and not this entry's. `guess` is the score that you
-        expect; a good one saves bits. A retry with the same `key` is free.
-
-        Cost: a few bits for a new leader, a fraction of a bit for "no better", and one entry of any quota. With
-        `screen`, an entry that is not your best on the dev items is not asked about, and costs no bits.
-        """
-        self._check_takes_results()
-        options = _given(name=name, guess=guess, key=key, screen=self._screens(screen))
-        answer = self._holdout.submit(self._files.upload(file, content), **options)
-        return {"summary": describe_answer(answer, self._terms, self._queue is None), **asdict(answer)}
-
-    def compare(
-        self,
-        file: str = "",
-        content: str = "",
-        against: str = "",
-        against_file: str = "",
-        against_content: str = "",
-        metric: str = "",
-        slice: str = "",
-        name: str = "",
-        key: str = "",
-    ) -> Reply:
-        """Get an interval for the true difference between two models: the first one's score less the other's.
-
-        The other is a baseline that `status` lists, named in `against`; or more predictions, in `against_file` or
-        `against_content`. The leader does not change. A retry with the same `key` is free.
-
-        Cost: several bits every time, whatever the answer, and one entry of any quota. It is the dearest tool.
-        """
-        self._check_takes_results()
-        if bool(against) == bool(against_file or against_content):
-            raise InputError("Give either against, a baseline's name, or against_file or against_content.")
-        other = (
-            self._baseline(against)
-            if against
-            else self._files.upload(against_file, against_content, "against_")
-        )
-        options = _given(metric=metric, slice=slice, name=name, key=key)
-        answer = self._holdout.compare(self._files.upload(file, content), against=other, **options)
-        summary = describe_compare(answer, self._terms, against or against_file or "against_content")
-        return {"summary": summary, **asdict(answer)}
-
-    def run_candidate(
-        self,
-        file: str = "",
-        content: str = "",
-        question: str = "submit",
-        against: str = "",
-        name: str = "",
-        screen: bool = True,
-        key: str = "",
-        wait: float = 30,
-    ) -> Reply:
-        """Send a candidate, such as a prompt, to the host's own harness, which runs it on the items for you.
-
-        `question` is "dev" to try the dev items alone, "submit", or "compare" with the baseline named in `against`.
-        If the run is not over after `wait` seconds, it goes on: pass its `number` to `run_result`, and do not send
-        it again. A retry with the same `key` gets the same run.
-
-        Cost: "dev" costs no bits. The others cost what the tool of their name does, even if the candidate makes the
-        harness fail on the scored items. Each run takes the host's time, and may count against a quota.
-        """
-        if question not in ("dev", "submit", "compare"):
-            raise InputError('question must be "dev", "submit" or "compare".')
-        upload, seconds = self._files.upload(file, content), _seconds(wait)
-        options = _given(name=name, against=against, screen=question == "submit" and self._screens(screen))
-        if self._queue is None:
-            run = self._holdout.run(upload, question=question, key=key or None, wait=seconds, **options)
-        else:
-            started = self._queue.start(read_candidate(upload), question, options, key or None)
-            run = awaited(started, self._queue.look, seconds)
-        return _told(run, _page(0, 20))
-
-    def run_result(self, number: int, wait: float = 30, offset: int = 0, limit: int = 20) -> Reply:
-        """Get a run that `run_candidate` started, waiting up to `wait` seconds. `limit` dev rows come with it.
-
-        Cost: free.
-        """
-        page, seconds = _page(offset, limit), _seconds(wait)
-        if self._queue is None:
-            return _told(self._holdout.wait_for_run(number, wait=seconds), page)
-        started = self._queue.look(count("number", number, at_most=2**62))
-        return _told(awaited(started, self._queue.look, seconds), page)
-
-    def _check_takes_results(self) -> None:
-        """A server holds its tokens to the same rule."""
-        if self._queue is not None and not takes_uploads(self._queue.service.vault):
-            raise AccessDenied(
-                "This holdout has a harness of its own, and takes no results that were made elsewhere. Send your "
-                "candidate with run_candidate."
-            )
-
-    def _screens(self, wanted: bool) -> bool:
-        return wanted and self._holdout.status().dev_rows > 0
-
-    def _baseline(self, name: str) -> str:
-        """`compare` would take any other text for a path."""
-        if name not in (baselines := self._holdout.status().baselines):
-            raise InputError(
-                f"against must name a baseline. The host has stored {examples(baselines) or 'none'}."
-            )
-        return name
+    async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **options: Any) -> Any:
+        """The SDK would drop an unknown argument, and so answer another question than the agent meant."""
+        for unknown in (
+            arguments.keys() - self._signatures[name].parameters if name in self._signatures else ()
+        ):
+            raise ToolError(f"InputError: {name} does not take {quoted(unknown)}. Leave it out.")
+        return await super().call_tool(name, arguments, *more, **options)
 
 
-def make_server(holdout: Any, terms: Terms, files: AgentFiles) -> MCPServer:
-    paths = (
-        "No paths are read." if files.folder is None else f"Or give as `file` a path inside {files.folder}."
-    )
-    server = MCPServer(
-        "peekless", version=__version__, instructions=_INSTRUCTIONS.format(paths=paths), log_level="WARNING"
-    )
-    tools, turn = Tools(holdout, terms, files), threading.Lock()
-    free = (tools.status, tools.dev_ids, tools.dev, tools.run_result)
-    for tool in (*free, tools.submit, tools.compare, tools.run_candidate):
-        hints = ToolAnnotations(read_only_hint=tool in free, open_world_hint=False)
-        server.add_tool(_worded(tool, turn), description=inspect.getdoc(tool), annotations=hints)
-    return server
+def _signatures(tools: Tools) -> Mapping[str, inspect.Signature]:
+    # Where questions share an option, the first one's help stands.
+    shared = {it.name: it for kind in reversed(QUESTIONS.values()) for it in kind.parameters()}
+    return {
+        **{name: inspect.signature(getattr(tools, name)) for name in ("status", "dev_ids")},
+        **{
+            name: signature(getattr(tools, name), kind.parameters(), are_shared=False)
+            for name, kind in QUESTIONS.items()
+        },
+        "run_candidate": signature(tools.run_candidate, shared.values(), are_shared=True),
+        "run_result": inspect.signature(tools.run_result),
+    }
 
 
-def _worded(tool: Callable[..., Reply], turn: threading.Lock) -> Callable[..., Reply]:
+def _reporting(tool: Callable[..., Reply], taken: inspect.Signature) -> Callable[..., Reply]:
     """Pass on peekless's own errors and warnings, which hold no secret. The SDK hides the text of any other error."""
 
-    @functools.wraps(tool)
     def call(**arguments: Any) -> Reply:
-        # Catching warnings changes the whole process, so tools take turns.
-        with turn, warnings.catch_warnings(record=True, action="always") as caught:
+        with kept_warnings() as warnings, spelled_by(_as_argument):
             try:
                 reply = tool(**arguments)
             except PeeklessError as error:
                 raise ToolError(f"{type(error).__name__}: {error}") from None
-        told = [str(it.message) for it in caught if it.category is PeeklessWarning]
-        return {**reply, "warnings": told} if told else reply
+        return {**reply, "warnings": warnings} if warnings else reply
 
+    call.__dict__["__signature__"], call.__name__ = taken, tool.__name__
     return call
 
 
-def _given(**options: object) -> dict[str, Any]:
-    return {name: it for name, it in options.items() if it is not None and it is not False and it != ""}
-
-
-def _page(offset: int, limit: int) -> slice:
-    start = count("offset", offset, at_least=0)
-    return slice(start, start + count("limit", limit, at_least=0, at_most=_MOST_ROWS))
-
-
-def _seconds(wait: float) -> float:
-    return number("wait", wait, at_least=0, at_most=_LONGEST_WAIT)
-
-
-def _on_dev(seen: DevResult, page: slice) -> Reply:
-    header, rows = dev_table(seen)
-    shown = [dict(zip(header, row, strict=True)) for row in rows[page]]
-    return {"score": seen.score, "count": len(rows), "errors": len(seen.errors), "rows": shown}
-
-
-def _told(run: Run, page: slice) -> Reply:
-    answer = None if run.answer is None else asdict(run.answer)
-    dev = None if run.dev is None else _on_dev(run.dev, page)
-    return {"number": run.number, "state": run.state, "answer": answer, "dev": dev}
+def _as_argument(name: str, value: str | None) -> str:
+    return name if value is None else f"{name}: {value.lower() if value in ('True', 'False') else value}"
