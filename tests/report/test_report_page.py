@@ -7,10 +7,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from peekless import Holdout
-from peekless._holdout.record.events import Record
+from peekless._holdout.holdout import service_of
 from peekless._report.answers import interval
 from peekless._report.html.page import report_page
-from tests.inner import scoring_of
 from tests.report import vaults
 
 
@@ -33,19 +32,20 @@ def test_a_page_is_self_contained_and_states_its_assumptions(report, build):
     holdout, page = report(build)
     assert not page.select("script, link, img, [src], [style], [onerror]")
     assert all(link["href"].startswith("#") for link in page.select("[href]"))
-    assert not re.search(r"url\(|@import|\bnan\b|\bNone\b(?! truly)|\u202e", str(page))
+    assert not re.search(r"url\(|@import|\bnan\b|\bNone\b|\u202e", str(page))
     status = holdout.status()
     assert all(line in words(page.select_one("#certificate")) for line in status.assumptions)
-    assert f"{status.bits:.1f}" == words(page.select_one("#wear dd"))
+    assert f"{status.bits:.1f}" == words(page.select_one("#wear b"))
 
 
 def test_every_kind_of_answer_is_shown_and_names_stay_text(report):
     holdout, page = report(vaults.mixed)
     status = holdout.status()
-    assert words(page.select_one(".headline")) == interval(status.low, status.high, 0.01)
+    assert words(page.select_one("#interval")) == interval(status.low, status.high, 0.01)
     assert len(page.select("#leader circle")) == 4
-    release, rule, plain, _, failed, _, check, estimate = map(words, page.select("#answers tr")[1:])
-    assert "passed (certified)" in release and "better than that of 'prod'" in rule
+    plain, _, failed, _ = map(words, page.select("#gates tr")[1:])
+    check, estimate = map(words, page.select("#estimates tr")[1:])
+    assert "better than that of 'prod'" in words(page.select_one("#proved li"))
     assert "no claim" in plain and "at most" in failed and "0.750" in estimate
     assert '<img src=x onerror="alert(1)">{{7*7}}\\u202e' in check
     by_kind = [float(words(row.select("td")[-1])) for row in page.select("#wear tr")[1:]]
@@ -60,7 +60,7 @@ def test_a_loss_is_bounded_from_below(report):
 
 def test_a_metric_with_no_interval_gets_no_certificate(report):
     _, page = report(vaults.no_interval)
-    assert words(page.select_one("#certificate h2")) == "No certificate"
+    assert words(page.select_one("#certificate h2")) == "No certificate for mae"
     assert page.select("#leader .line") and not page.select(".band")
     assert "confidence" not in words(page.main)
 
@@ -75,8 +75,8 @@ def test_many_teams_are_all_ranked_and_the_best_are_drawn(report):
 def test_final_standings_come_first(report):
     holdout, page = report(vaults.revealed)
     final = holdout.reveal()
-    assert page.section["id"] == "final"
-    assert words(page.select_one(".headline")) == interval(final.low, final.high, holdout.status().step)
+    assert [section["id"] for section in page.select("section")[:2]] == ["summary", "final"]
+    assert words(page.select_one("#interval")) == interval(final.low, final.high, holdout.status().step)
 
 
 def test_samples_with_the_same_record_give_the_same_page():
@@ -84,19 +84,17 @@ def test_samples_with_the_same_record_give_the_same_page():
     for share in (0.701, 0.709):
         holdout = vaults.empty(None)
         holdout.submit(vaults.scoring(share))
-        events = [replace(event, time="2026-01-01T00:00") for event in holdout.history()]
-        pages.append(report_page("vault", holdout.status(), Record(scoring_of(holdout).settings, events)))
+        status, record, standings = service_of(holdout).status_and_record()
+        events = [replace(event, time="2026-01-01T00:00") for event in record.events]
+        pages.append(report_page("vault", status, replace(record, events=events), standings))
     assert pages[0] == pages[1]
 
 
 @pytest.mark.slow
 def test_a_hundred_thousand_events_make_a_small_page():
-    holdout = vaults.mixed(None)
-    history = holdout.history()
-    events = [replace(history[at % len(history)], number=at + 1) for at in range(100_000)]
-    page = report_page(
-        "vault", replace(holdout.status(), events=100_000), Record(scoring_of(holdout).settings, events)
-    )
+    status, record, standings = service_of(vaults.mixed(None)).status_and_record()
+    events = [replace(record.events[at % len(record.events)], number=at + 1) for at in range(100_000)]
+    page = report_page("vault", replace(status, events=100_000), replace(record, events=events), standings)
     assert len(page) < 200_000
     assert "the latest 200 of" in page
 
@@ -131,16 +129,11 @@ def test_in_a_browser_each_page_is_styled_and_fits_a_phone(cli, tmp_path):
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-@pytest.mark.parametrize("is_screened", [True, False])
-def test_the_ceiling_leaves_out_entries_that_were_not_scored_on_the_leaders_rows(is_screened):
-    holdout = Holdout.create(None, items=4000, dev=0.2 if is_screened else None)
-    if is_screened:
-        holdout.submit(np.isin(np.arange(4000), holdout.dev_ids) * 1.0)
-        assert not holdout.submit(np.ones(4000), screen=True).asked
-    else:
-        holdout.submit(np.ones(4000))
-        holdout.move_to_dev(10)
-        holdout.submit(np.zeros(4000))
-    page = BeautifulSoup(holdout.report(), "html.parser")
-    assert "screened out, or scored before the rows changed, may be better" in words(page.find(id="leader"))
-    assert "No submission that was scored on the same rows has" in words(page)
+def test_the_ceiling_says_which_entries_it_leaves_out():
+    holdout = Holdout.create(None, items=4000)
+    holdout.submit(np.ones(4000))
+    holdout.add_rows(items=[4000])
+    holdout.submit(np.zeros(4001))
+    certificate = words(BeautifulSoup(holdout.report(), "html.parser").find(id="certificate"))
+    assert "No submission that was scored on the same rows as the leader has" in certificate
+    assert "screened out, or scored on other rows, may be better" in certificate

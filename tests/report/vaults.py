@@ -59,4 +59,40 @@ def revealed(folder):
     return holdout
 
 
-ALL = [empty, mixed, loss, no_interval, teams, revealed]
+def year(folder, pull_requests=24):
+    """A certified release in the first month, then many gates, monthly comparisons and a renewal."""
+    rng, rows = np.random.default_rng(0), ROWS
+    luck = rng.random(ROWS + 3000)
+    holdout = Holdout.create(folder, items=ROWS, binary=True, dev=0.2)
+
+    def model(skill):
+        return np.where(rng.random(rows) < 0.1, rng.random(rows), luck[:rows]) < skill
+
+    for month in range(1, 13):
+        holdout.set_baseline("prod", model(0.7 if month == 1 else 0.78))
+        if month == 1:
+            holdout.gate(model(0.78), beats="prod", certify=True, name="release-1")
+        for number in range(pull_requests):
+            holdout.gate(model(0.78), no_worse_than="prod", within=0.01, name=f"pr-{month}-{number}")
+        holdout.compare(model(0.785), against="prod", name=f"release-{month}")
+        holdout.estimate(model(0.785), name=f"release-{month}")
+        holdout.add_rows(items=list(range(rows, rows + 250)), to="reserve")
+        rows += 250
+    holdout.renew()
+    holdout.set_baseline("prod", model(0.78))
+    holdout.compare(best := model(0.84), against="prod", name="release-13")
+    holdout.estimate(best, name="release-13")
+    return holdout
+
+
+def changed(folder):
+    """A search, and then production is scored on more rows."""
+    holdout = empty(folder)
+    for number, share in enumerate([0.8, 0.85, 0.9, 0.88]):
+        holdout.submit(scoring(share), name=f"trial-{number}")
+    holdout.add_rows(items=list(range(ROWS, ROWS + 100)))
+    holdout.estimate(np.arange(ROWS + 100) < 0.78 * ROWS, name="prod")
+    return holdout
+
+
+ALL = [empty, mixed, loss, no_interval, teams, revealed, changed, year]

@@ -52,11 +52,13 @@ def step_chart(
     zone: tzinfo = UTC,
     from_zero: bool = False,
     short: bool = False,
+    shaded_to: float = 0,
 ) -> Markup:
     """Draw the first `MOST_LINES` lines that have points, each up to x = `end`. Its size is bounded.
 
     x is a count from 1, or for "time" a POSIX time, labelled in `zone`. Past three lines only the first has
-    its band. `description` is for screen readers. With nothing to draw, the result is empty.
+    its band. `description` is for screen readers. The plot is grey up to x = `shaded_to`.
+    With nothing to draw, the result is empty.
     """
     shown = [line for line in lines if line.points][:MOST_LINES]
     if not shown:
@@ -77,6 +79,7 @@ def step_chart(
             x_label=x_label,
             description=description,
             short=short,
+            shaded=_percent(x.share(shaded_to)) if shaded_to > x.start else None,
         )
     )
 

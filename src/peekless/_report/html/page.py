@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import escape
 
 from peekless._holdout.mechanisms.account import HOST
 from peekless._holdout.mechanisms.check import Check
@@ -17,7 +18,6 @@ from peekless._holdout.record.events import CORRECTION, RENEWAL, ROW_CHANGES, WI
 from peekless._holdout.record.standings import Standings, final_rows
 from peekless._holdout.record.status import Status
 from peekless._report.history import event_cells, step_of
-from peekless._report.html.axes import Kind
 from peekless._report.html.chart import MOST_LINES, Line, Point, step_chart
 from peekless._report.html.environment import environment
 from peekless._report.html.findings import Finding, climbs, latest_by_target, of_leader, ranked_findings
@@ -55,7 +55,13 @@ def report_page(name: str, status: Status, record: Record, standings: Standings)
     grid, status = steps(status), with_leaders_digits(status)
     leaders = climbs(events)
     is_long = len(events) >= _LONG and leaders and leaders[len(leaders) // 2].number * 5 < len(events)
-    x_axis: Kind = "log" if is_long else "count"
+    chart = partial(
+        step_chart,
+        end=status.events,
+        x_label="Event number" + (" (logarithmic scale)" if is_long else ""),
+        x_axis="log" if is_long else "count",
+        shaded_to=record.period.settings.rows_since,
+    )
     totals, spending = _spent(record, status)
     gates = [event for event in events if event.kind == Gate.TAG]
     rounding = "up" if status.higher_is_better else "down"
@@ -81,8 +87,12 @@ def report_page(name: str, status: Status, record: Record, standings: Standings)
         changes=[event for event in events if event.kind in (*ROW_CHANGES, WITHDRAWAL)],
         corrections=Counter(event.kind for event in events)[CORRECTION],
         climbs=leaders,
-        leader_chart=_chart(_lines(status, leaders), status, x_axis, "The leading score and its interval"),
-        wear_chart=_chart([Line("Bits", totals)], status, x_axis, "The bits released so far", wear=True),
+        leader_chart=chart(
+            _lines(status, leaders), description="The leading score and its interval, event by event"
+        ),
+        wear_chart=chart(
+            [Line("Bits", totals)], description="The bits, event by event", from_zero=True, short=True
+        ),
         spending=spending,
         rank_texts=rank_texts,
         telling_step=telling_step,
@@ -158,15 +168,3 @@ def _spent(record: Record, status: Status) -> tuple[list[Point], list[_Spending]
             continue
         totals.append(Point(event.number, total))
     return totals, list(spending.values())
-
-
-def _chart(lines: list[Line], status: Status, x_axis: Kind, description: str, wear: bool = False) -> Markup:
-    return step_chart(
-        lines,
-        end=status.events,
-        x_label="Event number" + (" (logarithmic scale)" if x_axis == "log" else ""),
-        description=f"{description}, event by event",
-        x_axis=x_axis,
-        from_zero=wear,
-        short=wear,
-    )
