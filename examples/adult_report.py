@@ -24,8 +24,11 @@ def replay(history: Path, vault: Path) -> None:
     with np.load(history) as search:
         right, guesses = np.unpackbits(search["correct_bits"], axis=1)[:, :ROWS], search["validation"]
     holdout = Holdout.create(vault, labels=np.ones(ROWS, int), classes=[0, 1], step=0.005)
+    holdout.set_baseline("prod", right[0])
     for number, (predictions, guess) in enumerate(zip(right, guesses, strict=True), 1):
-        holdout.submit(predictions, name=f"trial-{number}", guess=guess)
+        if holdout.submit(predictions, name=f"trial-{number}", guess=guess).improved:
+            best, name = predictions, f"trial-{number}"
+    holdout.compare(best, against="prod", name=name)
 
 
 def photograph(report: Path, picture: Path) -> None:
