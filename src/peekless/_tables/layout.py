@@ -1,7 +1,9 @@
 """A holdout's schema: settled at creation, stored, and met by all later input."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, TypeAlias
+
+from peekless._tables.logs.schema import LogSchema
 
 # What a metric takes. "ranking" is numbers of which only the order counts, and "score" is an item's own score.
 Form: TypeAlias = Literal["class", "number", "probabilities", "ranking", "score"]
@@ -72,10 +74,10 @@ class Layout:
     inputs: tuple[str, ...] = ()
     # Which of a table's rows are taken, as `COLUMN=VALUE` or "all".
     only: str | None = None
+    logs: LogSchema = field(default_factory=LogSchema)
     binary: bool = False
-    log_choice: tuple[str, ...] = ()
     score_columns: tuple[str, ...] = ()
-    log_options: tuple[str, ...] = ()
+    takes_logits: bool = False
 
     @property
     def score_names(self) -> tuple[str, ...]:

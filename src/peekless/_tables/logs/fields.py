@@ -1,7 +1,7 @@
 """Takes fields of the expected kind from a log's JSON."""
 
 import re
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 from peekless._errors import InputError
 
@@ -34,6 +34,21 @@ def dig(value: object, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def listed(value: object, *keys: str) -> list[Any]:
+    """The list at this place, or an empty one."""
+    return found if isinstance(found := dig(value, *keys), list) else []
+
+
+def entries(value: object, *keys: str) -> Record:
+    """The object at this place, or an empty one."""
+    return found if isinstance(found := dig(value, *keys), dict) else {}
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    """Whether a figure in a log can be computed with."""
+    return isinstance(value, int | float) and abs(value) < 1e15
 
 
 def item_id(value: object, where: str) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from peekless._errors import InputError
 from peekless._shared.text import counted
+from peekless._tables.logs.choice import mend
 from peekless._tables.notices import warn
 
 # A stored fingerprint is `q1:FIELDS:THEIR DIGEST:TASK'S DIGEST:PROMPT'S DIGEST`, or else a bare `doc_hash`.
@@ -26,6 +27,7 @@ _PICTURE_HASH = re.compile(r"[0-9a-f]{64}")
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+>")
 # The end of a line, or the label of a choice, such as `B.` or `(b)`.
 _BREAK = re.compile(r"\s(?:\(?[A-Ja-j][.):]\s|(?<=\n)(?:\(?\d[.)]\s)?)")
+_CHANCE_REPEATS = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,8 +86,10 @@ def of_record(record: Mapping[str, object], shown: str, prompt: str, doc_hash: s
     )
 
 
-def check_unchanged(questions: Mapping[str, Question], stored: Mapping[str, str]) -> None:
-    """Refuse a log whose ids name other questions. Warn if only its prompts differ, as a new template's do."""
+def check_unchanged(
+    questions: Mapping[str, Question], stored: Mapping[str, str], *, any_wording: bool
+) -> None:
+    """Refuse a log whose ids name other questions, or may: new wording hides a new data set."""
     parsed = {item: found.groups() for item, mark in stored.items() if (found := _STORED.fullmatch(mark))}
     prompts = {prompt for *_, prompt in parsed.values()}
     is_unsure = False
@@ -108,26 +112,25 @@ def check_unchanged(questions: Mapping[str, Question], stored: Mapping[str, str]
                     "This log is of another task: both its task's name and its questions differ from those of "
                     "the log that made the holdout. Give a log of the same task."
                 )
-        is_unsure |= not (fields and question.fields) and question.prompt != prompt
-    if is_unsure:
-        warn(
-            "This log's questions are missing, or not worded as in the log that made the holdout, so its ids "
-            "could not be checked. A new prompt does that. If the data set has changed, the scores are of "
-            "other items."
+            is_unsure |= not (fields and question.fields)
+    if is_unsure and not any_wording:
+        raise InputError(
+            "This log's questions are not worded as in the log that made the holdout, so its ids may name other "
+            f"items. If only the prompt has changed, and not the data set or its order, add {mend('wording')}."
         )
 
 
 def check_fresh(new: Mapping[str, str], stored: Mapping[str, str]) -> None:
-    """Refuse new items that mostly ask what the holdout's items ask. Warn of a few, which real data sets have."""
+    """Refuse new items that ask what the holdout's items ask. Warn of a few, which independent draws also give."""
     # What several old items share, such as the words above a picture, identifies none.
     held = Counter(sign for mark in stored.values() for sign in _signs(mark)) if new else Counter()
     again = sum(any(held[sign] == 1 for sign in _signs(mark)) for mark in new.values())
-    found = (
-        f"Of the new items, {counted(again, 'asks a question', 'ask questions')} that the holdout has under other "
-        "ids. Counting a question twice makes the intervals too narrow."
-    )
-    if 2 * again > len(new):
-        raise InputError(f"{found} Give only new items. If these are new, give a plain list of their ids.")
+    found = f"Of the new items, {counted(again, 'asks a question', 'ask questions')} that the holdout has."
+    if again > _CHANCE_REPEATS * len(new):
+        raise InputError(
+            f"{found} Counting a question twice makes the intervals too narrow. Give only new items. If these "
+            "are new, give a plain list of their ids."
+        )
     if again:
         warn(found)
 

@@ -1,134 +1,238 @@
-"""Reads an Inspect log, in the shape of its `.json` form."""
+"""Reads an Inspect log, in the shape of its `.json` form. Each sample is one epoch of one item."""
 
+import re
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from statistics import fmean
 
 from peekless._errors import InputError
 from peekless._shared.text import quoted
-from peekless._tables.logs.choice import INSPECT_KEYS, Choice
-from peekless._tables.logs.fields import Record, dig, item_id, listed_ids, records, take
+from peekless._tables.logs.choice import INSPECT
+from peekless._tables.logs.fields import (
+    Record,
+    dig,
+    entries,
+    is_number,
+    item_id,
+    listed,
+    listed_ids,
+    records,
+    take,
+)
 from peekless._tables.logs.fingerprints import Question, digest
 from peekless._tables.logs.inspect_reducers import built_in, passing_score
-from peekless._tables.logs.log import Grade, Log, Scores, check_total, grade, is_number, item_scores, scored
-from peekless._tables.notices import warn
-
-TOOL = "Inspect"
+from peekless._tables.logs.part import USAGE, Grade, Part, Runs, differs, grade
 
 _WORDS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0, "yes": 1.0, "no": 0.0}
 # An archive's summaries keep little more than this of each text, and these words in place of media.
 _INPUT_START = 5000
 _MEDIA = {"(Image)", "(Audio)", "(Video)", "(Document)", "(Data)"}
+_KEPT = {
+    *("id", "epoch", "input", "choices", "metadata", "scores", "error", "invalidation"),
+    *("model_usage", "working_time", "total_time"),
+}
+_JUDGE = re.compile(r"(?i)judge|grader|model_graded|^model$|^grading$")
 
 
 def wrote(log: Record) -> bool:
     """Whether this is Inspect's log, and not another object with a field `eval`."""
-    spec = log.get("eval")
-    is_spec = isinstance(spec, dict) and spec.keys() & {"task", "task_id", "run_id", "dataset"}
+    is_spec = entries(log, "eval").keys() & {"task", "task_id", "run_id", "dataset"}
     return bool(is_spec and log.keys() & {"version", "status", "samples"})
 
 
-def read(log: Record, choice: Choice) -> Log:
-    """Each sample is one epoch of one item."""
-    choice.allow(TOOL, *INSPECT_KEYS)
-    spec = take(log, "eval", dict)
-    config = take(spec, "config", dict, {})
-    epochs = _epochs(log)
-    items = tuple(dict.fromkeys([*listed_ids(take(spec, "dataset", dict, {}), "sample_ids"), *epochs]))
-    task = take(spec, "task", str, "").rpartition("/")[2]
-    offered = {name for runs in epochs.values() for run in runs for name in _values(run)}
-    # A file in which every sample errored names no scorer, and scores 0 under any.
-    is_down = choice.scored and not offered
-    scorers = list(choice.columns or [""]) if is_down else choice.pick_columns("scorer", offered, task)
-    declared = [name for name in take(config, "epochs_reducer", list, []) if isinstance(name, str)]
-    reducer = choice.pick("reducer", declared or ["mean"], task)
-    questions = {item: Question(_input(samples[0]), digest(task)) for item, samples in epochs.items()}
-    if log.get("status", "success") != "success":
-        epochs = _finished(epochs, take(config, "epochs", int, 1))
+def thinned(sample: Record) -> Record:
+    """A sample without its transcript."""
+    return {key: value for key, value in sample.items() if key in _KEPT}
 
-    def scores(scorer: str) -> Scores:
-        if not questions and config.get("log_samples") is False:
+
+class InspectLog(Part):
+    TOOL, METRIC_KEY, VARIANT_KEY, SPARE_VARIANTS = INSPECT, "scorer", "reducer", ("mean",)
+
+    def __init__(self, log: Record) -> None:
+        spec, epochs = take(log, "eval", dict), _epochs(log)
+        self._log, self._config = {**log, "samples": None}, take(spec, "config", dict, {})
+        fields: dict[str, Record | None] = dict.fromkeys(listed_ids(entries(spec, "dataset"), "sample_ids"))
+        fields |= {item: _fields(samples[0]) for item, samples in epochs.items()}
+        super().__init__(fields, take(spec, "task", str, "").rpartition("/")[2], take(spec, "model", str, ""))
+        self.setup = {"": spec.get("model_args"), f"task {self.task}": log.get("plan")}
+        self.variants = [it for it in listed(self._config, "epochs_reducer") if isinstance(it, str)] or [
+            "mean"
+        ]
+        self.spare_metrics = USAGE
+        self.questions = {
+            item: Question(_question(samples[0]), digest(self.task)) for item, samples in epochs.items()
+        }
+        # A retry keeps the task's id.
+        self.task_id, self.created = str(spec.get("task_id", "")), str(spec.get("created", ""))
+        self._is_finished = log.get("status", "success") == "success"
+        self.is_final = self._is_finished and not log.get("invalidated")
+        planned = take(self._config, "epochs", int, 1)
+        # The items that an interrupted run did not see through are absent, not wrong.
+        self._epochs = {
+            item: samples
+            for item, samples in epochs.items()
+            if self._is_finished or (len(samples) >= planned and not any(map(_cancelled, samples)))
+        }
+        self._samples = [sample for samples in epochs.values() for sample in samples]
+
+    def metrics(self, variant: str) -> Collection[str]:
+        return {name for sample in self._samples for name in _values(sample)}
+
+    def check(self) -> None:
+        if not self._samples and self._config.get("log_samples") is False:
             raise InputError("This log holds no samples. Run the evaluation again without --no-log-samples.")
-        runs = {item: [_grade(sample, scorer) for sample in samples] for item, samples in epochs.items()}
-        found = _reduced(runs, log, scorer, reducer)
-        _check_total(log, scorer, reducer, runs, found)
-        return found
+        if self._log.get("invalidated") and not any(sample.get("invalidation") for sample in self._samples):
+            raise InputError("This log was invalidated. Run its samples again, as `inspect eval-set` does.")
 
-    columns = scored(choice, scorers, scores)
-    if any(column.graded for column in columns):
-        _check_validity(log)
-    return Log(TOOL, items, columns, questions)
+    def runs(self, metric: str, variant: str) -> Runs:
+        is_usage = metric in USAGE and metric not in self.metrics(variant)
 
+        def grade_of(sample: Record) -> Grade:
+            is_void = sample.get("error") is not None and self._config.get("score_on_error") is not True
+            if is_void or sample.get("invalidation") or _cancelled(sample):
+                return None
+            return grade(_usage(sample, metric) if is_usage else _values(sample).get(metric), metric, _WORDS)
 
-def _check_validity(log: Record) -> None:
-    if log.get("invalidated") is True or any(
-        sample.get("invalidation") for sample in take(log, "samples", list, [])
-    ):
-        warn(
-            "This log was invalidated: someone marked some of its samples as not to be trusted. They are "
-            "scored as they stand. Run them again, as `inspect eval-set` does, for a score to rely on."
+        return {item: list(map(grade_of, samples)) for item, samples in self._epochs.items()}
+
+    def reduced(self, runs: Runs, metric: str, variant: str, worst: float) -> Runs:
+        """Inspect's own result is preferred, since a reducer's settings and a task's own reducers are not in
+        the log. It leaves out epochs that have no grade, though, so items with such epochs are redone here."""
+        if variant == "mean":
+            return runs
+        reduce = built_in(variant if metric in self.metrics(variant) else "mean")
+        logged = {item: got for item, got in self._reductions(metric, variant) if item in runs}
+        passing = passing_score(
+            variant,
+            (([it for it in runs[item] if it is not None], got) for item, got in logged.items() if got),
         )
-    if log.get("status", "success") != "success":
-        warn("This log is of a run that did not finish. Items that it did not see through count as missing.")
 
+        def result(item: str) -> Grade:
+            is_whole, grades = None not in runs[item], [worst if it is None else it for it in runs[item]]
+            if is_whole and item in logged:
+                return logged[item]
+            if reduce is None and is_whole:
+                raise InputError(
+                    f"The reducer {quoted(variant)} is not built into Inspect, and the log lacks its results. "
+                    "Let the evaluation finish, or use a built-in reducer."
+                )
+            if passing and metric not in USAGE:
+                grades = [float(it >= passing) for it in grades]
+            return grade(reduce(grades), metric) if reduce else None
 
-def _check_total(log: Record, scorer: str, reducer: str, runs: dict[str, list[Grade]], found: Scores) -> None:
-    why = "The task may turn grades into numbers its own way, a reducer may leave an item out, or the log was edited."
-    if any(None in grades for grades in runs.values()):
-        why = "A sample with an error or without a grade scores 0 here, and Inspect leaves it out."
-    totals = dig(log, "results", "scores")
-    for total in totals if isinstance(totals, list) else ():
-        owner, name = dig(total, "scorer"), dig(total, "name")
-        if scorer in (name, f"{owner}.{name}") and dig(total, "reducer") in (None, reducer):
-            for metric in ("accuracy", "mean"):
-                stated = dig(total, "metrics", metric, "value")
-                check_total(stated, fmean(found.values()), f"{metric} for {quoted(scorer)}", why)
-    completed, held = dig(log, "results", "completed_samples"), sum(map(len, runs.values()))
-    if log.get("status") == "success" and is_number(completed) and completed > held:
-        warn(f"The log counts {completed:,} completed samples, and holds only {held:,}. Some were taken out.")
+        return {item: [result(item)] for item in runs}
 
+    def contradicted(self, runs: Runs, metric: str, variant: str) -> str:
+        completed = dig(self._log, "results", "completed_samples")
+        if self._is_finished and is_number(completed) and completed > len(self._samples):
+            return "count of completed samples"
+        means = [fmean(it or 0.0 for it in repeats) for repeats in runs.values()]
+        # Inspect leaves out what has no grade, so its figure is then another one.
+        is_comparable = not any(
+            None in it for each in (runs, self.runs(metric, variant)) for it in each.values()
+        )
+        for total in self._totals(metric) if is_comparable and self._is_finished else ():
+            if (dig(total, "reducer") or next(iter(self.variants))) == variant:
+                for name in ("accuracy", "mean"):
+                    stated = entries(total, "metrics", name)
+                    if "group_key" not in entries(stated, "params") and differs(
+                        stated.get("value"), fmean(means)
+                    ):
+                        return f"{name} for {quoted(metric)}"
+        return ""
 
-def _input(sample: Record) -> str:
-    """A digest of the sample's question and choices, the same from an archive's summary as from the sample."""
-    given, choices = sample.get("input"), sample.get("choices")
-    if isinstance(given, list):
-        contents = [dig(message, "content") for message in given if dig(message, "role") == "user"]
-        parts = [part for each in contents for part in (each if isinstance(each, list) else [each])]
-    else:
-        parts = [given]
-    texts = [part if isinstance(part, str) else dig(part, "text") for part in parts]
-    texts += choices if isinstance(choices, list) else []
-    return digest(
-        "\n".join(text[:_INPUT_START] for text in texts if isinstance(text, str) and text not in _MEDIA)
-    )
+    def is_judged(self, metric: str) -> bool:
+        scorer = metric.partition(".")[0]
+        options = [
+            entries(it, "options") for it in listed(self._log, "eval", "scorers") if dig(it, "name") == scorer
+        ]
+        notes = [entries(sample, "scores", scorer, "metadata") for sample in self._samples[:1]]
+        return any(map(_JUDGE.search, [metric, *(key for each in options + notes for key in each)]))
+
+    def cluster(self, metric: str) -> str:
+        return next((str(it["cluster"]) for it in self._settings(metric) if it.get("cluster")), "")
+
+    def category(self, metric: str) -> str:
+        return next(
+            (str(it.get("group_key", "")) for it in self._settings(metric) if it.get("all") == "groups"), ""
+        )
+
+    def _totals(self, metric: str) -> list[object]:
+        return [
+            total
+            for total in listed(self._log, "results", "scores")
+            if metric in (dig(total, "name"), f"{dig(total, 'scorer')}.{dig(total, 'name')}")
+        ]
+
+    def _settings(self, metric: str) -> Iterator[Record]:
+        """Those of each figure that sums up a scorer: as it was computed, and as the task declared it."""
+        for total in self._totals(metric):
+            yield from (entries(it, "params") for it in entries(total, "metrics").values())
+        name, _, key = metric.partition(".")
+        for scorer in listed(self._log, "eval", "scorers"):
+            if dig(scorer, "name") == name:
+                yield from (
+                    entries(it, "options")
+                    for it in listed(scorer, "metrics") + listed(scorer, "metrics", key)
+                )
+
+    def _reductions(self, metric: str, reducer: str) -> Iterator[tuple[str, Grade]]:
+        for reduction in records(take(self._log, "reductions", list, []), "reductions"):
+            if reduction.get("reducer") == reducer:
+                for sample in records(take(reduction, "samples", list), "reductions"):
+                    if metric in (values := _flat(take(reduction, "scorer", str), sample.get("value"))):
+                        yield (
+                            item_id(sample.get("sample_id"), "Each sample_id"),
+                            grade(values[metric], metric, _WORDS),
+                        )
 
 
 def _epochs(log: Record) -> dict[str, list[Record]]:
     """Each item's samples by epoch. A sample that was run again replaces its earlier record."""
     found: dict[str, dict[int, Record]] = defaultdict(dict)
     for sample in records(take(log, "samples", list, []), "samples"):
-        found[item_id(sample.get("id"), "Each sample's id")][take(sample, "epoch", int, 1)] = sample
+        found[item_id(sample.get("id"), "Each sample's id")][take(sample, "epoch", int, 1)] = thinned(sample)
     return {item: [samples[epoch] for epoch in sorted(samples)] for item, samples in found.items()}
 
 
-def _finished(epochs: dict[str, list[Record]], planned: int) -> dict[str, list[Record]]:
-    """The items that an interrupted run saw through. The rest are absent, not wrong."""
+def _input(sample: Record) -> list[str]:
+    given = sample.get("input")
+    if isinstance(given, list):
+        contents = [dig(message, "content") for message in given if dig(message, "role") == "user"]
+        parts = [part for each in contents for part in (each if isinstance(each, list) else [each])]
+    else:
+        parts = [given]
+    return [
+        text
+        for part in parts
+        if isinstance(text := part if isinstance(part, str) else dig(part, "text"), str)
+    ]
+
+
+def _question(sample: Record) -> str:
+    """A digest of the sample's question and choices, the same from an archive's summary as from the sample."""
+    texts = _input(sample) + listed(sample, "choices")
+    return digest("\n".join(it[:_INPUT_START] for it in texts if isinstance(it, str) and it not in _MEDIA))
+
+
+def _fields(sample: Record) -> Record:
+    metadata = entries(sample, "metadata")
     return {
-        item: samples
-        for item, samples in epochs.items()
-        if len(samples) >= planned and not any(map(_cancelled, samples))
+        "input": "\n".join(_input(sample)),
+        "choices": sample.get("choices"),
+        "metadata": metadata,
+        **metadata,
     }
 
 
 def _cancelled(sample: Record) -> bool:
-    error = sample.get("error")
-    message = error.get("message") if isinstance(error, dict) else error
-    return isinstance(message, str) and message.startswith("CancelledError")
+    return str(dig(sample, "error", "message") or sample.get("error")).startswith("CancelledError")
 
 
 def _values(sample: Record) -> Record:
     scores = take(sample, "scores", dict, {})
-    named = {name: _flat(name, take(scores, name, dict, {}).get("value")) for name in scores}
-    return {name: value for values in named.values() for name, value in values.items()}
+    named = [_flat(name, take(scores, name, dict, {}).get("value")) for name in scores]
+    return {name: value for values in named for name, value in values.items()}
 
 
 def _flat(scorer: str, value: object) -> Record:
@@ -139,51 +243,8 @@ def _flat(scorer: str, value: object) -> Record:
     return {} if value is None or value != value else {scorer: value}
 
 
-def _grade(sample: Record, scorer: str) -> Grade:
-    if sample.get("error") is not None:
-        return None
-    return grade(_values(sample).get(scorer), scorer, _WORDS)
-
-
-def _reduced(runs: dict[str, list[Grade]], log: Record, scorer: str, reducer: str) -> Scores:
-    """One score for each item, by the declared reducer.
-
-    Inspect's own result is preferred, since a reducer's settings and a task's own reducers are not in
-    the log. It leaves out epochs that have no grade, though, so items with such epochs are redone here.
-    """
-    reduce = built_in(reducer)
-    scores = item_scores(runs, reduce or min)
-    if reducer == "mean":
-        return scores
-    logged = {
-        item: grade(value, scorer, _WORDS)
-        for item, value in _reductions(log, scorer, reducer).items()
-        if item in runs
-    }
-    passing = passing_score(
-        reducer,
-        (([run for run in runs[item] if run is not None], got) for item, got in logged.items() if got),
-    )
-    for item, grades in runs.items():
-        if None in grades:
-            if reduce and passing:
-                scores[item] = reduce([float((run or 0.0) >= passing) for run in grades])
-        elif item in logged:
-            scores[item] = logged[item] or 0.0
-        elif reduce is None:
-            raise InputError(
-                f"The reducer {quoted(reducer)} is not built into Inspect, and the log lacks its results. "
-                "Let the evaluation finish, or use a built-in reducer."
-            )
-    return scores
-
-
-def _reductions(log: Record, scorer: str, reducer: str) -> Record:
-    found = {}
-    for reduction in records(take(log, "reductions", list, []), "reductions"):
-        if reduction.get("reducer") == reducer:
-            for sample in records(take(reduction, "samples", list), "reductions"):
-                values = _flat(take(reduction, "scorer", str), sample.get("value"))
-                if scorer in values:
-                    found[item_id(sample.get("sample_id"), "Each sample_id")] = values[scorer]
-    return found
+def _usage(sample: Record, name: str) -> object:
+    if name == "seconds":
+        return sample.get("working_time", sample.get("total_time"))
+    parts = [dig(usage, f"total_{name}") for usage in entries(sample, "model_usage").values()]
+    return sum(parts) if parts and all(map(is_number, parts)) else None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from math import comb, isclose
+from math import comb, isclose, nan
 from statistics import fmean, median, mode
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ Reducer: TypeAlias = Callable[[Sequence[float]], float]
 
 def _majority(scores: Sequence[float]) -> float:
     commonest = mode(scores)
-    return commonest if 2 * scores.count(commonest) > len(scores) else 0.0
+    return commonest if 2 * scores.count(commonest) > len(scores) else nan
 
 
 def _at_least(k: int, scores: Sequence[float]) -> float:
@@ -22,13 +22,13 @@ def _at_least(k: int, scores: Sequence[float]) -> float:
 def _pass_at(k: int, scores: Sequence[float]) -> float:
     """The chance that k of the epochs, drawn without replacement, include a correct one."""
     draws = comb(len(scores), k)
-    return 1 - comb(len(scores) - scores.count(1.0), k) / draws if draws else 0.0
+    return 1 - comb(len(scores) - scores.count(1.0), k) / draws if draws else nan
 
 
 def _pass_k(k: int, scores: Sequence[float]) -> float:
     """The chance that k of the epochs, drawn without replacement, are all correct."""
     draws = comb(len(scores), k)
-    return comb(scores.count(1.0), k) / draws if draws else 0.0
+    return comb(scores.count(1.0), k) / draws if draws else nan
 
 
 _PLAIN: dict[str, Reducer] = {

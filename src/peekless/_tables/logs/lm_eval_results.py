@@ -1,4 +1,4 @@
-"""Holds lm-evaluation-harness's samples to what it states in the results file beside them."""
+"""Reads what lm-evaluation-harness states in the results file beside its samples."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,10 +7,9 @@ from statistics import fmean
 
 from peekless._errors import InputError
 from peekless._shared.text import quoted
-from peekless._tables.logs.choice import Choice
-from peekless._tables.logs.fields import Record, dig
-from peekless._tables.logs.log import Scores, check_total, differs, is_number
-from peekless._tables.notices import warn
+from peekless._tables.logs.choice import mend
+from peekless._tables.logs.fields import Record, dig, entries, is_number, listed
+from peekless._tables.logs.part import differs
 
 _TIME = re.compile(r"_\d{4}-\d\d-\d\dT[\d.-]*\d")
 
@@ -37,53 +36,53 @@ def _is_of_run(name: str, time: str) -> bool:
     return name.startswith("results") and (own is None or time.startswith(own[0]))
 
 
+def model(results: Record) -> str:
+    """Without arguments, a model gets a random name for each run."""
+    is_random = "model_args" in entries(results, "config") and not dig(results, "config", "model_args")
+    return str(dig(results, "config", "model") if is_random else results.get("model_name", ""))
+
+
+def setup(results: Record) -> object:
+    prompts = [results.get(f"{name}_sha") for name in ("system_instruction", "chat_template")]
+    return [dig(results, "config", "model"), dig(results, "config", "model_args"), *prompts]
+
+
 def is_lower_better(results: Record, task: str, metric: str) -> bool:
-    listed = dig(results, "configs", task, "metric_list")
-    stated = [dig(results, "higher_is_better", task, metric)]
-    if isinstance(listed, list):
-        stated += [dig(entry, "higher_is_better") for entry in listed if dig(entry, "metric") == metric]
+    declared = [it for it in listed(results, "configs", task, "metric_list") if dig(it, "metric") == metric]
+    stated = [
+        dig(results, "higher_is_better", task, metric),
+        *(dig(it, "higher_is_better") for it in declared),
+    ]
     return any(value is False for value in stated)
 
 
-def check_direction(results: Record, task: str, metric: str) -> None:
-    """Refuse a metric for which lower is better: a holdout would keep the worst model."""
-    if is_lower_better(results, task, metric):
-        raise InputError(
-            f"The results file says that lower is better for {quoted(metric)} (higher_is_better: false), and a "
-            "holdout takes higher scores to be better. Choose another metric, or log 1 minus this one."
-        )
+def equal_tasks(results: Record, task: str, figure: str, sizes: Mapping[str, int]) -> Sequence[str]:
+    """The tasks of the largest group that has `task`, if it weighs them alike (`weight_by_size: false`).
 
-
-def check_task(results: Record, task: str, metric: str, label: str, scores: Scores) -> None:
-    """Warn if the task's size or figure is not what its samples give."""
-    size = dig(results, "n-samples", task, "effective")
-    if is_number(size) and size != len(scores):
-        warn(
-            f"The results file counts {size:,} items of {quoted(task)}, and the samples hold {len(scores):,}. "
-            "Unless only some were asked for, the samples were cut short or edited."
-        )
-        return
-    check_total(
-        dig(results, "results", task, f"{metric},{label or 'none'}"),
-        fmean(scores.values()),
-        f"{quoted(metric)} for {quoted(task)}",
-        "The task may sum up this metric by something other than the mean, or a file was edited.",
+    Most releases do not log that setting, and then it shows only in the group's figure.
+    """
+    groups = {name: list(_tasks_in(name, results, set())) for name in entries(results, "group_subtasks")}
+    whole = {name: tasks for name, tasks in groups.items() if task in tasks and sizes.keys() >= set(tasks)}
+    stated = {
+        name: dig(results, "results", name, figure) or dig(results, "groups", name, figure) for name in whole
+    }
+    group = max(
+        (name for name in whole if is_number(stated[name])), key=lambda it: len(whole[it]), default=task
     )
-
-
-def check_weights(results: Record, sizes: Mapping[str, int], choice: Choice) -> None:
-    """Refuse a group that gives small tasks the weight of large ones. `sizes` are those of the tasks read."""
-    if "weight" in choice.given or "weight" in choice.remembered:
-        return
-    if len(sizes) > 1 and len(set(sizes.values())) == 1:
-        # Both weightings agree on the whole suite, though a run on some of its items will seem uneven.
-        choice.options.append("weight=items")
-    elif len(sizes) > 1 and (_says_unweighted(results) or _adds_up_unweighted(results, sizes)):
-        raise InputError(
-            "The results file weighs each task of a group alike (weight_by_size: false), and a holdout weighs "
-            "each item alike, so their figures would differ. To accept the mean over items, add "
-            "--choose weight=items. Otherwise give one task's samples."
-        )
+    parts = {
+        it: part for it in whole.get(group, ()) if is_number(part := dig(results, "results", it, figure))
+    }
+    if len(parts) > 1:
+        by_size = fmean(parts.values(), [sizes[it] for it in parts])
+        is_by_size, is_alike = (not differs(stated[group], it) for it in (by_size, fmean(parts.values())))
+        if not (is_by_size or is_alike):
+            raise InputError(
+                f"The results file's figure for {quoted(group)} is the mean neither of its tasks nor of their "
+                f"items. To take the mean over items, add {mend('weight')}."
+            )
+        if is_by_size != is_alike:
+            return list(parts) if is_alike else ()
+    return (list(parts) if len(parts) > 1 else list(sizes)) if _says_unweighted(results) else ()
 
 
 def _says_unweighted(node: object) -> bool:
@@ -92,29 +91,10 @@ def _says_unweighted(node: object) -> bool:
     return isinstance(node, list) and any(map(_says_unweighted, node))
 
 
-def _adds_up_unweighted(results: Record, sizes: Mapping[str, int]) -> bool:
-    """Most releases do not log the setting, and then it shows only in a group's figure."""
-    groups = results.get("group_subtasks")
-    for group in groups if isinstance(groups, dict) else ():
-        tasks = list(_tasks_in(group, results, set()))
-        figures = dig(results, "results", group) or dig(results, "groups", group)
-        if not (len(tasks) > 1 and sizes.keys() >= set(tasks) and isinstance(figures, dict)):
-            continue
-        for name, stated in figures.items():
-            parts = {task: part for task in tasks if is_number(part := dig(results, "results", task, name))}
-            if "," in name and "_stderr" not in name and is_number(stated) and parts:
-                by_size = fmean(parts.values(), [sizes[task] for task in parts])
-                if differs(stated, by_size) and abs(stated - fmean(parts.values())) < abs(stated - by_size):
-                    return True
-    return False
-
-
 def _tasks_in(group: str, results: Record, seen: set[str]) -> Iterator[str]:
     seen.add(group)
-    members = dig(results, "group_subtasks", group)
-    if not (members and isinstance(members, list)):
+    if not (members := listed(results, "group_subtasks", group)):
         yield group
-        return
     for member in members:
         if isinstance(member, str) and member not in seen:
             yield from _tasks_in(member, results, seen)

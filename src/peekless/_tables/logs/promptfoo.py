@@ -3,24 +3,25 @@
 import hashlib
 import json
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from statistics import fmean
 
 from peekless._errors import InputError
 from peekless._shared.text import quoted
-from peekless._tables.logs.choice import Choice
-from peekless._tables.logs.fields import Record, dig, item_id, take
+from peekless._tables.logs.choice import PROMPTFOO, listing, mend
+from peekless._tables.logs.fields import Record, dig, entries, is_number, item_id, listed, take
 from peekless._tables.logs.fingerprints import Question, digest, question_fields
-from peekless._tables.logs.log import Grade, Log, Scores, check_total, grade, is_number, item_scores, scored
-
-TOOL = "promptfoo"
+from peekless._tables.logs.part import USAGE, Grade, Part, Runs, differs, grade
+from peekless._tables.logs.schema import LogSchema
 
 _ERROR = 2  # A `failureReason` of 1 is a failed assertion, which is a grade like any other.
 _OVERALL = ("score", "success")
 # promptfoo adds these variables itself, and they change from run to run.
 _RUN_TIME_VARIABLES = {"_conversation", "sessionId", "__evalId", "__evalStepId", "__repeatIndex"}
+_JUDGED = re.compile(r"rubric|model-graded|factuality|g-eval|relevance|context-|select-best")
 
 
 def wrote(result: object) -> bool:
@@ -29,45 +30,132 @@ def wrote(result: object) -> bool:
     return isinstance(result, dict) and "success" in result and bool(result.keys() & marks)
 
 
-def read(results: list[Record], choice: Choice, summary: Record | None = None) -> Log:
-    """Each result is one run of one test, under one prompt and provider. `summary` has the run's totals."""
-    choice.allow(TOOL, "metric", "prompt", "provider", "id")
-    variable = choice.given.get("id")
-    items = tuple(dict.fromkeys(item_of(result, variable) for result in results))
-    column = _one_column(results, choice)
-    named = {name for result in column for name in take(result, "namedScores", dict, {})}
-    if choice.scored and all(map(_errored, column)):
-        # Such a file names no scores, and scores 0 under any.
-        named.update(choice.columns, filter(None, [choice.given.get("metric")]))
-    is_asked = named or choice.columns or "metric" in choice.given
-    metrics = choice.pick_columns("metric", [*_OVERALL, *named] if is_asked else ["score"])
-    runs: dict[str, list[Record]] = defaultdict(list)
-    for result in column:
-        runs[item_of(result, variable)].append(result)
+class Results(Part):
+    """Each result is one run of one test, under one prompt and provider. `log` is the JSON around them."""
 
-    def scores(metric: str) -> Scores:
-        found = item_scores({item: [_grade(run, metric) for run in again] for item, again in runs.items()})
-        check_total(
-            _stated_pass_rate(summary, column[0], is_whole=len(column) == len(results)),
-            fmean(fmean(run.get("success") is True for run in again) for again in runs.values()),
-            "pass rate",
-            "Tests with the same variables count as one item, or else the log was cut short or edited.",
+    TOOL = PROMPTFOO
+
+    def __init__(self, results: list[Record], log: Record, logs: LogSchema, *, is_first: bool) -> None:
+        self.shared = _shared(results, log) if is_first else logs.shared
+        self._columns = _columns(results, logs)
+        self.is_open = len(self._columns) > 1
+        self._summary, self._is_whole = (
+            log.get("results"),
+            len(results) == sum(map(len, self._columns.values())),
         )
-        return found
+        self._column = next(iter(self._columns.values()), [])
+        variable = logs.chosen("id")
+        self._runs: dict[str, list[Record]] = defaultdict(list)
+        for result in self._column:
+            self._runs[_item_of(result, variable, self.shared)].append(result)
+        super().__init__({_item_of(it, variable, self.shared): _fields(it) for it in results})
+        self.setup = {"": [_describe(result) for result in self._column[:1]]}
+        self.spare_metrics = (*_OVERALL, *USAGE)
+        self._named = {name for result in self._column for name in take(result, "namedScores", dict, {})}
+        # An id that is a digest of the variables is its own fingerprint.
+        self.questions = {item: _question(again[0]) for item, again in self._runs.items() if variable}
 
-    # An id that is a digest of the variables is its own fingerprint.
-    questions = {item: _question(again[0]) for item, again in runs.items()} if variable else {}
-    return Log(TOOL, items, scored(choice, metrics, scores), questions)
+    def metrics(self, variant: str) -> Collection[str]:
+        if all(map(_errored, self._column)):
+            return ()
+        return {*_OVERALL, *self._named} if self._named else ["score"]
+
+    def check(self) -> None:
+        if self.is_open:
+            providers = {_provider(column[0]) for column in self._columns.values()}
+            if len(providers) == len(self._columns):
+                raise InputError(
+                    f"The log holds several providers: {listing(providers)}. Add {mend('provider')}."
+                )
+            shown = [f"{quoted(at)} ({_describe(it[0])})" for at, it in islice(self._columns.items(), 30)]
+            raise InputError(f"The log holds several prompts: {', '.join(shown)}. Add {mend('prompt')}.")
+        if any(dig(it, "gradingResult", "reason") == "No assertions" for it in self._column):
+            raise InputError(
+                "A test in this log has no assertions, so promptfoo passed it and nothing was graded. Check that "
+                "`assert` is not indented under `vars`."
+            )
+
+    def runs(self, metric: str, variant: str) -> Runs:
+        return {item: [self._grade(run, metric) for run in again] for item, again in self._runs.items()}
+
+    def _grade(self, result: Record, metric: str) -> Grade:
+        if _errored(result) or _grader_failed(result, metric):
+            return None
+        if metric in USAGE and metric not in self._named:
+            return grade(_usage(result, metric), metric)
+        return grade(result.get(metric) if metric in _OVERALL else _named_score(result, metric), metric)
+
+    def contradicted(self, runs: Runs, metric: str, variant: str) -> str:
+        counts = [dig(self._summary, "stats", name) for name in ("successes", "failures", "errors")]
+        if not self._is_whole:
+            prompt = dict(enumerate(listed(self._summary, "prompts"))).get(int(next(iter(self._columns))))
+            counts = [dig(prompt, "metrics", f"test{name}Count") for name in ("Pass", "Fail", "Error")]
+        total, passed = (
+            sum(filter(is_number, counts)),
+            fmean(it.get("success") is True for it in self._column),
+        )
+        return "pass rate" if is_number(counts[0]) and total and differs(counts[0] / total, passed) else ""
+
+    def is_judged(self, metric: str) -> bool:
+        return metric not in USAGE and any(
+            _JUDGED.search(str(dig(it, "type"))) and metric in (*_OVERALL, dig(it, "metric"))
+            for result in self._column
+            for outer in listed(result, "testCase", "assert")
+            for it in (outer, *listed(outer, "assert"))
+        )
 
 
-def _stated_pass_rate(summary: Record | None, result: Record, *, is_whole: bool) -> float | None:
-    prompts, at = dig(summary, "prompts"), take(result, "promptIdx", int, 0)
-    counts = [dig(summary, "stats", name) for name in ("successes", "failures", "errors")]
-    if not is_whole:
-        prompt = prompts[at] if isinstance(prompts, list) and 0 <= at < len(prompts) else None
-        counts = [dig(prompt, "metrics", f"test{name}Count") for name in ("Pass", "Fail", "Error")]
-    total = sum(filter(is_number, counts))
-    return counts[0] / total if is_number(counts[0]) and total else None
+def _columns(results: list[Record], logs: LogSchema) -> dict[str, list[Record]]:
+    """The results of each chosen pair of a prompt and a provider. `promptIdx` numbers those pairs."""
+    for key, name_of in (("provider", _provider), ("prompt", _prompt)):
+        if (wanted := logs.chosen(key)) and wanted not in (names := set(map(name_of, results))):
+            raise InputError(f"The log has no {key} {quoted(wanted)}. It has {listing(names)}.")
+        results = [result for result in results if wanted in ("", name_of(result))]
+    columns: dict[str, list[Record]] = defaultdict(list)
+    for result in results:
+        columns[_prompt(result)].append(result)
+    return columns
+
+
+def _shared(results: list[Record], log: Record) -> tuple[str, ...]:
+    """The variables of `defaultTest` that no test overrides. They are part of the prompt, and may be edited."""
+    every = list(map(_variables, results))
+    names = [
+        name
+        for name in entries(log, "config", "defaultTest", "vars")
+        if all(variables.get(name) == every[0].get(name) for variables in every)
+    ]
+    return tuple(names) if all(variables.keys() - names for variables in every) else ()
+
+
+def _item_of(result: Record, variable: str, shared: Collection[str]) -> str:
+    """A test is known by its variables, since each repeat of it gets a new `testIdx`."""
+    variables = _variables(result)
+    if variable:
+        return item_id(variables.get(variable), f"In every test, the variable {quoted(variable)}")
+    own = {name: value for name, value in variables.items() if name not in (*_RUN_TIME_VARIABLES, *shared)}
+    if not own:
+        raise InputError(
+            "A test in this log has no vars, so it cannot be told from other tests. Give each test a "
+            "variable such as id, and do not set PROMPTFOO_STRIP_TEST_VARS."
+        )
+    # Ids appear in messages, and the variables may hold the expected answer.
+    return "vars-" + hashlib.sha256(json.dumps(own, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _fields(result: Record) -> Record:
+    metadata, variables = entries(result, "testCase", "metadata"), _variables(result)
+    return {"metadata": metadata, "vars": variables, **metadata, **variables}
+
+
+def _usage(result: Record, name: str) -> object:
+    if name == "seconds":
+        return result["latencyMs"] / 1000 if is_number(result.get("latencyMs")) else None
+    return result.get("cost") if name == "cost" else dig(result, "response", "tokenUsage", "total")
+
+
+def _prompt(result: Record) -> str:
+    return str(take(result, "promptIdx", int, 0))
 
 
 def _question(result: Record) -> Question:
@@ -78,37 +166,6 @@ def _question(result: Record) -> Question:
 
 def _variables(result: Record) -> Record:
     return take(take(result, "testCase", dict, {}), "vars", dict, {}) or take(result, "vars", dict, {})
-
-
-def item_of(result: Record, variable: str | None) -> str:
-    """A test is known by its variables, since each repeat of it gets a new `testIdx`."""
-    variables = _variables(result)
-    if variable is not None:
-        return item_id(variables.get(variable), f"In every test, the variable {quoted(variable)}")
-    own = {name: value for name, value in variables.items() if name not in _RUN_TIME_VARIABLES}
-    if not own:
-        raise InputError(
-            "A test in this log has no vars, so it cannot be told from other tests. Give each test a "
-            "variable such as id, and do not set PROMPTFOO_STRIP_TEST_VARS."
-        )
-    # Ids appear in messages, and the variables may hold the expected answer.
-    return "vars-" + hashlib.sha256(json.dumps(own, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def _one_column(results: list[Record], choice: Choice) -> list[Record]:
-    """The results of one prompt under one provider. `promptIdx` numbers those pairs."""
-    if "provider" in choice.given:
-        provider = choice.pick("provider", map(_provider, results))
-        results = [result for result in results if _provider(result) == provider] or results
-    columns: dict[str, list[Record]] = defaultdict(list)
-    for result in results:
-        columns[str(take(result, "promptIdx", int, 0))].append(result)
-    notes = {number: _describe(column[0]) for number, column in columns.items()}
-    providers = {_provider(column[0]) for column in columns.values()}
-    if not choice.given.keys() & {"prompt", "provider"} and len(providers) == len(columns):
-        provider = choice.pick("provider", providers)
-        return [result for result in results if _provider(result) == provider] or results
-    return columns.get(choice.pick("prompt", columns, notes=notes), results)
 
 
 def _provider(result: Record) -> str:
@@ -128,28 +185,22 @@ def _errored(result: Record) -> bool:
     return take(result, "failureReason", int, 0) == _ERROR or bool(ungraded)
 
 
-def _grade(result: Record, metric: str) -> Grade:
-    if _errored(result) or _grader_failed(result, metric):
-        return None
-    return grade(result.get(metric) if metric in _OVERALL else _named_score(result, metric), metric)
-
-
 def _named_score(result: Record, metric: str) -> object:
     """Versions that write no `namedScoreWeights` log the sum over a test's assertions, and later ones the mean."""
     value, grading = take(result, "namedScores", dict, {}).get(metric), result.get("gradingResult")
     if not is_number(value) or dig(grading, "namedScoreWeights"):
         return value
-    terms = list(filter(is_number, _terms(grading, _listed(result.get("testCase"), "assert"), metric)))
+    terms = list(filter(is_number, _terms(grading, listed(result.get("testCase"), "assert"), metric)))
     return value / len(terms) if terms and math.isclose(value, sum(terms)) else value
 
 
 def _terms(grading: object, assertions: list[object], metric: str) -> Iterator[object]:
     """The scores that go into a named score. The result of an `assert-set` does not say which set it is of."""
     sets = (assertion for assertion in assertions if dig(assertion, "type") == "assert-set")
-    parts = iter(_listed(grading, "componentResults"))
+    parts = iter(listed(grading, "componentResults"))
     for part in parts:
         # A part's own parts are listed again after it.
-        list(islice(parts, len(_listed(part, "componentResults"))))
+        list(islice(parts, len(listed(part, "componentResults"))))
         assertion = dig(part, "assertion")
         if dig(assertion or next(sets, None), "metric") == metric:
             yield dig(part, "score")
@@ -157,10 +208,6 @@ def _terms(grading: object, assertions: list[object], metric: str) -> Iterator[o
             yield dig(part, "namedScores", metric)
         else:
             yield from _terms(part, [], metric)
-
-
-def _listed(node: object, key: str) -> list[object]:
-    return found if isinstance(found := dig(node, key), list) else []
 
 
 def _grader_failed(result: Record, metric: str) -> bool:
@@ -171,7 +218,7 @@ def _grader_failed(result: Record, metric: str) -> bool:
     for part in parts:
         if dig(part, "metadata", "graderError") is True and _counts_for(part, metric):
             return True
-        parts.extend(_listed(part, "componentResults"))
+        parts.extend(listed(part, "componentResults"))
     return False
 
 
