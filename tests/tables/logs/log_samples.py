@@ -1,14 +1,20 @@
-"""Small logs in the shapes that the five tools write. Every target in them is `SECRET`."""
+"""Small logs in the shapes that the tools write. Every target in them is `SECRET`."""
 
 import io
 import json
 import sys
+from pathlib import Path
+from statistics import fmean
 
+import numpy as np
 import pytest
 
 from peekless._errors import InputError
 from peekless._tables.formats.files import Upload, open_file
-from peekless._tables.logs import read_log
+from peekless._tables.ids import Ids
+from peekless._tables.layout import UNNAMED_SCORE, ItemScore, Layout
+from peekless._tables.logs.choice import with_choices
+from peekless._tables.logs.evaluations import table_of_logs
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -18,16 +24,47 @@ else:
 SECRET = "the-hidden-answer"
 LM_EVAL_NAME = "samples_arc_easy_2026-01-21T03-44-18.458309.jsonl"
 LM_EVAL_RESULTS = "results_2026-01-21T03-44-18.458309.json"
+WORST = "errors=worst"
 
 
-def read(content, *choose, name="log", **options):
-    data = content if isinstance(content, bytes) else as_text(content).encode()
-    return read_log(open_file(Upload(name, data)), choose, **options)
+def table(content, choose, ids, name="log", scores=(UNNAMED_SCORE,), **layout):
+    if isinstance(content, Path):
+        source = content if content.is_dir() else open_file(content)
+    else:
+        source = open_file(Upload(name, content if isinstance(content, bytes) else as_text(content).encode()))
+    layout = Layout(
+        "score", scores=tuple(ItemScore(it) if isinstance(it, str) else it for it in scores), **layout
+    )
+    return table_of_logs(source, with_choices(layout, choose), ids, is_upload=not isinstance(content, Path))
 
 
-def refusal(content, *choose, **options):
+def columns(table):
+    return [np.asarray(cells).tolist() for cells in table.read(range(len(table.names)))]
+
+
+def repeats(content, *choose, ids=("unknown",), **options):
+    """Each item's scores, as a holdout that has settled nothing reads them. None for what is no log."""
+    if (found := table(content, choose, Ids.read(np.array(ids, dtype=object)), **options)) is None:
+        return None
+    scores = {}
+    for item, score, *_ in zip(*columns(found), strict=True):
+        scores.setdefault(item, []).append(score)
+    return scores
+
+
+def read(content, *choose, **options):
+    found = repeats(content, *choose, **options)
+    return found and {item: fmean(scores) for item, scores in found.items()}
+
+
+def items(content, *choose, **options):
+    found = table(content, choose, None, **options)
+    return found and columns(found)[0]
+
+
+def refusal(content, *choose, by=read, **options):
     with pytest.raises(InputError) as caught:
-        read(content, *choose, **options)
+        by(content, *choose, **options)
     assert SECRET not in str(caught.value)
     return str(caught.value)
 
@@ -66,9 +103,15 @@ def inspect_sample(id, value=None, *, epoch=1, error=None, **values):
     return {**sample, "error": {"message": error}} if error else sample
 
 
-def inspect_log(samples, *, ids=None, status="success", **config):
+def inspect_log(samples, *, ids=None, status="success", task="quiz", model="mock/model", **config):
     ids = ids or list(dict.fromkeys(sample["id"] for sample in samples))
-    spec = {"task": "quiz", "dataset": {"sample_ids": ids}, "config": config}
+    spec = {
+        "task": task,
+        "task_id": task + model,
+        "model": model,
+        "dataset": {"sample_ids": ids},
+        "config": config,
+    }
     return {"version": 2, "status": status, "eval": spec, "samples": samples}
 
 
@@ -121,3 +164,32 @@ def terminal_bench_results(**attempts):
 def swebench_report(**lists):
     names = ("completed", "incomplete", "empty_patch", "submitted", "resolved", "unresolved", "error")
     return {f"{name}_ids": list(lists.get(name, "")) for name in {*names, *lists}} | {"schema_version": 2}
+
+
+def harbor_files(attempts, agent="agent", **job):
+    """A job's files. `attempts` has each task's rewards, with None for an error."""
+    files, rewards, errors = {}, {}, []
+    for task, results in attempts.items():
+        for reward in results:
+            name = f"{task[:32].rstrip('_-')}__{len(files):07}"
+            (errors if reward is None else rewards.setdefault(str(reward), [])).append(name)
+            files[f"{name}/result.json"] = {
+                "task_name": f"org/{task}",
+                "trial_name": name,
+                "source": "bench",
+                "agent_info": {"name": agent, "model_info": {"name": "model"}},
+                "agent_result": {"cost_usd": 0.25},
+                "verifier_result": {"rewards": {"reward": 1.0 if reward is None else reward}},
+                "reward_valid": reward is not None,
+            }
+    stats = {
+        "metrics": [{"mean": fmean(it or 0 for results in attempts.values() for it in results)}],
+        "reward_stats": {"reward": rewards} if rewards else {},
+        "exception_stats": {"ApiError": errors},
+    }
+    summary = {
+        "id": "a-job",
+        "n_total_trials": len(files),
+        "stats": {"evals": {f"{agent}__model__bench": stats}},
+    }
+    return {"result.json": summary | job, **files}

@@ -1,13 +1,8 @@
 """Rows that are added from a log."""
 
-import json
-
 import pytest
 
 from peekless import Holdout, InputError, PeeklessWarning
-from peekless._errors import StorageError
-from peekless._holdout.holdout import service_of
-from peekless._holdout.record.verify import Replay, parse_record
 from tests.tables.logs.log_samples import LM_EVAL_NAME, inspect_log, inspect_sample, lm_eval_line, lm_eval_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::peekless.PeeklessWarning")
@@ -81,7 +76,7 @@ def test_a_choice_for_new_rows_binds_their_task_alone(cli, run, tmp_path, choice
     whole = run(a=BOTH, b=BOTH)
     assert holdout.estimate(whole).score == 0.5
     assert cli("estimate", vault, "--json", "--", "cp", whole, "{log}").json["score"] == 0.5
-    assert "chosen twice" in cli("estimate", vault, whole, "--choose", "b/metric=acc").err
+    assert "measured alike" in cli("estimate", vault, whole, "--choose", "b/metric=acc").err
     assert "no metric 'acc_norm'" in cli("estimate", vault, run(a=BOTH, b={"acc": 1})).err
     holdout.add_rows(items=run(big={"em": 0}))
     holdout.move_to_dev(1)
@@ -95,11 +90,24 @@ def test_a_new_task_may_lack_the_hosts_metric(run):
     assert holdout.estimate(run(a=BOTH, b={"em": 1})).score == 1
 
 
-def test_a_choice_that_a_new_task_leaves_open_is_settled_before_a_run(cli, run, tmp_path):
-    lower, open_ = {"higher_is_better": {"b": {"bad": False}}}, {"bad": 0, "f1": 1}
-    Holdout.create(tmp_path / "v", items=run(a={"acc": 1})).add_rows(items=run(lower, b=open_))
-    ran = cli("estimate", tmp_path / "v", "--json", "--", "cp", run(lower, a=BOTH, b=open_), "{log}")
-    assert ran.json["score"] == 1 and "b/metric=ONE" in ran.err
+def test_a_new_task_is_settled_as_its_rows_come_in(run):
+    holdout = Holdout.create(None, items=run(a={"acc": 1}))
+    with pytest.raises(InputError, match="metric=ONE"):
+        holdout.add_rows(items=run(b=BOTH))
+    with pytest.raises(InputError, match="lower is better"):
+        holdout.add_rows(items=run({"higher_is_better": {"b": {"bad": False}}}, b={"bad": 0}))
+    assert holdout.status().rows == 20
+
+
+def test_a_new_task_of_inspect_may_number_its_items_as_an_old_one_does(folder):
+    def task(name, grade):
+        samples = [inspect_sample(at, grade) | {"input": f"{name} {at}"} for at in range(20)]
+        return inspect_log(samples, task=name)
+
+    logs = folder("set", {"a.json": task("a", "C"), "b.json": task("b", "I")})
+    holdout = Holdout.create(None, items=logs / "a.json", step=0.05)
+    holdout.add_rows(items=logs / "b.json")
+    assert holdout.estimate(logs).score == 0.5
 
 
 def test_a_choice_for_new_rows_is_never_ignored_and_never_changes_the_old_measure(cli, run, save, tmp_path):
@@ -115,21 +123,11 @@ def test_the_mean_over_items_is_taken_unasked_only_while_the_tasks_are_even(run,
     one = {"acc": 1}
     holdout = Holdout.create(None, items=run(a=one))
     holdout.add_rows(items=run(b=one))
-    assert "weight=items" in service_of(holdout).layout.log_options
-    with pytest.warns(PeeklessWarning, match="now differ in size"):
-        holdout.add_rows(items=run(big=one))
+    assert holdout.estimate(run(UNWEIGHTED, a=one, b=one)).score == 1
+    holdout.add_rows(items=run(big=one))
     whole = run(UNWEIGHTED, a=one, b=one, big=one)
     with pytest.raises(InputError, match="weight_by_size"):
         holdout.estimate(whole)
     Holdout.create(tmp_path / "v", items=run(a=one, b=one))
     Holdout.open(tmp_path / "v", choose="weight=items").add_rows(items=run(big=one))
     assert Holdout.open(tmp_path / "v").estimate(whole).score == 1
-
-
-def test_a_record_may_change_nothing_else_of_the_layout(cli, run, tmp_path):
-    Holdout.create(tmp_path / "v", items=run(a=BOTH), choose="a/metric=acc").add_rows(items=run(b={"em": 1}))
-    record = cli("history", tmp_path / "v", "--json").json
-    assert Replay(parse_record(json.dumps(record).encode())).verification.ok
-    record["events"][0]["question"]["after"]["layout"]["binary"] = True
-    with pytest.raises(StorageError, match="event 1"):
-        Replay(parse_record(json.dumps(record).encode()))

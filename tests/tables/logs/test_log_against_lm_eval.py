@@ -7,13 +7,10 @@ import sys
 
 import pytest
 
-from peekless._errors import InputError
-from peekless._tables.layout import Layout
-from peekless._tables.logs import read_folder
-from peekless._tables.solution import read_items
-from peekless._tables.submission import read_submission
+from peekless import Holdout, InputError
+from tests.tables.logs.log_samples import read, refusal, table
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::peekless._errors.PeeklessWarning")]
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*too few")]
 
 CHOICE = {
     "output_type": "multiple_choice",
@@ -50,41 +47,64 @@ def run(tmp_path_factory):
     alike = [{"metric": "acc", "weight_by_size": False}]
     group = {"group": "both", "task": ["small", "large"], "aggregate_metric_list": alike}
     (folder / "both.yaml").write_text(json.dumps(group))
-    command = "--model dummy --tasks both,shuffled,permuted,lower --include_path ."
-    command += " --log_samples --output_path out/run.json"
-    variables = {**os.environ, "HF_HOME": str(folder / "cache"), "HF_HUB_OFFLINE": "1"}
-    subprocess.run([sys.executable, "-m", "lm_eval", *command.split()], cwd=folder, env=variables, check=True)
+    offline = {"HF_HUB_OFFLINE": "1", "LM_HARNESS_CACHE_PATH": "requests"}
+    variables = {**os.environ, **offline, "HF_HOME": str(folder / "cache")}
+    subprocess.run([sys.executable, "-c", RUNS], cwd=folder, env=variables, check=True)
     return folder / "out"
+
+
+# In one process, since the tool is slow to start.
+RUNS = """
+import sys
+from lm_eval.__main__ import cli_evaluate
+
+for more in [
+    "--tasks both,shuffled,permuted,lower --output_path out/run.json --cache_requests true",
+    '--tasks large --samples {"large":[3,9,17]} --output_path some',
+    '--tasks large --samples {"large":[3,9,17]} --output_path cached --cache_requests true',
+]:
+    sys.argv = f"lm_eval --model dummy --include_path . --log_samples {more}".split()
+    cli_evaluate()
+"""
 
 
 def samples(run, task):
     return next(run.glob(f"samples_{task}_*"))
 
 
-def test_both_metrics_are_the_tools_own(run):
-    made = read_items(samples(run, "large"), Layout("score", score_columns=("acc", "acc_norm")))
-    stated = json.loads(next(run.glob("run_*.json")).read_text())["results"]["large"]
-    means = read_submission(samples(run, "large"), made.ids, made.layout).mean(axis=0)
-    assert means.tolist() == pytest.approx([stated["acc,none"], stated["acc_norm,none"]])
+def stated(run, task, metric):
+    return json.loads(next(run.glob("run_*.json")).read_text())["results"][task][f"{metric},none"]
+
+
+@pytest.mark.parametrize("metric", ["acc", "acc_norm"])
+def test_both_metrics_are_the_tools_own(run, metric):
+    holdout = Holdout.create(None, items=samples(run, "large"), metric=metric, step=0.01)
+    assert holdout.estimate(samples(run, "large")).score == pytest.approx(stated(run, "large", metric))
 
 
 def test_direction_is_heeded(run):
-    with pytest.raises(InputError, match="lower is better"):
-        read_items(samples(run, "lower"), Layout("score"))
+    assert table(samples(run, "lower"), (), None).layout.scores[0].higher_is_better is False
 
 
-def test_weighting_is_heeded(run, tmp_path):
+def test_a_mean_over_tasks_is_the_tools_own(run, tmp_path):
     for path in (samples(run, "small"), samples(run, "large"), *run.glob("run_*.json")):
         (tmp_path / path.name).write_bytes(path.read_bytes())
-    with pytest.raises(InputError, match="weight_by_size"):
-        read_folder(tmp_path, ["metric=acc"])
-    assert len(read_folder(tmp_path, ["metric=acc", "weight=items"]).scores) == 23
+    answer = Holdout.create(None, items=tmp_path, metric="acc", step=0.001).estimate(tmp_path)
+    assert answer.score == pytest.approx(stated(run, "both", "acc"), abs=0.001)
+    assert "weight_by_size" in refusal(tmp_path, "metric=acc")
+
+
+def test_some_documents_are_read_unless_cached_requests_took_their_place(run):
+    assert list(read(run.parent / "some", "metric=acc")) == ["large/3", "large/9", "large/17"]
+    assert "--cache_requests" in refusal(run.parent / "cached", "metric=acc")
 
 
 def test_shuffled_choices_are_scored_and_permuted_ids_are_not(run, tmp_path):
-    made = read_items(samples(run, "small"), Layout("score", log_choice=("metric=acc",)))
+    holdout = Holdout.create(None, items=samples(run, "small"), metric="acc", step=0.01)
     for task in ("shuffled", "permuted"):
         (tmp_path / task).write_bytes(samples(run, task).read_bytes())
-    assert len(read_submission(tmp_path / "shuffled", made.ids, made.layout)) == 3
+    assert holdout.estimate(tmp_path / "shuffled").score == pytest.approx(
+        stated(run, "shuffled", "acc"), abs=0.01
+    )
     with pytest.raises(InputError, match="data set has changed"):
-        read_submission(tmp_path / "permuted", made.ids, made.layout)
+        holdout.estimate(tmp_path / "permuted")

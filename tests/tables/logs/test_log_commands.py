@@ -40,11 +40,12 @@ def test_the_holdouts_items_are_the_denominator(cli, save, tmp_path):
 
 def test_the_hosts_choice_binds_every_later_call(cli, save, tmp_path):
     log = save("log.json", inspect_log([inspect_sample(item, "C", judge="I") for item in range(4)]))
-    made = cli("init", tmp_path / "open", "--items", log)
-    assert made.status == 0 and "--choose scorer=ONE" in made.err
+    refused = cli("init", tmp_path / "open", "--items", log)
+    assert refused.status == 2 and "'judge', 'match'" in refused.err and "--choose scorer=ONE" in refused.err
+    cli("init", tmp_path / "open", "--items", save("ids.txt", "0\n1\n2\n3\n"))
     assert "'judge', 'match'" in cli("submit", tmp_path / "open", log).err
     assert cli("submit", tmp_path / "open", log, "--choose", "scorer=match", "--json").json["best_score"] == 1
-    cli("init", tmp_path / "bound", "--items", log, "--choose", "scorer=judge")
+    assert "'judge'" in cli("init", tmp_path / "bound", "--items", log, "--choose", "scorer=judge").out
     assert cli("baseline", tmp_path / "bound", "prod", log).status == 0
     assert cli("submit", tmp_path / "bound", log, "--choose", "scorer=match").status == 2
     assert cli("submit", tmp_path / "bound", log, "--json").json["best_score"] == 0

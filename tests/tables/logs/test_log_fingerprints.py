@@ -9,9 +9,10 @@ import pytest
 from peekless._errors import InputError
 from peekless._tables.formats.files import Upload
 from peekless._tables.ids import Ids
-from peekless._tables.layout import Layout
+from peekless._tables.layout import UNNAMED_SCORE, ItemScore, Layout
+from peekless._tables.logs.choice import with_choices
 from peekless._tables.solution import read_items
-from peekless._tables.submission import read_submission
+from peekless._tables.submission import read_predictions
 from tests.tables.logs.log_samples import as_text, inspect_log, inspect_sample, lm_eval_line, promptfoo_result
 
 
@@ -19,14 +20,14 @@ from tests.tables.logs.log_samples import as_text, inspect_log, inspect_sample, 
 def outcome(save):
     def of(first, later, *choose):
         """What a holdout that was made from `first`, and stored, says to `later`."""
-        layout = Layout("score", log_choice=choose)
+        layout = with_choices(Layout("score", scores=(ItemScore(UNNAMED_SCORE),)), choose)
         stored = (
             first if isinstance(first, bytes) else read_items(save("a.json", first), layout).ids.to_bytes()
         )
         source = later if isinstance(later, Upload) else save("b.json", later)
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
-                read_submission(source, Ids.from_bytes(stored), layout)
+                read_predictions(source, Ids.from_bytes(stored), layout)
             except InputError as error:
                 return f"refused: {error}"
         return f"warned: {caught[0].message}" if caught else "scored"
@@ -125,8 +126,11 @@ class TestInspect:
         assert "another task" in outcome(self.FIRST, inspect(["When?", "How?"], task="other"))
         assert outcome(self.FIRST, inspect(["Who?", "Why?"], task="other")) == "scored"
 
-    def test_new_wording_warns(self, outcome):
-        assert outcome(self.FIRST, inspect(["Say: Who?", "Say: Why?"])).startswith("warned")
+    def test_new_wording_may_hide_new_questions_and_must_be_accepted(self, outcome):
+        later = inspect(["Say: Who?", "Say: Why?"])
+        assert "wording=any" in outcome(self.FIRST, later)
+        assert outcome(self.FIRST, later, "wording=any") == "scored"
+        assert "each other's" in outcome(self.FIRST, inspect(["Why?", "Who?"]), "wording=any")
 
     def test_targets_the_order_of_choices_and_ids_of_messages_do_not_count(self, outcome):
         messages = [[{"id": "x9", "role": "user", "content": [{"text": text}]}] for text in ("Who?", "Why?")]

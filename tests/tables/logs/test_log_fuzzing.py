@@ -12,18 +12,23 @@ from hypothesis import strategies as st
 
 from peekless._errors import InputError
 from peekless._tables.formats.files import Upload, open_file
-from peekless._tables.logs import read_log
+from peekless._tables.layout import ItemScore, Layout
+from peekless._tables.logs.evaluations import table_of_logs
 from tests.tables.logs.log_samples import (
     SECRET,
+    WORST,
     as_text,
+    harbor_files,
     inspect_log,
     inspect_members,
     inspect_sample,
+    items,
     lm_eval_line,
     lm_eval_run,
     promptfoo_log,
     promptfoo_result,
     read,
+    repeats,
     swebench_report,
     terminal_bench_results,
     zipped,
@@ -36,6 +41,10 @@ INSPECT = inspect_log(
     epochs_reducer=["pass_at_2"],
 ) | {"reductions": [{"scorer": "match", "reducer": "pass_at_2", "samples": [{"sample_id": 1, "value": 1}]}]}
 INSPECT["samples"][0] |= {"input": [{"role": "user", "content": [{"text": "Why?"}]}], "choices": ["a"]}
+CLUSTERED = {"name": "match", "metrics": [{"options": {"cluster": "p", "all": "groups", "group_key": "p"}}]}
+INSPECT["eval"]["scorers"] = [CLUSTERED]
+for sample in INSPECT["samples"]:
+    sample["metadata"] = {"p": 1}
 INSPECT["results"] = {
     "completed_samples": 2,
     "scores": [{"name": "match", "metrics": {"mean": {"value": 0.5}}}],
@@ -47,21 +56,25 @@ LOGS = {
     "promptfoo": promptfoo_log([promptfoo_result("a", 1), promptfoo_result("b", 0, reason=2)]),
     "swebench": swebench_report(resolved="a", unresolved="b", error="c") | {"total_instances": 3},
     "terminal-bench": terminal_bench_results(a=[True, False], b=[None, True]),
+    "harbor": harbor_files({"a": [1.0, None], "b": [0.0, 1.0]})["result.json"],
 }
 ODD = [None, True, -1, 0, 2, 0.5, 1e308, 10**400, math.nan, math.inf, "", "\ud800", "\x1b[2J", "x" * 2000]
 ODD += [[], {}, [[]], [None], [{}], {"value": []}, {"a": {"b": None}}, [[SECRET]], {"a": SECRET}]
 
 
+def lenient(content):
+    return read(content, WORST, "clusters=ignore")
+
+
 def ends_well(content):
-    for scored in (True, False):
+    for reading in (lenient, items):
         try:
-            log = read(content, scored=scored)
+            found = reading(content) or {}
         except InputError as error:
             assert SECRET not in str(error) and "\x1b" not in str(error) and len(str(error)) < 1000
         else:
-            if log is not None:
-                assert all(0 <= score <= 1 for score in log.scores.values())
-                assert set(log.scores) <= set(log.items) and all(item.encode() for item in log.items)
+            assert all(item.encode() for item in found)
+            assert reading is items or all(0 <= score <= 1 for score in found.values())
 
 
 def places(node):
@@ -104,6 +117,12 @@ def test_any_field_of_a_results_file_may_be_missing_or_of_any_kind():
         ends_well(lm_eval_run(tasks, **mutated(results, chance)))
 
 
+def test_any_field_of_a_trial_may_be_missing_or_of_any_kind():
+    chance = random.Random(6)
+    for _ in range(ROUNDS // 2):
+        ends_well(zipped(mutated(harbor_files({"a": [1.0], "b": [None]}), chance)))
+
+
 @pytest.mark.filterwarnings("ignore::peekless._errors.PeeklessWarning")
 @pytest.mark.parametrize("finished", [True, False])
 def test_any_member_of_an_archive_may_be_missing_or_of_any_kind(finished):
@@ -124,15 +143,19 @@ def test_any_bytes_may_be_changed_or_cut_off(tool):
 
 
 @given(st.dictionaries(st.integers(0, 99), st.lists(st.floats(0, 1), min_size=1, max_size=3), min_size=1))
-def test_three_tools_give_each_item_the_mean_of_its_repeats(repeats):
-    runs = [(item, turn, score) for item, scores in repeats.items() for turn, score in enumerate(scores, 1)]
+def test_three_tools_give_each_item_its_repeats(grades):
+    runs = [(item, turn, score) for item, scores in grades.items() for turn, score in enumerate(scores, 1)]
     random.Random(4).shuffle(runs)
-    expected = pytest.approx({str(item): sum(scores) / len(scores) for item, scores in repeats.items()})
+    expected = {str(item): sorted(scores) for item, scores in grades.items()}
+
+    def read(*arguments):
+        return {item: sorted(scores) for item, scores in repeats(*arguments).items()}
+
     samples = [inspect_sample(item, score, epoch=turn) for item, turn, score in runs]
     results = [promptfoo_result(item, score) for item, _, score in runs]
-    assert read([lm_eval_line(item, acc=score) for item, _, score in runs]).scores == expected
-    assert read(inspect_log(samples)).scores == expected
-    assert read(promptfoo_log(results), "id=id").scores == expected
+    assert read([lm_eval_line(item, acc=score) for item, _, score in runs]) == expected
+    assert read(inspect_log(samples)) == expected
+    assert read(promptfoo_log(results), "id=id") == expected
 
 
 @pytest.mark.parametrize("tool", LOGS)
@@ -141,7 +164,7 @@ def test_a_log_saved_another_way_reads_the_same(tool):
     windows = ("\n" + text + "\n\n").replace("\n", "\r\n")
     forms = [windows.encode("utf-8-sig"), windows.encode("utf-16"), gzip.compress(text.encode())]
     for data in [*forms, zipped({"logs/a.json": text.encode()})]:
-        assert read(data) == read(text)
+        assert lenient(data) == lenient(text)
 
 
 def test_a_log_that_was_cut_short_or_doubled_is_not_read_in_part():
@@ -155,7 +178,7 @@ def test_nesting_is_read_and_endless_nesting_is_refused():
     def nested(levels):
         return '{"resolved_ids": ["a"], "error_ids": [], "x": ' + "[" * levels + "]" * levels + "}"
 
-    assert read(nested(100)).scores == {"a": 1}
+    assert read(nested(100)) == {"a": 1}
     with pytest.raises(InputError, match="levels of nesting"):
         read(nested(100_000))
 
@@ -173,4 +196,4 @@ def test_nesting_is_read_and_endless_nesting_is_refused():
 def test_an_archive_that_unpacks_past_a_limit_is_refused(members):
     upload = Upload("a.eval", zipped({"header.json": {"eval": {}}, **members}), max_bytes=1_000_000)
     with pytest.raises(InputError, match="past the limit"):
-        read_log(open_file(upload))
+        table_of_logs(open_file(upload), Layout("score", scores=(ItemScore("a"),)), None, is_upload=True)
