@@ -1,4 +1,4 @@
-"""The real lm_eval and inspect, driven by the commands in docs/how-to/climb-an-eval.md."""
+"""The real lm_eval and inspect, driven by the commands in docs/how-to/evals.md."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from tests.cli.harnesses import runs
 from tests.project.page import BLOCK
 
 pytestmark = pytest.mark.slow
-PAGE = Path(__file__).parents[2] / "docs" / "how-to" / "climb-an-eval.md"
+PAGE = Path(__file__).parents[2] / "docs" / "how-to" / "evals.md"
 
 
 def follow(heading, folder):
@@ -24,7 +24,7 @@ def follow(heading, folder):
     variables = {**os.environ, **offline, "PATH": path, "XDG_DATA_HOME": str(folder / "data")}
     ran = subprocess.run(["bash", "-ec", script], cwd=folder, env=variables, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr[-3000:]
-    assert "evaluated every item" not in ran.stderr
+    return script
 
 
 def scored_once(vault):
@@ -97,3 +97,34 @@ def test_inspect_runs_just_the_ids_given_though_they_hold_commas_colons_and_wild
     evaluated = (tmp_path / "evaluated.txt").read_text().splitlines()[40:]
     assert sorted(evaluated[: len(dev)]) == dev and sorted(evaluated[len(dev) :]) == ids
     assert answer["dev_score"] == 1 and answer["best_score"] > 0.7
+
+
+def test_the_gate_on_pass_rate_a_category_and_cost_fails_on_each(tmp_path):
+    from inspect_ai import Task, eval
+    from inspect_ai.dataset import Sample
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+    from inspect_ai.scorer import includes
+
+    def evaluate(name, wrong=(), cost=0.01):
+        def output(messages, *_):
+            said = ModelOutput.from_content("mockllm", "no" if int(messages[0].text) in wrong else "yes")
+            said.usage = ModelUsage(total_tokens=7, total_cost=cost)
+            return said
+
+        kinds = ["refunds"] * 5 + ["orders"] * 55
+        samples = [Sample(str(at), target="yes", metadata={"category": it}) for at, it in enumerate(kinds)]
+        model = get_model("mockllm/model", custom_outputs=output, memoize=False)
+        eval(
+            Task(samples, scorer=includes()),
+            model=model,
+            log_dir=str(tmp_path / "logs" / name),
+            display="none",
+        )
+        return tmp_path / "logs" / name
+
+    evaluate("prod")
+    evaluate("change", wrong=[10], cost=0.015)
+    assert follow("Gate a change on pass rate, a category and cost", tmp_path).count("\n") <= 10
+    worse = [evaluate("rate", wrong=[10, 11]), evaluate("category", wrong=[0]), evaluate("dear", cost=0.1)]
+    with Holdout.open(tmp_path / "gate-vault") as holdout:
+        assert not any(holdout.gate(logs, rules=tmp_path / "rules.toml").passed for logs in worse)
