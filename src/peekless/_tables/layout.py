@@ -77,7 +77,6 @@ class Layout:
     logs: LogSchema = field(default_factory=LogSchema)
     binary: bool = False
     score_columns: tuple[str, ...] = ()
-    takes_logits: bool = False
 
     @property
     def score_names(self) -> tuple[str, ...]:
