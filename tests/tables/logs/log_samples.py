@@ -42,7 +42,7 @@ def columns(table):
     return [np.asarray(cells).tolist() for cells in table.read(range(len(table.names)))]
 
 
-def repeats(content, *choose, ids=("unknown",), **options):
+def repeats(content, *choose, ids=(), **options):
     """Each item's scores, as a holdout that has settled nothing reads them. None for what is no log."""
     if (found := table(content, choose, Ids.read(np.array(ids, dtype=object)), **options)) is None:
         return None

@@ -337,9 +337,9 @@ class TestHarbor:
             assert repeats(form) == {"sort__files": [1, 0], "fix": [0.5, 0.5]}
 
     def test_a_reward_that_harbor_voided_is_no_grade(self):
-        files = harbor_files({"a": [1.0, None]})
+        files = harbor_files({"a": [1.0, None, None, 1.0]})
         for form in (files["result.json"], zipped(files)):
-            assert "1 run of 2 errored" in refusal(form) and read(form, WORST) == {"a": 0.5}
+            assert "2 runs of 4 errored" in refusal(form) and read(form, WORST) == {"a": 0.5}
 
     def test_tasks_whose_names_start_alike_are_never_merged(self):
         files = harbor_files({f"{self.LONG}-1": [1.0], f"{self.LONG}-2": [0.0], "short": [1.0]})
@@ -384,9 +384,9 @@ def test_a_log_with_nothing_graded_is_an_outage_that_can_still_give_items(outage
 
 
 def test_an_outage_is_judged_over_all_the_files_of_a_log():
-    good, down = swebench_report(resolved="ab"), swebench_report(error="c")
+    good, down = swebench_report(resolved="ab"), swebench_report(error="cd")
     assert "2.json" in refusal(zipped({"1.json": good, "2.json": down}))
-    assert read(zipped({"1.json": good, "2.json": down}), WORST) == {"a": 1, "b": 1, "c": 0}
+    assert read(zipped({"1.json": good, "2.json": down}), WORST) == {"a": 1, "b": 1, "c": 0, "d": 0}
     assert "outage" in refusal(zipped({"1.json": swebench_report(error="ab"), "2.json": down}), WORST)
 
 

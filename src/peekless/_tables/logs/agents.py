@@ -66,7 +66,7 @@ class SweBench(_Resolved):
                 "An instance is both resolved and unresolved, which no run of SWE-bench reports. Give one run's "
                 "report, or a table with a row for each attempt."
             )
-        if not (resolved or unresolved):
+        if listed(self._report, "empty_patch_ids") and not (resolved or unresolved):
             raise InputError(
                 "No patch in this report was graded, which shows an outage. Run the agent again."
             )

@@ -123,7 +123,7 @@ class Finder:
         return parts
 
     def _from_json(self, file: File, is_alone: bool) -> list[Part]:
-        rest = documents(file)
+        rest, is_first = documents(file), not (self.held or self.is_scored)
         first = next(rest)
         if isinstance(first, list):
             # Early releases of lm-evaluation-harness wrote their lines as one array.
@@ -134,14 +134,12 @@ class Finder:
             results = results if lm_eval_results.is_results(results) else {}
             return [lm_eval.Samples(chain([first], rest), file.name, self.logs.chosen("task"), results)]
         if "testIdx" in first and promptfoo.wrote(first):
-            return [
-                promptfoo.Results(records([first, *rest], "lines"), {}, self.logs, is_first=not self.held)
-            ]
+            return [promptfoo.Results(records([first, *rest], "lines"), {}, self.logs, is_first=is_first)]
         if inspect_log.wrote(first):
             return [InspectLog(_alone(first, rest))]
         if isinstance(tests := dig(first, "results", "results"), list) and any(map(promptfoo.wrote, tests)):
             log = _alone(first, rest)
-            return [promptfoo.Results(records(tests, "results"), log, self.logs, is_first=not self.held)]
+            return [promptfoo.Results(records(tests, "results"), log, self.logs, is_first=is_first)]
         if harbor.wrote(first):
             return harbor.read(_alone(first, rest), self._trials_of(file), self.held)
         if isinstance(first.get("resolved_ids"), list):

@@ -96,7 +96,8 @@ def _runs(trials: Iterable[_Trial], metric: str) -> Runs:
 
 
 def _from_result(result: Record) -> _Trial:
-    names = [dig(result, "agent_info", "name"), dig(result, "agent_info", "model_info", "name")]
+    agent = take(result, "agent_info", dict)
+    names = [take(it, "name", str, "") for it in (agent, entries(agent, "model_info"))]
     start, task = _task_of(take(result, "trial_name", str)), take(result, "task_name", str).rpartition("/")[2]
     # Harbor voids the reward of a trial that met an error of the infrastructure.
     rewards = entries(result, "verifier_result", "rewards") if result.get("reward_valid", True) else {}
@@ -107,7 +108,7 @@ def _from_result(result: Record) -> _Trial:
         return sum(filter(is_number, parts)) if all(map(is_number, parts)) else None
 
     return _Trial(
-        "__".join(map(str, filter(None, names))),
+        "__".join(filter(None, names)),
         take(result, "source", str, "") or "adhoc",
         item_id(task if _cut(task) == start else start, "Each task's name"),
         rewards,

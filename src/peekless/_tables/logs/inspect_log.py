@@ -150,11 +150,11 @@ class InspectLog(Part):
         return any(map(_JUDGE.search, [metric, *(key for each in options + notes for key in each)]))
 
     def cluster(self, metric: str) -> str:
-        return next((str(it["cluster"]) for it in self._settings(metric) if it.get("cluster")), "")
+        return next((take(it, "cluster", str) for it in self._settings(metric) if it.get("cluster")), "")
 
     def category(self, metric: str) -> str:
         return next(
-            (str(it.get("group_key", "")) for it in self._settings(metric) if it.get("all") == "groups"), ""
+            (take(it, "group_key", str) for it in self._settings(metric) if it.get("all") == "groups"), ""
         )
 
     def _totals(self, metric: str) -> list[object]:

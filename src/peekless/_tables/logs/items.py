@@ -9,7 +9,7 @@ from functools import cached_property
 from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._tables.layout import Layout
-from peekless._tables.logs.choice import listing, mend
+from peekless._tables.logs.choice import LM_EVAL, listing, mend
 from peekless._tables.logs.fields import dig
 from peekless._tables.logs.part import Part
 from peekless._tables.logs.schema import LogTask
@@ -96,7 +96,8 @@ def check_declarations(pieces: Sequence[Piece], layout: Layout, held: Collection
             f"independent, so its intervals would be too narrow. Make it from this log, or add {mend('clusters')}."
         )
     # A run on some of the items may have uneven categories though the holdout does not.
-    is_even = len(set(sizes := Counter(id.rpartition("/")[0] for id in held).values())) == 1 < len(sizes)
+    sizes = Counter(id.rpartition("/")[0] for id in held if pieces[0].part.TOOL == LM_EVAL)
+    is_even = len(sizes) > 1 and len(set(sizes.values())) == 1
     is_settled = layout.weighted or is_even or any(it.task.categories for it in pieces)
     if not is_settled and len(set(_weights(pieces, layout)[0])) > 1:
         raise InputError(_OTHER_MEAN.format(mend("weight")))

@@ -70,7 +70,7 @@ class Samples(Part):
         self.spare_metrics = self._pairs | self._lengths
 
     def _add(self, line: Record) -> None:
-        item, doc = item_id(line.get("doc_id"), "Each doc_id"), entries(line, "doc")
+        item, doc = item_id(dig(line, "doc_id"), "Each doc_id"), entries(line, "doc")
         self._rows[take(line, "filter", str, "")].append((item, _metrics(line)))
         if item not in self.questions:
             self.questions[item], self.fields[item] = _question(line), {"doc": doc, **doc}

@@ -1,5 +1,7 @@
 """Turns a part's grades into scores, once nothing that the log states speaks against them."""
 
+import math
+
 from peekless._errors import InputError
 from peekless._shared.spelling import option
 from peekless._shared.text import counted, quoted
@@ -80,7 +82,7 @@ class Grades:
         lacking = sum(count for *_, count in self._lacking)
         if lacking and not (self._layout.absent_is_worst or self._layout.logs.chosen("errors")):
             part, metric, _ = self._lacking[0]
-            if lacking > part.TOLERATED * self._runs:
+            if lacking > math.ceil(part.TOLERATED * self._runs):
                 raise InputError(
                     f"In {quoted(part.file, 200)}: {counted(lacking, 'run')} of {self._runs:,} errored, or "
                     f"{'was' if lacking == 1 else 'were'} invalidated or not graded"
