@@ -18,6 +18,11 @@ from peekless._tables.logs.scores import check_direction, in_range, metrics_of
 # The columns that hold what a log declares, where no field of its items does.
 CLUSTER, WEIGHT = "declared cluster", "declared weight"
 
+_OTHER_MEAN = (
+    "The log's figure is a mean over categories or tasks (all='groups', or weight_by_size: false), and this "
+    "holdout's would differ from it. Make a holdout from the whole log, or take the mean over items with {}."
+)
+
 
 @dataclass(frozen=True, repr=False)
 class Piece:
@@ -88,9 +93,8 @@ def settled(
 
 def check_declarations(pieces: Sequence[Piece], layout: Layout, held: Collection[str]) -> None:
     """Refuse a log whose figure or error is not the kind that this holdout gives."""
-    if not (layout.grouped or layout.logs.chosen("clusters")) and (
-        names := {it.cluster for it in pieces} - {""}
-    ):
+    names = {it.cluster for it in pieces} - {""}
+    if names and not (layout.grouped or layout.logs.chosen("clusters")):
         raise InputError(
             f"The log declares clusters of items by {listing(names)}, and this holdout takes its items to be "
             f"independent, so its intervals would be too narrow. Make it from this log, or add {mend('clusters')}."
@@ -103,26 +107,15 @@ def check_declarations(pieces: Sequence[Piece], layout: Layout, held: Collection
         raise InputError(_OTHER_MEAN.format(mend("weight")))
 
 
-_OTHER_MEAN = (
-    "The log's figure is a mean over categories or tasks (all='groups', or weight_by_size: false), and this "
-    "holdout's would differ from it. Make a holdout from the whole log, or take the mean over items with {}."
-)
-
-
 def _declared(pieces: Sequence[Piece], layout: Layout, weights: list[float]) -> Layout:
     """A new holdout follows its log wherever the host has not said otherwise."""
     scores = []
     for at, score in enumerate(layout.scores):
-        is_lower = any(it.part.is_lower_better(it.task.metrics[at]) for it in pieces if it.task.metrics)
-        if is_lower and not all(
-            it.part.is_lower_better(it.task.metrics[at]) for it in pieces if it.task.metrics
-        ):
-            raise InputError(
-                "Lower is better for some of these tasks and not for others. Give each kind a holdout."
-            )
-        scores.append(
-            replace(score, higher_is_better=not is_lower) if score.higher_is_better is None else score
-        )
+        lower = {it.part.is_lower_better(it.task.metrics[at]) for it in pieces if it.task.metrics}
+        if score.higher_is_better is None and len(lower) > 1:
+            raise InputError("Lower is better for some of these tasks only. Give each kind a holdout.")
+        is_higher = not any(lower) if score.higher_is_better is None else score.higher_is_better
+        scores.append(replace(score, higher_is_better=is_higher))
     layout, clusters = replace(layout, scores=tuple(scores)), {it.cluster for it in pieces}
     is_clustered = any(clusters) and not layout.logs.chosen("clusters")
     if is_clustered and not (layout.grouped or layout.group_column):
@@ -139,10 +132,8 @@ def _check_added(
     """Old rows keep their weights, so new ones must be a sample of every category, weighted as a whole."""
     before = {task.name: task.categories for task in layout.logs.tasks if task.categories}
     is_lost = len(set(weights)) > 1 and layout.weight_column != WEIGHT
-    is_hosts = layout.weighted and layout.weight_column != WEIGHT
-    if (is_lost or before != categories) and not (
-        is_hosts or (layout.logs.chosen("weight") and not layout.weighted)
-    ):
+    is_hosts = layout.weight_column != WEIGHT if layout.weighted else layout.logs.chosen("weight")
+    if (is_lost or before != categories) and not is_hosts:
         raise InputError(
             "A mean over categories or tasks can take new rows only if they cover all of those, and no others. "
             + ("" if layout.weighted else _OTHER_MEAN.format(mend("weight")))
@@ -176,8 +167,8 @@ def _column(pieces: Sequence[Piece], name: str) -> list[str]:
         )
         return [text for texts in each for text in texts]
     if not any(column := [text for it in pieces for text in it.values(name)]):
-        names = {"task"} | {
-            key for it in pieces for fields in it.part.fields.values() for key in fields or ()
-        }
-        raise InputError(f"The log's items have no field {quoted(name)}. They have {listing(names)}.")
+        names = {key for it in pieces for fields in it.part.fields.values() for key in fields or ()}
+        raise InputError(
+            f"The log's items have no field {quoted(name)}. They have {listing({'task', *names})}."
+        )
     return column

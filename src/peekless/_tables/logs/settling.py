@@ -1,8 +1,8 @@
 """Decides which of the holdout's tasks each part of a log is, and by which metrics it is read."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from peekless._errors import InputError
 from peekless._shared.text import quoted
@@ -10,6 +10,8 @@ from peekless._tables.layout import UNNAMED_SCORE, Layout
 from peekless._tables.logs.choice import LM_EVAL, chosen_twice, listing, measured_by, mend, require_keys_of
 from peekless._tables.logs.part import Part
 from peekless._tables.logs.schema import LogTask
+
+Names: TypeAlias = Collection[str]
 
 _MOST_FAULTS = 8
 
@@ -58,9 +60,8 @@ class Settler:
         prefixes, by_name = self._prefixes(), dict[str, LogTask]()
         # A file in which every run failed names no metric, so the task's other files come first.
         for part in sorted(self.parts, key=lambda it: not it.metrics("")):
-            by_name[part.task] = self._task(
-                part, by_name.get(part.task) or self._stored(part, prefixes[part.task])
-            )
+            stored = by_name.get(part.task) or self._stored(part, prefixes[part.task])
+            by_name[part.task] = self._task(part, stored)
         self._refuse_unused([*by_name.values(), *self.layout.logs.tasks])
         if faults := list(dict.fromkeys(self._faults)):
             more = [f"And {len(faults) - _MOST_FAULTS:,} more."] if len(faults) > _MOST_FAULTS else []
@@ -72,16 +73,14 @@ class Settler:
         stored = {task.name: task.prefix for task in self.layout.logs.tasks if task.name}
         names = {part.task: f"{part.task}/" if part.task else "" for part in self.parts}
         if self.parts[0].TOOL == LM_EVAL:
-            starts = {id[: id.rfind("/") + 1] for id in self.held} or {
-                it.prefix for it in self.layout.logs.tasks
-            }
+            starts = {id[: id.rfind("/") + 1] for id in self.held}
+            starts = starts or {task.prefix for task in self.layout.logs.tasks}
             # With one task, only one side need name it.
             is_lone = len(names) == len(starts) == 1 and "" in {*names.values(), *starts}
             return dict.fromkeys(names, starts.pop()) if is_lone else names | stored
         ids = {(part.task, id) for part in self.parts for id in part.fields}
-        is_needed = len({id for _, id in ids}) < len(ids) or any(
-            names[task] + id in self.held for task, id in ids
-        )
+        is_needed = len({id for _, id in ids}) < len(ids)
+        is_needed |= any(names[task] + id in self.held for task, id in ids)
         if stored and not self.is_scored:
             is_needed |= any(stored.values()) or any(id in self.held for _, id in ids)
         return (names if is_needed else dict.fromkeys(names, "")) | stored
@@ -93,28 +92,29 @@ class Settler:
         renamed = [task for task in alike if self.is_scored or not (part.task and task.name)]
         offered = {*part.metrics(""), *part.spare_metrics}
         task = max(named or renamed, key=lambda it: offered >= set(it.metrics), default=LogTask(""))
-        return LogTask(part.task, prefix, task.metrics, task.variant, task.categories)
+        return replace(task, name=part.task, prefix=prefix)
 
     def _task(self, part: Part, stored: LogTask) -> LogTask:
-        logs, key = self.layout.logs, part.METRIC_KEY
-        wanted = logs.chosen(part.VARIANT_KEY)
-        variant = self._pick(
-            part, part.VARIANT_KEY, part.variants, part.SPARE_VARIANTS, stored.variant, wanted
-        )
+        key, wanted = part.VARIANT_KEY, self.layout.logs.chosen(part.VARIANT_KEY)
+        variant = stored.variant and self._kept(part, key, part.variants, part.SPARE_VARIANTS, stored.variant)
+        variant = variant or self._picked(part, key, part.variants, part.SPARE_VARIANTS, wanted)
         if not (options := part.metrics(variant)):
-            return LogTask(stored.name, stored.prefix, stored.metrics, variant, stored.categories)
-        names = self._wanted(key)
-        metrics = [
-            self._pick(part, key, options, part.spare_metrics, settled, name)
-            for name, settled in zip(names, stored.metrics or [""] * len(names), strict=True)
-        ]
+            return replace(stored, variant=variant)
+        key, spares = part.METRIC_KEY, part.spare_metrics
+        names, (main, *others) = self._wanted(key), self.layout.scores
+        metrics = [self._kept(part, key, options, spares, name) for name in stored.metrics if name]
+        if len(metrics) < len(names):
+            metrics = [self._picked(part, key, options, spares, name) for name in names]
         # A task's only metric stands in for one that it lacks, but not for a score of another kind.
-        scores = self.layout.scores
-        for score, metric, count in zip(scores, metrics, map(Counter(metrics).get, metrics), strict=True):
-            is_alike = score.score_range == scores[0].score_range and score.higher_is_better is not False
-            if metric and count != 1 and metric != score.name and score != scores[0] and not is_alike:
-                self._faults.append(self._lacks(part, key, score.name, options))
-        return LogTask(stored.name, stored.prefix, tuple(metrics), variant, stored.categories)
+        for score, metric in zip(others, metrics[1:], strict=True):
+            if (
+                metric
+                and metric == metrics[0]
+                and (score.score_range, score._worst) != (main.score_range, main._worst)
+            ):
+                lacking = main.name if metric == score.name else score.name
+                self._faults.append(self._lacks(part, key, lacking, options))
+        return replace(stored, metrics=tuple(metrics), variant=variant)
 
     def _wanted(self, key: str) -> list[str]:
         """What to read for each of an item's scores, where a task has it."""
@@ -125,20 +125,10 @@ class Settler:
             raise InputError(measured_by(key, names, chosen))
         return ["" if name == UNNAMED_SCORE else name for name in names]
 
-    def _pick(
-        self,
-        part: Part,
-        key: str,
-        options: Collection[str],
-        spares: Collection[str],
-        settled: str,
-        wanted: str,
-    ) -> str:
+    def _picked(self, part: Part, key: str, options: Names, spares: Names, wanted: str) -> str:
         """`wanted` holds for every task that has it. A task that lacks it is read by its only option."""
         logs, offered = self.layout.logs, {*options, *spares}
         own = logs.chosen(key, part.task) if part.task else ""
-        if settled:
-            return self._as_settled(part, key, options, offered, settled)
         if own and wanted in offered and own != wanted and logs.chosen(key):
             raise chosen_twice(key, wanted, own)
         if wanted and wanted in offered:
@@ -153,11 +143,9 @@ class Settler:
         self._faults.append(f"{fault} Add {mend(name)}.")
         return ""
 
-    def _as_settled(
-        self, part: Part, key: str, options: Collection[str], offered: set[str], settled: str
-    ) -> str:
+    def _kept(self, part: Part, key: str, options: Names, spares: Names, settled: str) -> str:
         """Only a choice that names it lets another take the place of one that the task no longer has."""
-        logs = self.layout.logs
+        logs, offered = self.layout.logs, {*options, *spares}
         in_use = {name for task in logs.tasks for name in (*task.metrics, task.variant)}
         asked = [
             it.value
@@ -165,9 +153,9 @@ class Settler:
             if it.key == key and (it.task == part.task or not it.task) and it.value in offered
             if it.value != settled and (it.task or it.value not in in_use)
         ]
-        is_bound = len(self.layout.scores) > 1 or any(
-            it.key == key and it.value == settled for it in logs.choices
-        )
+        is_bound = len(self.layout.scores) > 1 or (key, settled) in {
+            (it.key, it.value) for it in logs.choices
+        }
         if asked and (settled in offered or is_bound or not self.is_scored):
             self._faults.append(measured_by(key, [settled], asked[0]))
         elif asked:
@@ -198,7 +186,7 @@ class Settler:
             if it.task not in ("", *(task.name for task in tasks)):
                 self._faults.append(f"The log has no task {quoted(it.task)} to make a choice for.")
 
-    def _lacks(self, part: Part, key: str, name: str, options: Collection[str]) -> str:
+    def _lacks(self, part: Part, key: str, name: str, options: Names) -> str:
         return f"{self._subject(part)} has no {key} {quoted(name)}. It has {listing(options)}."
 
     def _subject(self, part: Part) -> str:
