@@ -21,7 +21,6 @@ import numpy as np
 from peekless import Holdout
 from peekless._competition.members import add_teams
 from peekless._competition.rules import change_rules
-from peekless._competition.store import with_tables
 from peekless._holdout.holdout import holdout_over, service_of
 from peekless._holdout.service import Asker
 from peekless._report.table import table
@@ -33,7 +32,7 @@ LABELS = RANDOM.integers(0, 2, ROWS)
 
 def competition(folder: Path, teams: int) -> tuple[Holdout, dict[str, str]]:
     holdout = Holdout.create(folder, labels=LABELS, ids=range(ROWS), classes=[0, 1], reserve=0.5, teams=teams)
-    vault = with_tables(service_of(holdout).vault)
+    vault = service_of(holdout).vault
     change_rules(vault, daily_limit=1000, total_limit=1000)
     return holdout, add_teams(vault, [f"team {number}" for number in range(teams)])
 

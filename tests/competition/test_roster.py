@@ -1,46 +1,47 @@
-"""A roster gives the right teams and says which column held them, or asks."""
-
-import warnings
+"""A roster gives the right teams and says which column held them, or is refused with the option that settles it."""
 
 import pytest
 
-from peekless import InputError, PeeklessWarning
+from peekless import InputError
 from peekless._competition.roster import Roster, roster_in
 from tests.tables.tables import workbook
+
+GRADEBOOK = (
+    "Student,ID,SIS Login ID,Section,Quiz (7)\n,,,,Manual Posting\n    Points Possible,,,,5.00\n"
+    '"Wu, Al",31,aw,One,4.00\n"Orr, Di",32,do,One,\n"Day, Em",33,ed,Two,3.00\n'
+)
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, column=None):
-        (tmp_path / "roster.csv").write_text(text)
-        return roster_in(tmp_path / "roster.csv", column)
+    def read(content, column=None, **options):
+        (tmp_path / "roster.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return roster_in(tmp_path / "roster.csv", column, **options)
 
     return read
 
 
 @pytest.mark.parametrize(
-    ("text", "teams", "column"),
+    ("content", "teams", "column"),
     [
-        ("Name,Project Team\nAnn,red\nBo,red\n", ["red"], "Project Team"),
-        ("Class list\n\nName,Lab group #\nAnn,1\nBo,1\n", ["1"], "Lab group #"),
+        ("team\nred\nblue\nred\n", ["red", "blue"], "team"),
+        ("name,team\nAnn,red\nBo,red\nCy,blue\n", ["red", "blue"], "team"),
         ("Team leader,Team Name,Group\nAnn,red,1\nBo,blue,1\n", ["red", "blue"], "Team Name"),
-        ("Team ID,Team name\n1,red\n1,red\n2,blue\n", ["red", "blue"], "Team name"),
-        ("Name,Email\nAnn,a@example.org\nBo,b@example.org\n", ["Ann", "Bo"], "Name"),
-        ("email\na@example.org\n", ["a@example.org"], "email"),
+        ("Team ID,team_name\n1,red\n1,red\n2,blue\n", ["red", "blue"], "team_name"),
+        ("name,team,email\nAnn,red,a@example.org\nBo,blue,\nCy,red,c@example.org\n", ["red", "blue"], "team"),
         ("E-mail Address\na@example.org\n", ["a@example.org"], "E-mail Address"),
-        ("GitHub username\nann\nbo\n", ["ann", "bo"], "GitHub username"),
-        ("Project Team\nred\n", ["red"], "Project Team"),
         ("Project Team\nTeam 1\nTeam 2\n", ["Team 1", "Team 2"], "Project Team"),
-        ("Team Number\nTeam 1\nTeam 2\n", ["Team 1", "Team 2"], "Team Number"),
-        ("Class list\n\nTeams\nred\nblue\n", ["red", "blue"], "Teams"),
-        ("Class list\n\nTeam Number\n1\n2\n", ["1", "2"], "Team Number"),
         ("First name\nAnn\nBo\n", ["Ann", "Bo"], "First name"),
-        ("Name Surname\nAnn Lee\nAnn Wu\n", ["Ann Lee", "Ann Wu"], "Name Surname"),
-        ("Dream Team\nTeam Rocket\n", ["Dream Team", "Team Rocket"], None),
+        ("Team name\r\n007\r\n7\r\n\r\n", ["007", "7"], "Team name"),
+        ("Spring term\n\nseat;Team\n1;Ärger\n2;a, b\n".encode("cp1252"), ["Ärger", "a, b"], "Team"),
+        ("team\tseat\nÄrger\t1\n".encode("utf-16"), ["Ärger"], "team"),
+        ("team\nsalt, pepper\nred\n", ["salt, pepper", "red"], "team"),
+        (workbook([["Team"], ["Team 1"], ["Team 2"]]), ["Team 1", "Team 2"], "Team"),
     ],
+    ids=range(13),
 )
-def test_the_column_that_was_read_is_told(read, text, teams, column):
-    assert read(text) == Roster(teams, column)
+def test_the_column_team_or_the_only_one_is_read(read, content, teams, column):
+    assert read(content) == Roster(teams, column)
 
 
 @pytest.mark.parametrize(
@@ -48,82 +49,44 @@ def test_the_column_that_was_read_is_told(read, text, teams, column):
     [
         ("Name,Surname\nAnn,Lee\nAnn,Roy\n", "surname", ["Lee", "Roy"]),
         ("Name,Squad\nAnn,red\nBo,red\n", "Squad", ["red"]),
+        ("Class list\n\nName,Lab group #\nAnn,1\nBo,1\n", "Lab group #", ["1"]),
         ("Name,Email\nAnn,a@example.org\nAnn,b@example.org\n", "Email", ["a@example.org", "b@example.org"]),
         ("Lab team,Project team\na,x\na,y\n", "Lab team", ["a"]),
+        ("Equipe\nrouge\nbleu\n", "Equipe", ["rouge", "bleu"]),
         ("Equipo\nTeam 1\nTeam 2\n", "Equipo", ["Team 1", "Team 2"]),
-        ("Correo\na@example.org\n", "Correo", ["a@example.org"]),
+        (GRADEBOOK, "Student", ["Wu, Al", "Orr, Di", "Day, Em"]),
+        (GRADEBOOK, "SIS Login ID", ["aw", "do", "ed"]),
     ],
 )
-def test_a_doubt_is_a_question_that_the_column_answers(read, text, column, teams):
+def test_any_other_column_must_be_named(read, text, column, teams):
     with pytest.raises(InputError, match="--column"):
         read(text)
     assert read(text, column).teams == teams
 
 
-@pytest.mark.parametrize(
-    ("content", "names"),
-    [
-        (b"team\nred\nblue\n", ["red", "blue"]),
-        (b"red\nblue", ["red", "blue"]),
-        (b"Team 1\r\nTeam 2\r\n\r\n", ["Team 1", "Team 2"]),
-        (b"Team name\n007\n7\nNA\n", ["007", "7", "NA"]),
-        (b"name,team\nstudent a,red\nstudent b,red\nstudent c,blue\n", ["red", "blue"]),
-        (b"name,Team ID\nstudent a,4\nstudent b,4\n", ["4"]),
-        (b"student id,group\n1001,1\n1002,2\n", ["1", "2"]),
-        ("Spring term\n\nseat;Team\n1;Ärger\n2;a, b\n".encode("cp1252"), ["Ärger", "a, b"]),
-        ("team\tseat\nÄrger\t1\n".encode("utf-16"), ["Ärger"]),
-        (b"team\nsalt, pepper\nred\n", ["salt, pepper", "red"]),
-    ],
-)
-def test_a_roster_is_read_as_people_save_it(tmp_path, content, names):
-    (tmp_path / "roster.csv").write_bytes(content)
-    assert roster_in(tmp_path / "roster.csv").teams == names
+@pytest.mark.parametrize("teams", [["red", "blue"], ["Team 1", "Team 2"], ["Dream Team", "Team Rocket"]])
+def test_a_first_line_is_a_team_only_on_the_hosts_word(read, teams):
+    with pytest.raises(InputError, match="--no-header"):
+        read("\n".join(teams))
+    assert read("\n".join(teams), has_header=False) == Roster(teams, None)
 
 
 @pytest.mark.parametrize(
-    ("content", "words"),
+    ("text", "words"),
     [
-        (b"", "is empty"),
-        (b"team\n", "names no team"),
-        (b"seat,team\n1,red\n2,\n", "row 2"),
-        (b"a,b\nc,d\n", "--column"),
-        (b"team\nred\nRed.\n", "both 'red' and 'Red.'"),
-        ("team\nred\n\uff52\uff45\uff44\n".encode(), "Spell them alike"),
+        ("", "is empty"),
+        ("team\n", "names no team"),
+        ("seat,team\n1,red\n2,\n", "row 2"),
+        ("team\nred\nRed.\n", "both 'red' and 'Red.'"),
+        ("team\nred\n\uff52\uff45\uff44\n", "Spell them alike"),
+        ("name\nWei\nAnn\nWei\n", "'Wei' on several rows"),
+        ("name,id,mail,team\nAnn,1,a,red\nBo,2,b,blue\nTotal,,,2\n", "no student: row 3 .* 'Total'"),
+        *(
+            (f"name,team\nAnn,red\nBo,{it}\nCy,{it}\n", "2 rows with no team")
+            for it in ("#N/A", "-", "NA", "TBD")
+        ),
     ],
 )
-def test_an_unclear_roster_is_refused(tmp_path, content, words):
-    (tmp_path / "roster.csv").write_bytes(content)
+def test_an_unclear_roster_is_refused(read, text, words):
     with pytest.raises(InputError, match=words):
-        roster_in(tmp_path / "roster.csv")
-
-
-@pytest.mark.parametrize("cell", ["#N/A", "N/A", "-"])
-def test_a_mark_for_no_team_is_refused(read, cell):
-    with pytest.raises(InputError, match=r"2 rows with no team \(row 2, 3"):
-        read(f"name,team\nAnn,red\nBo,{cell}\nCy,{cell}\n")
-
-
-@pytest.mark.parametrize(
-    ("text", "teams", "words"),
-    [
-        ("name,team\nAnn,red\nBo,NA\nCy,NA\n", ["red", "NA"], "Is 'NA' a team"),
-        ("name,team\nAnn,TBD\nBo,TBD\n", ["TBD"], "Is 'TBD' a team"),
-        ("name\nWei\nAnn\nWei\n", ["Wei", "Ann"], "one team .'Wei'"),
-        ("Wei\nAnn\nWei\n", ["Wei", "Ann"], "one team .'Wei'"),
-    ],
-)
-def test_rows_that_may_not_belong_together_are_questioned(read, text, teams, words):
-    with pytest.warns(PeeklessWarning, match=words):
-        assert read(text).teams == teams
-
-
-def test_a_team_on_several_rows_needs_no_word(read):
-    with warnings.catch_warnings(action="error"):
-        assert read("team\nred\nred\n").teams == read("name,squad\nAnn,red\nBo,red\n", "squad").teams
-
-
-def test_a_later_sheet_is_named_once(tmp_path):
-    (tmp_path / "roster.xlsx").write_bytes(workbook([], [["Project Team"], ["Team 1"], ["Team 2"]]))
-    with pytest.warns(PeeklessWarning, match="sheet 'Sheet1'") as told:
-        assert roster_in(tmp_path / "roster.xlsx").teams == ["Team 1", "Team 2"]
-    assert len(told) == 1
+        read(text)

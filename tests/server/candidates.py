@@ -3,10 +3,11 @@
 import os
 import sys
 
-from peekless._competition.runs import store, worker
+from peekless._competition.runs import worker
 from peekless._competition.runs.registering import register
 from peekless._holdout.harness.hosted import Registration
 from peekless._holdout.holdout import service_of
+from peekless._holdout.store import queue
 from tests.cli.harnesses import is_locked, wait_until
 
 IDS = [f"q{number}" for number in range(120)]
@@ -49,4 +50,4 @@ def work_through(holdout):
 
 def wait_for_rest(vault):
     """Until the queue is empty and its worker gone."""
-    wait_until(lambda: not store.pending(vault) and not is_locked(vault.folder / "worker.lock"))
+    wait_until(lambda: not queue.pending(vault) and not is_locked(vault.folder / "worker.lock"))

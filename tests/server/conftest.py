@@ -2,7 +2,6 @@ from datetime import datetime
 
 import pytest
 
-from peekless._competition.runs import queue
 from tests.server.hosting import Hosted, make_holdout
 
 
@@ -28,7 +27,8 @@ def site(host):
 @pytest.fixture
 def idle(monkeypatch):
     """No worker starts, so runs stay queued until this is undone."""
-    monkeypatch.setattr(queue, "wake", lambda vault: None)
+    for module in ("_competition.runs.queue", "_competition.team_view", "_server.rendering"):
+        monkeypatch.setattr(f"peekless.{module}.wake", lambda vault: None)
     return monkeypatch
 
 

@@ -13,7 +13,6 @@ import numpy as np
 from peekless import Client, Holdout
 from peekless._competition.members import add_member
 from peekless._competition.rules import change_rules
-from peekless._competition.store import with_tables
 from peekless._server.app import make_app
 from peekless._server.listening import listen, server_for, url_of
 from tests.inner import vault_of
@@ -61,7 +60,7 @@ class Hosted:
     """A holdout that a thread of this process serves."""
 
     def __init__(self, holdout):
-        self.holdout, self.vault = holdout, with_tables(vault_of(holdout))
+        self.holdout, self.vault = holdout, vault_of(holdout)
         self.folder = self.vault.folder
         self.app = make_app(holdout)
         listener = listen("127.0.0.1", 0)

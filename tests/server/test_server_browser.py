@@ -1,15 +1,20 @@
 """Students' visits in headless Chromium. They share one browser, which closes with this module."""
 
+import os
+import re
 import shutil
+import signal
 import subprocess
 import time
 
 import numpy as np
 import pytest
 
-from peekless._competition import views
+from peekless._competition import team_view
 from peekless._competition.members import replace_token
-from peekless._server import rendering
+from peekless._server import rendering, team_page
+from tests.cli.harnesses import is_locked, wait_until
+from tests.server.candidates import GOOD, SETTINGS, give_harness, on_scored, wait_for_rest, work_through
 from tests.server.hosting import BROKEN, IDS, LABELS, ROWS, as_csv, csv_of
 from tests.server.visiting import Visit, tls_proxy
 
@@ -94,14 +99,14 @@ def test_an_unusual_column_is_asked_about_before_it_is_scored(host, page, tmp_pa
     assert "A new best" in visit.text("[role=status]")
     for usual in (b"label", b"prediction"):
         visit.upload(csv_of(20).replace(b"prediction", usual))
-    assert [event.question["names"] for event in site.holdout.history()] == [["forest"], *[["mine.csv"]] * 2]
+    assert [event.question["names"] for event in site.holdout.history()] == [["forest"], *[["mine"]] * 2]
 
 
 @pytest.mark.parametrize("final_entries", [1, 2])
 def test_saving_no_choice_keeps_the_final_entry_even_from_another_page(
     site, visit, monkeypatch, final_entries
 ):
-    monkeypatch.setattr(views, "HISTORY_PAGE", 8)
+    monkeypatch.setattr(team_view, "HISTORY_PAGE", 8)
     site.rules(final_entries=final_entries)
     token = site.add("ours")
     for _ in range(10):
@@ -191,7 +196,7 @@ def test_ranks_agree_and_the_team_page_names_what_was_scored(site, visit, cli, t
     ]
     assert visit.rows("#final")[-1].strip().endswith("not scored")
     assert "3 teams ranked" in cli("competition", "export", site.folder, tmp_path / "out.csv").out
-    assert "tied at rank 2 of 3. Entry 1 scored 0.8000" in visit.sign_in(tokens["blue"]).text("#standing")
+    assert "tied at rank 2 of 3. Entry 3 scored 0.8000" in visit.sign_in(tokens["blue"]).text("#standing")
     assert ["final" in row for row in visit.rows("#entries")] == [False, True]
     visit.press("Sign out")
     assert "no final rank" in visit.sign_in(tokens["left out"]).text("#standing")
@@ -291,13 +296,7 @@ def test_every_page_fits_a_phone_and_a_desk_before_and_after_the_reveal(host, pa
         return as_csv(dict(enumerate(prices + random.normal(0, error, len(prices)))))
 
     def look(name):
-        for width in (1280, 390):
-            page.set_viewport_size({**PHONE, "width": width})
-            page.screenshot(path=tmp_path / f"{name}-{width}.png", full_page=True)
-            too_wide = (
-                "[...document.querySelectorAll('html, .scroll')].some(it => it.scrollWidth > it.clientWidth)"
-            )
-            assert not page.evaluate(too_wide), (name, width)
+        visit.look(tmp_path, name)
         most_lines = """Math.max(1, ...[...document.querySelectorAll('td.range')].map(cell => {
             const text = new Range(); text.selectNodeContents(cell);
             return new Set([...text.getClientRects()].map(it => Math.round(it.top))).size }))"""
@@ -311,7 +310,7 @@ def test_every_page_fits_a_phone_and_a_desk_before_and_after_the_reveal(host, pa
     visit.upload(guesses(2e5).replace(b"prediction", b"age")), look("asked")
     for error in (2e5, 1.4e5, 1.45e5):
         visit.upload(guesses(error))
-    visit.choose(3), look("team")
+    visit.choose(6), look("team")
     visit.go(), look("board")
     visit.go("docs"), look("docs")
     visit.go("absent"), look("absent")
@@ -326,3 +325,93 @@ def test_every_page_fits_a_phone_and_a_desk_before_and_after_the_reveal(host, pa
     visit.go("team"), look("sign-in-revealed")
     site.rules(private=True)
     visit.go(), look("private")
+
+
+def test_with_dev_rows_an_interval_stays_on_one_line_of_a_phone(host, page, tmp_path):
+    site = host(reserve=0.3, dev=0.2)
+    site.upload(site.add("A team with a long name"), csv_of(70))
+    visit = Visit(page, site.url).go()
+    visit.look(tmp_path, "board")
+    assert page.locator("td.range").evaluate(
+        "cell => { const it = new Range(); it.selectNodeContents(cell); return it.getBoundingClientRect().height < 20 }"
+    )
+    assert "dev 0." in visit.text("td.name")
+
+
+@pytest.fixture
+def hosted(host, page):
+    """A site whose host runs the harness, and a team that has signed in to it."""
+    site = host(**SETTINGS)
+    give_harness(site.holdout)
+    return site, Visit(page, site.url).sign_in(site.add("ours"))
+
+
+def test_a_team_sends_candidates_and_its_page_follows_their_runs(hosted, idle, monkeypatch, tmp_path):
+    site, visit = hosted
+    visit.look(tmp_path, "empty")
+    assert "URL" not in visit.text()
+    visit.send(GOOD, "first try.txt", "Try it on the dev items, free")
+    visit.press("Send another", "link")
+    visit.page.get_by_label("Name").fill(NAME)
+    visit.send(GOOD)
+    submitted, tried = visit.rows("#runs")
+    assert re.fullmatch(rf"2 {re.escape(NAME)} \d{{4}}-\d\d-\d\d \d\d:\d\d UTC queued", submitted)
+    assert tried.startswith("1 first try dev ") and visit.text("[role=status]").startswith("Run 2 is queued")
+    visit.look(tmp_path, "waiting")
+    monkeypatch.setattr(team_page, "_REFRESH_SECONDS", 1)
+    visit.page.reload()
+    work_through(site.holdout)
+    visit.page.get_by_text("A new best for your team: entry 1").wait_for()
+    submitted, tried = visit.rows("#runs")
+    assert submitted.endswith("answered, as entry 1") and tried.endswith("dev score 0.7500")
+    assert not visit.page.locator("meta[http-equiv=refresh]").count() and site.spent()[0] == 1
+    visit.look(tmp_path, "answered")
+
+
+def test_after_the_deadline_a_waiting_run_is_listed_and_no_final_entry_is_named(hosted, idle, tmp_path):
+    site, visit = hosted
+    visit.send(GOOD), work_through(site.holdout)
+    visit.go("team").send(b"write(lambda n: 1)", "better.txt")
+    site.rules(deadline="now")
+    assert visit.go("team").rows("#runs")[0].endswith("queued")
+    assert "final entry is not settled yet" in visit.text("#standing") and "final" not in visit.text(
+        "#entries tbody"
+    )
+    visit.look(tmp_path, "late")
+    work_through(site.holdout)
+    assert "Your final entry is entry 2" in visit.go("team").text("#standing")
+
+
+def test_a_run_that_fails_on_the_dev_items_stays_listed_with_the_reason(hosted, idle, tmp_path):
+    site, visit = hosted
+    visit.send(b"sys.exit(3)"), work_through(site.holdout)
+    visit.page.reload()
+    assert "failed on the dev items" in visit.text("[role=alert]")
+    visit.look(tmp_path, "refused")
+    state, reason = visit.go("team").rows("#runs")
+    assert state.endswith("not scored") and "failed on the dev items" in reason and site.spent() == (0, 0)
+
+
+def test_an_entry_that_failed_cannot_be_chosen_and_the_reveal_goes_through(hosted, idle, tmp_path):
+    site, visit = hosted
+    visit.send(GOOD), work_through(site.holdout)
+    visit.go("team").send(on_scored("sys.exit(3)")), work_through(site.holdout)
+    visit.page.reload()
+    assert "cannot be final" in visit.text("[role=alert]") and "failed" in visit.rows("#runs")[0]
+    assert [it.get_attribute("value") for it in visit.page.get_by_role("radio").all()] == ["1"]
+    visit.look(tmp_path, "failed")
+    assert site.holdout.reveal().score == 0.75
+
+
+def test_reloading_the_page_restarts_a_run_whose_worker_died(hosted, tmp_path):
+    site, visit = hosted
+    mark = tmp_path / "worker"
+    once = f"if not os.path.exists({str(mark)!r}): Path({str(mark)!r}).write_text(str(os.getppid())); time.sleep(5)"
+    visit.send(on_scored(f"\n  {once}\n  {GOOD.decode()}"))
+    visit.page.goto("about:blank")
+    wait_until(lambda: mark.exists() and mark.read_text())
+    os.kill(int(mark.read_text()), signal.SIGKILL)
+    wait_until(lambda: not is_locked(site.folder / "worker.lock"))
+    assert visit.go("team").rows("#runs")[0].endswith("running")
+    wait_for_rest(site.vault)
+    assert "0.750 from entry 1" in visit.go("team").text("#standing") and site.spent()[0] == 1

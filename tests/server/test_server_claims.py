@@ -69,13 +69,13 @@ def test_steps_that_shrink_are_shown_at_the_size_that_they_have_near_the_score(h
     )
 
 
-def test_with_a_harness_the_page_offers_no_upload_and_warns_of_no_self_report(host, cli):
+def test_with_a_harness_the_page_takes_only_candidates_and_warns_of_no_self_report(host, cli):
     site = host(items=IDS)
     token = site.add("ours")
     assert cli("harness", "set", site.folder, "--", "cp", "{candidate}", "{log}").status == 0
     page = words(site, "/team", "main", token)
-    assert "peekless run URL --candidate FILE" in page and "reported by whoever" not in page
-    assert 'type="file"' not in site.page("/team", token).text
+    assert "Send a candidate" in page and "reported by whoever" not in page
+    assert 'action="upload"' not in site.page("/team", token).text
 
 
 def test_other_questions_are_listed_among_a_teams_entries_as_what_they_are(site):

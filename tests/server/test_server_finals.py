@@ -56,13 +56,15 @@ def test_a_choice_that_lacks_added_rows_gives_way_to_the_leader(host, cli):
     site.choose(again, 1)
     add_rows(site)
     site.upload(again, with_added_rows(90))
-    assert "cannot be final. Your next entry" in text(site, "/team", idle)
+    page = text(site, "/team", idle)
+    assert "Your team has no final entry" in page and "Entry 2 lacks" in page and "final entry is" not in page
     site.rules(deadline="now")
 
     page = text(site, "/team", again)
-    assert "Your final entry is entry 2, your best" in page and "that choice does not count" in page
+    assert "Your final entry is entry 5, your best" in page and "Entry 1, which you chose, lacks" in page
     assert "so it cannot be final. Ask the host" in text(site, "/team", idle)
-    assert "entries #2 of 'idle', #3 of 'away' lacks the rows" in cli("reveal", site.folder).err
+    refusal = cli("reveal", site.folder).err
+    assert "of 'idle' lacks the rows" in refusal and "of 'away' lacks the rows" in refusal
     assert cli("reveal", site.folder, "--skip-failed").status == 0
     assert finals(site) == [(1, "again", 5)]
 
@@ -111,21 +113,44 @@ def test_with_no_reserve_a_leader_that_lacks_added_rows_ranks_after_the_rest(hos
     assert [it.team for it in site.holdout.status().board] == ["again", "idle"]
 
 
-def test_a_chosen_run_that_failed_is_scored_though_its_team_has_no_leader(harnessed, cli):
+def test_a_run_that_failed_cannot_be_final_and_stops_no_reveal(harnessed):
     site, ours = harnessed, harnessed.add("ours")
     run(site, site.add("theirs"), GOOD)
-    run(site, ours, on_scored("assert min(numbers) >= 100; write(lambda n: 1)"))
+    run(site, ours, on_scored("sys.exit(1)"))
     assert exported(site, "holdout_rank", "entries") == [("theirs", "1", "1"), ("ours", "", "1")]
-    assert "Choose entry 1" in site.page("/team", ours).text and site.choose(ours, 2).is_success
-    assert "Your final entry is entry 1, by your choice" in text(site, "/team", ours)
-    assert cli("reveal", site.folder).status == 0
-    assert exported(site, "final_rank", "entries") == [("ours", "1", "1"), ("theirs", "2", "1")]
-    assert "finished at rank 1 of 2" in text(site, "/team", ours) and site.page("/", ours).is_success
+    assert "cannot be final" in site.choose(ours, 2).json()["message"]
+    assert site.holdout.reveal().score == 0.75
+    assert exported(site, "final_rank", "entries") == [("theirs", "1", "1"), ("ours", "", "1")]
+    assert "no final rank" in text(site, "/team", ours) and site.page("/", ours).is_success
+
+
+def test_a_withdrawn_entry_leaves_the_board_the_chart_the_export_and_the_choice(site):
+    ours, theirs = site.add("ours"), site.add("theirs")
+    site.upload(ours, csv_of(60)), site.upload(theirs, csv_of(70)), site.upload(ours, csv_of(100))
+    site.choose(ours, 3)
+    assert [it["number"] for it in site.get("progress").json()] == [1, 2, 3]
+    site.holdout.withdraw(3)
+    assert [it["number"] for it in site.get("progress").json()] == [1, 2]
+    assert exported(site, "holdout_entry", "entries") == [("theirs", "2", "1"), ("ours", "1", "2")]
+    page, record = text(site, "/team?scored=3", ours), site.get("team", ours).json()
+    assert "has withdrawn entry 3" in page and "Your final entry is entry 1, your best" in page
+    assert (record["withdrawn"], record["can_be_final"], record["leader"]) == ([3], [1], 1)
+    assert "withdrawn" in site.choose(ours, 3).json()["message"]
+
+
+def test_a_score_from_an_earlier_edition_is_marked_and_ranks_after_the_new_ones(site):
+    idle, again = site.add("idle"), site.add("again")
+    site.upload(idle, csv_of(100))
+    site.holdout.renew()
+    site.upload(again, csv_of(60)).raise_for_status()
+    columns = ("holdout_rank", "holdout_edition", "on_earlier_rows")
+    assert exported(site, *columns) == [("again", "1", "2", ""), ("idle", "2", "1", "yes")]
+    assert "idle edition 1" in text(site, "/") and "edition 1" in text(site, "/team", idle)
+    assert [it["team"] for it in site.get("progress").json()] == ["idle", "again"]
 
 
 def test_no_way_of_revealing_shuts_out_a_waiting_run(harnessed, cli, idle):
     site = harnessed
-    idle.setattr("peekless._competition.runs.finals.wake", lambda vault: None)
     site.upload(site.add("early"), as_csv(dict.fromkeys(IDS, 0)))
     site.client(site.add("late")).run(GOOD, wait=0)
     with pytest.raises(InputError, match="1 run to finish"):
@@ -168,7 +193,7 @@ def test_with_no_reserve_the_board_is_not_final_while_runs_wait(host, idle, cli,
 def test_a_reveal_asks_for_a_removed_harness_again(harnessed, cli):
     run(harnessed, harnessed.add("ours"), GOOD)
     cli("harness", "remove", harnessed.folder)
-    assert "register it again" in cli("reveal", harnessed.folder).err
+    assert "Register that again" in cli("reveal", harnessed.folder).err
     give_harness(harnessed.holdout)
     assert cli("reveal", harnessed.folder).status == 0
 

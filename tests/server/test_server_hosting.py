@@ -2,16 +2,14 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from peekless import Client, CustomMetric, Holdout
-from peekless._competition.store import insert_member, put_rules
 from peekless._holdout.holdout import service_of
+from peekless._holdout.store.members import insert_member
 from tests.server.hosting import Hosted, csv_of, make_holdout, predictions, server_process
 
 FROZEN = Path(__file__).parents[1] / "frozen" / "competition-1"
@@ -177,13 +175,5 @@ def test_the_frozen_competition_opens_and_goes_on(tmp_path, cli, set_time):
 
 def test_frozen_rules_with_the_later_fields_load(site):
     stored = json.loads((FROZEN.parent / "competition-rules-2.json").read_text())
-    put_rules(site.vault, stored)
+    site.vault.put_fact("rules", stored)
     assert site.get("competition").json()["rules"].items() >= stored.items()
-
-
-def test_tables_from_a_newer_release_are_refused(vault, cli):
-    cli("team", "add", vault, "ours")
-    with closing(sqlite3.connect(vault / "vault.sqlite")) as connection, connection:
-        connection.execute("UPDATE competition SET version = 2")
-    for command in (["team", "list"], ["serve", "--port", 0], ["competition", "show"]):
-        assert "Upgrade peekless" in cli(*command, vault).err

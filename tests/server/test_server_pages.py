@@ -49,7 +49,7 @@ def test_a_form_from_another_site_is_refused(site):
         {"Origin": "null"},
     ]:
         assert send(site, token, csv_of(70), headers).status_code == 403
-        for path in ("/choice", "/sign-in", "/sign-out"):
+        for path in ("/candidate", "/choice", "/sign-in", "/sign-out"):
             assert site.http.post(path, headers={**cookie(token), **headers}).status_code == 403
     assert site.spent() == (0, 0)
     assert send(site, token, csv_of(70), {"Origin": site.url}).status_code == 303
@@ -77,6 +77,7 @@ def test_the_forms_explain_refusals_and_save_a_choice(site):
 
     assert "1 id is unknown ('stranger')" in alert(send(site, token, BROKEN), 422)
     assert "10,000 bytes" in alert(send(site, token, BROKEN * 200), 413)
+    assert "Your own validation score must" in alert(send(site, token, csv_of(70), guess="85"), 422)
     send(site, token, csv_of(70), name="", guess="")
     assert "resets at" in alert(send(site, token, csv_of(80)), 429)
     assert "no submission number 9" in alert(choose(numbers=9), 422)
@@ -117,6 +118,8 @@ def test_head_and_a_final_slash_work_on_pages_and_in_the_api(site):
         assert (head.status_code, head.content, int(head.headers["content-length"]) > 0) == (200, b"", True)
     assert site.http.head("/").is_success
     assert site.upload(token, csv_of(70), "submissions/").json()["improved"]
+    assert site.http.get(f"{site.url}//api/v1/board").json()["holdout"]
+    assert site.http.get(f"{site.url}//api/v1/absent").json()["error"] == "NoSuchRoute"
     for path in ("/docs/?a=b", "/docs//?a=b"):
         assert site.http.get(path, follow_redirects=True).url == f"{site.url}/docs?a=b"
 
@@ -124,7 +127,9 @@ def test_head_and_a_final_slash_work_on_pages_and_in_the_api(site):
 def test_the_api_page_names_the_columns_and_the_required_fields(site):
     page = " ".join(BeautifulSoup(site.page("/docs").text, "html.parser").text.split())
     assert "the columns id, prediction" in page and "file (file, required)" in page
-    assert "guess (number or null)" in page
+    assert "guess (number)" in page and "low (number or null) The least" in page
+    assert not re.search(r"\b(None|True|False)\b|Attributes:|Examples:|>>>", page)
+    assert site.http.get("/sample.csv", headers=bearer(site.add("ours"))).is_success
     site.rules(private=True)
     assert "the columns" not in site.page("/docs").text
 

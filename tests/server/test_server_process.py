@@ -13,7 +13,6 @@ import pytest
 
 from peekless import BudgetExhausted, Client, ClosedError
 from peekless._competition.members import add_teams
-from peekless._competition.store import with_tables
 from tests.inner import vault_of
 from tests.server.hosting import as_csv, bearer, csv_of, make_holdout, server_process
 
@@ -83,7 +82,7 @@ def test_forty_teams_from_roster_to_exported_standings(cli, tmp_path, monkeypatc
 @pytest.mark.slow
 def test_each_of_2000_submissions_is_scored_once_though_the_server_is_killed(tmp_path):
     holdout = make_holdout(tmp_path / "vault", step=0.01)
-    vault = with_tables(vault_of(holdout))
+    vault = vault_of(holdout)
     tokens = add_teams(vault, [f"team {number}" for number in range(50)])
     for score in range(50, 90):
         (tmp_path / f"{score}.csv").write_bytes(csv_of(score))

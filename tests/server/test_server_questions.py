@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,9 @@ import pandas as pd
 import pytest
 
 from peekless import AccessDenied, BudgetExhausted, InputError, PeeklessWarning, Rule
+from peekless._competition import access
+from peekless._holdout.asking import ANSWERS
+from peekless._holdout.record.events import Event
 from tests.cli.census import IDS, LABELS, USAGE, WOMEN, chances, harness, write_files
 from tests.server.hosting import bearer, csv_of, make_holdout, predictions
 from tests.server.test_server_routes import STATUSES
@@ -98,12 +101,11 @@ def test_several_columns_of_scores_are_sent_by_name(host, tmp_path):
 def test_a_competition_allows_no_more_until_its_host_does(shared_site):
     site = shared_site
     team, robot = site.client(site.add("ours")), site.client(site.add("robot", "ci"))
-    assert robot.compare(GOOD, against="prod").low > 0 and robot.dev(GOOD).labels
     site.rules(total_limit=len(CHARGED))
     before = site.spent()
-    for client in (team, robot):
+    for client, words in ((team, "peekless competition set"), (robot, "A CI token may gate")):
         for ask in [*CHARGED, lambda it: it.dev(GOOD), lambda it: it.dev_ids]:
-            with pytest.raises(AccessDenied, match="peekless competition set"):
+            with pytest.raises(AccessDenied, match=words):
                 ask(client)
     assert site.spent() == before and team.status().baselines == []
     site.rules(team_questions=True, open_dev=True)
@@ -113,6 +115,49 @@ def test_a_competition_allows_no_more_until_its_host_does(shared_site):
         with pytest.raises(BudgetExhausted):
             ask(team)
     assert team.dev(GOOD).labels
+    assert robot.compare(GOOD, against="prod").low > 0 and robot.dev(GOOD).labels
+
+
+def test_a_ci_gate_needs_no_rules_and_hears_of_no_competition(shared_site, cli):
+    site = shared_site
+    added = cli("team", "add", site.folder, "github", "--ci", "--json")
+    robot = site.client(added.json["token"])
+    assert robot.gate(GOOD, beats="prod").passed and not added.err
+    assert site.page("/").status_code == site.get("board").status_code == 401
+    for ask in [*CHARGED, lambda it: it.dev(GOOD), lambda it: it.submit(GOOD), lambda it: it.report()]:
+        with pytest.raises(AccessDenied) as refusal:
+            ask(robot)
+        assert "competition" not in str(refusal.value)
+    assert robot._offer().uploads == ("gate",)
+
+
+def test_a_hosts_token_sets_a_baseline_and_fetches_the_report(shared_site, cli):
+    site = shared_site
+    site.rules(total_limit=1, deadline="2001-01-01")
+    host = site.client(cli("team", "add", site.folder, "laptop", "--host", "--json").json["token"])
+    host.set_baseline("next", GOOD)
+    assert host.compare(GOOD, against="next").difference == 0 and host.dev(GOOD).labels
+    assert host.submit(PROD, name="mine").improved
+    assert (host.status(), host.history()) == (site.holdout.status(), site.holdout.history())
+    assert host.report().startswith("<!doctype html>") and "mine" in host.report()
+    with pytest.raises(AccessDenied, match="Only the host"):
+        site.client(site.add("ours")).set_baseline("next", PROD)
+
+
+def test_a_field_that_nobody_has_listed_is_hidden_with_the_dev_rows():
+    event = Event(
+        1, "", "ours", "gate/1", {"rules": [{"at_least": 1, "new": 2}]}, 0, {"passed": True, "new": 3}
+    )
+    shown = access.without_dev_rows(event)
+    assert (shown.question, shown.answer) == (
+        {"rules": [{"at_least": 1, "new": None}]},
+        {"passed": True, "new": None},
+    )
+
+
+def test_every_field_of_an_answer_is_allowed_or_comes_from_the_dev_rows():
+    names = {it.name for name, kind in ANSWERS.items() if name != "dev" for it in fields(kind)}
+    assert names - access.NOT_FROM_DEV_ROWS == {"dev_score", "dev_difference"}
 
 
 def test_hidden_dev_rows_give_only_an_entrys_main_score(shared_site):
@@ -163,7 +208,7 @@ def test_only_the_callers_own_key_marks_a_replay(site, monkeypatch):
 
 
 def test_a_long_history_comes_whole(site, monkeypatch):
-    monkeypatch.setattr("peekless._competition.views.HISTORY_PAGE", 2)
+    monkeypatch.setattr("peekless._competition.team_view.HISTORY_PAGE", 2)
     token = site.add("ours")
     for _ in range(5):
         site.upload(token, csv_of(60))
@@ -250,7 +295,7 @@ def test_status_from_a_url_after_the_reveal_points_to_the_final_standings(site, 
 
 
 def test_the_reference_lists_every_route():
-    page = (Path(__file__).parents[2] / "docs/reference/http.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/server.md").read_text("utf-8")
     assert [route for route in STATUSES if f"`{' '.join(route)}`" not in page] == []
 
 

@@ -7,16 +7,19 @@ import numpy as np
 import pytest
 
 from peekless._competition.members import revoke_token
-from peekless._server import api, pages, runs
+from peekless._server import api, pages, questions
 from peekless._tables.ids import Ids
 from tests.server.hosting import BROKEN, IDS, ROWS, as_csv, bearer, cookie, csv_of
 
-ROLES = ("visitor", "unknown", "revoked", "team", "ci")
-ANYONE = (200, 200, 200, 200, 200)
-TEAMS = (401, 401, 401, 200, 403)
-TEAM_FORMS = (401, 401, 401, 303, 403)
-ANY_TOKEN = (401, 401, 401, 200, 200)
-IF_ALLOWED = (401, 401, 401, 403, 403)
+ROLES = ("visitor", "unknown", "revoked", "team", "ci", "host")
+ANYONE = (200,) * 6
+TEAMS = (401, 401, 401, 200, 403, 403)
+TEAMS_AND_HOST = (401, 401, 401, 200, 403, 200)
+TEAM_FORMS = (401, 401, 401, 303, 403, 403)
+ANY_TOKEN = (401, 401, 401, 200, 200, 200)
+# The host may ask, and is told that no file came.
+IF_ALLOWED = (401, 401, 401, 403, 403, 422)
+HOST = (401, 401, 401, 403, 403, 200)
 BOARD = object()  # For anyone, or if it is private for any token.
 STATUSES = {
     ("GET", "/health"): ANYONE,
@@ -24,10 +27,11 @@ STATUSES = {
     ("GET", "/docs"): ANYONE,
     ("GET", "/"): BOARD,
     ("GET", "/standings.csv"): BOARD,
-    ("GET", "/sample.csv"): TEAMS,
+    ("GET", "/sample.csv"): ANY_TOKEN,
     ("POST", "/sign-in"): TEAM_FORMS,
-    ("POST", "/sign-out"): (303,) * 5,
+    ("POST", "/sign-out"): (303,) * 6,
     ("POST", "/upload"): TEAM_FORMS,
+    ("POST", "/candidate"): (401, 401, 401, 422, 403, 403),
     ("POST", "/choice"): TEAM_FORMS,
     ("GET", "/team"): TEAMS,
     ("GET", "/api/v1/competition"): BOARD,
@@ -35,24 +39,27 @@ STATUSES = {
     ("GET", "/api/v1/standings.csv"): BOARD,
     ("GET", "/api/v1/progress"): BOARD,
     ("GET", "/api/v1/sample.csv"): ANY_TOKEN,
-    ("POST", "/api/v1/submissions"): TEAMS,
-    ("POST", "/api/v1/gates"): (401, 401, 401, 403, 200),
+    ("POST", "/api/v1/submissions"): TEAMS_AND_HOST,
+    ("POST", "/api/v1/gates"): (401, 401, 401, 403, 200, 200),
+    ("POST", "/api/v1/baselines"): HOST,
+    ("GET", "/api/v1/report"): HOST,
     ("POST", "/api/v1/estimates"): IF_ALLOWED,
     ("POST", "/api/v1/checks"): IF_ALLOWED,
     ("POST", "/api/v1/comparisons"): IF_ALLOWED,
     ("POST", "/api/v1/dev"): IF_ALLOWED,
-    ("GET", "/api/v1/dev/ids"): IF_ALLOWED,
+    ("GET", "/api/v1/dev/ids"): HOST,
     # With no harness and no such run, whoever may ask is told so.
-    ("POST", "/api/v1/runs"): (401, 401, 401, 422, 403),
-    ("GET", "/api/v1/runs/{number}"): (401, 401, 401, 422, 422),
+    ("POST", "/api/v1/runs"): (401, 401, 401, 422, 403, 422),
+    ("GET", "/api/v1/runs/{number}"): (401, 401, 401, 422, 422, 422),
     ("GET", "/api/v1/status"): ANY_TOKEN,
     ("PUT", "/api/v1/team/choice"): TEAMS,
-    ("GET", "/api/v1/team"): TEAMS,
+    ("GET", "/api/v1/team"): TEAMS_AND_HOST,
 }
 
 
 def tokens_of(site):
     tokens = [None, "peekless_0", site.add("gone"), site.add("ours"), site.add("robot", "ci")]
+    tokens.append(site.add("me", "host"))
     revoke_token(site.vault, "gone")
     return dict(zip(ROLES, tokens, strict=True))
 
@@ -63,7 +70,9 @@ def call(site, method, path, token, content):
         "/sign-in": {"data": {"token": token or ""}},
         "/upload": file,
         "/api/v1/submissions": file,
+        "/candidate": file,
         "/api/v1/runs": file,
+        "/api/v1/baselines": {**file, "data": {"name": "prod"}},
         "/api/v1/gates": {**file, "data": {"at_least": 0.5}},
         "/api/v1/team/choice": {"json": {"numbers": []}},
     }
@@ -73,7 +82,7 @@ def call(site, method, path, token, content):
 
 
 def test_the_table_lists_every_route(site):
-    routes = [*site.app.routes, *api.router.routes, *pages.router.routes, *runs.router.routes]
+    routes = [*site.app.routes, *api.router.routes, *pages.router.routes, *questions.router.routes]
     found = {(method, it.path) for it in routes for method in getattr(it, "methods", None) or ()}
     assert {route for route in found if route[0] != "HEAD"} == set(STATUSES)
     assert {path for _, path in STATUSES} >= set(site.app.openapi()["paths"])

@@ -11,8 +11,9 @@ import pytest
 
 from peekless import AccessDenied, BudgetExhausted, ClosedError, InputError
 from peekless._competition.members import revoke_token
-from peekless._competition.runs import queue, store
+from peekless._competition.runs import queue
 from peekless._holdout.harness.hosted import Candidate, HostedHarness, Registration
+from peekless._holdout.store import queue as store
 from tests.server.candidates import GOOD, IDS, SETTINGS, give_harness, on_scored, wait_for_rest, work_through
 from tests.server.hosting import as_csv
 
@@ -130,7 +131,6 @@ def test_a_harness_ends_self_reported_scores_unless_the_host_allows_them(site):
     assert [it.status_code for it in refused] == [403] * 3 and "--candidate" in refused[0].text
     assert site.upload(token, ones, "dev").status_code == 200 and site.spent() == (0, 0)
     give_harness(site.holdout, allow_uploads=True)
-    assert "Choose another" in site.upload(token, ones, key="harness-run/1").text
     assert site.upload(token, ones).json()["improved"]
 
 
@@ -171,14 +171,15 @@ def test_askers_take_turns_and_a_revoked_token_is_not_run(site, idle):
         ({"question": "compare"}, "against"),
         ({"question": "compare", "against": __file__}, "baseline"),
         ({"question": "estimate", "slice": "none"}, "slice"),
-        ({"choose": "metric=acc"}, "host chooses"),
-        ({"rules": __file__}, "rules"),
+        ({"choose": "metric=acc"}, "does not take"),
+        ({"question": "gate", "rules": __file__}, "not TOML"),
+        ({"question": "compare", "against": [1]}, "one candidate"),
     ],
 )
 def test_a_bad_request_is_refused_before_it_is_queued(site, idle, options, words):
     with pytest.raises(InputError, match=words):
         site.client(site.add("agent")).run(GOOD, **options)
-    assert not store.rows(site.vault)
+    assert not store.find(site.vault)
 
 
 def test_runs_follow_the_roles_and_the_dates_and_are_private(site, idle):
@@ -239,7 +240,7 @@ def test_the_askers_file_name_never_reaches_the_command(site, idle):
             files={"file": (name, name.encode())},
         )
         assert sent.status_code == 202
-    names = [store.candidate_of(site.vault, number).name for number in (1, 2, 3, 4)]
+    names = [store.candidate(site.vault, number)[0] for number in (1, 2, 3, 4)]
     assert names == ["candidate.py", "candidate", "candidate", "candidate.md"]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from peekless import BudgetExhausted, Holdout, InputError
-from peekless._competition import views
+from peekless._competition import team_view
 from peekless._server import rendering
 from tests.inner import as_team
 from tests.server.hosting import IDS, LABELS, ROWS, as_csv, csv_of
@@ -170,7 +170,7 @@ def test_the_export_has_final_and_holdout_columns_and_idle_teams(site, cli, tmp_
 
 
 def test_long_boards_and_histories_come_in_pages(site, monkeypatch):
-    monkeypatch.setattr(views, "HISTORY_PAGE", 2)
+    monkeypatch.setattr(team_view, "HISTORY_PAGE", 2)
     monkeypatch.setattr(rendering, "BOARD_PAGE", 2)
     token = site.add("ours")
     for sender in (token, token, token, site.add("b"), site.add("last team")):

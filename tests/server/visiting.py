@@ -41,6 +41,21 @@ class Visit:
         self.page.get_by_label("Predictions").set_input_files(file)
         self.press("Upload")
 
+    def send(self, content, filename="prompt.txt", button="Submit"):
+        file = {"name": filename, "mimeType": "text/plain", "buffer": content}
+        self.page.get_by_label("Candidate").set_input_files(file)
+        self.press(button)
+
+    def look(self, folder, name):
+        """Nothing is cut off at a desk or on a phone. It leaves a picture of each."""
+        too_wide = (
+            "[...document.querySelectorAll('html, .scroll')].some(it => it.scrollWidth > it.clientWidth)"
+        )
+        for width in (1280, 390):
+            self.page.set_viewport_size({"width": width, "height": 664})
+            self.page.screenshot(path=folder / f"{name}-{width}.png", full_page=True)
+            assert not self.page.evaluate(too_wide), (name, width)
+
     def choose(self, *entries):
         for entry in entries:
             self.page.get_by_label(f"Choose entry {entry}", exact=True).check()

@@ -8,12 +8,10 @@ from click.core import ParameterSource
 
 from peekless._cli.options import csv_path, open_service, vault_argument
 from peekless._cli.output import emit, json_option, say
-from peekless._cli.team import open_competition
 from peekless._competition import clock, views
 from peekless._competition.exports import sample_csv, standings_csv
 from peekless._competition.limits import REFUSAL_MINUTES
 from peekless._competition.rules import HouseRules, change_rules, house_rules
-from peekless._competition.store import with_tables
 from peekless._errors import InputError
 from peekless._report.table import table
 from peekless._shared.checks import number
@@ -75,7 +73,10 @@ def competition() -> None:
     metavar="N",
     help=f"Refused uploads in {REFUSAL_MINUTES} minutes. Default: 60.",
 )
-@click.option("--private/--public", help="Whether it takes a token to see the board. Default: public.")
+@click.option(
+    "--private/--public",
+    help="Whether it takes a token to see the board. Default: public, unless there are tokens and no team.",
+)
 @click.option(
     "--team-gates/--no-team-gates", help="Whether teams may gate. Default, once any rule is set: no."
 )
@@ -98,7 +99,7 @@ def set_(context: click.Context, /, vault: str, as_json: bool, **rules: Any) -> 
     }
     if not changes:
         raise click.UsageError("Give at least one rule to set.")
-    changed = change_rules(open_competition(vault), **changes)
+    changed = change_rules(open_service(vault).vault, **changes)
     emit(changed, as_json, lambda: _describe(changed))
     typed = changes.get("deadline")
     if typed and typed.strip().lower() != "now" and changed.phase(clock.now()) == "past the deadline":
@@ -110,7 +111,7 @@ def set_(context: click.Context, /, vault: str, as_json: bool, **rules: Any) -> 
 @json_option
 def show(vault: str, as_json: bool) -> None:
     """Show the rules."""
-    rules = house_rules(open_competition(vault))
+    rules = house_rules(open_service(vault).vault)
     emit(rules, as_json, lambda: _describe(rules))
 
 
@@ -131,9 +132,8 @@ def sample(vault: str, file: Path, as_json: bool) -> None:
 def export(vault: str, file: Path, as_json: bool) -> None:
     """Write the standings to FILE as CSV, with the final ones after `reveal`. Teams with no entry come last."""
     service = open_service(vault)
-    with_tables(service.vault)
     with service.vault.database.reading():
-        waiting = views.waiting_entries(service.vault)
+        waiting = len(views.waiting_entries(service.vault))
         board, content = views.current_board(service), standings_csv(service)
     _write(file, content)
     which = "final standings" if board.final else "standings so far"

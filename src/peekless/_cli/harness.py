@@ -9,13 +9,16 @@ import click
 from peekless._cli.options import choose_option, open_service, vault_argument
 from peekless._cli.output import emit, json_option, say
 from peekless._cli.run import TakesHarness, timeout_option
-from peekless._competition.runs import store
 from peekless._competition.runs.launching import wake
-from peekless._competition.runs.queue import needed_registration
-from peekless._competition.runs.registering import register
-from peekless._competition.runs.uploads import uploads_that_count
+from peekless._competition.runs.registering import (
+    needed_registration,
+    register,
+    unregister,
+    uploads_that_count,
+)
 from peekless._holdout.harness.hosted import Registration
 from peekless._holdout.mechanisms.account import HOST
+from peekless._holdout.store import queue
 from peekless._report.table import table
 from peekless._shared.text import counted, quoted
 
@@ -85,8 +88,11 @@ def show(vault: str, as_json: bool) -> None:
     opened = open_service(vault).vault
     registered = needed_registration(opened)
     wake(opened)
-    names = ("number", "team", "arrived", "question", "state", "event", "message")
-    runs = [{name: getattr(row, name) for name in names} for row in store.rows(opened)]
+    names = ("number", "team", "arrived", "event", "message")
+    runs = [
+        {name: getattr(run, name) for name in names} | {"question": run.kind, "state": run.shown_state}
+        for run in queue.find(opened)
+    ]
     lines = [
         [str(run["number"]), run["team"] or HOST, run["arrived"][:19], run["question"], run["state"]]
         for run in runs[-_RUNS_SHOWN:]
@@ -103,8 +109,7 @@ def show(vault: str, as_json: bool) -> None:
 def remove(vault: str, as_json: bool) -> None:
     """Remove the harness. Queued runs are refused, for free, and tokens may upload their own results again."""
     opened = open_service(vault).vault
-    needed_registration(opened)
-    store.put_registration(opened, None)
+    unregister(opened)
     wake(opened)
     emit(
         {"removed": True},

@@ -10,10 +10,9 @@ from peekless._cli.output import emit, json_option, say
 from peekless._competition import members
 from peekless._competition.members import Member
 from peekless._competition.rules import house_rules
-from peekless._competition.store import with_tables
 from peekless._errors import InputError
 from peekless._holdout.mechanisms.account import OWNER
-from peekless._holdout.store.hosting import held_places
+from peekless._holdout.store.hosting import taken_places
 from peekless._holdout.store.vault import Vault
 from peekless._report.table import table
 from peekless._shared.text import counted, quoted
@@ -21,10 +20,6 @@ from peekless._storage.files import write_file
 
 _SHOWN_ONCE = "Only hashes of tokens are stored. If one is lost, use `peekless team replace`."
 _name_argument = click.argument("name")
-
-
-def open_competition(vault: str) -> Vault:
-    return with_tables(open_service(vault).vault)
 
 
 @click.group()
@@ -36,20 +31,25 @@ def team() -> None:
 @vault_argument
 @_name_argument
 @click.option("--ci", is_flag=True, help="A token that can only gate, on the host's account.")
+@click.option(
+    "--host", is_flag=True, help="Your own token: it asks anything, sets baselines and gets the report."
+)
 @json_option
-def add(vault: str, name: str, ci: bool, as_json: bool) -> None:
+def add(vault: str, name: str, ci: bool, host: bool, as_json: bool) -> None:
     """Add a team, and show its token this once."""
-    opened = open_competition(vault)
-    _show_token(*members.add_member(opened, name, "ci" if ci else "team"), as_json)
-    _advise(opened)
+    if ci and host:
+        raise click.UsageError("Give --ci or --host, not both.")
+    opened = open_service(vault).vault
+    _show_token(*members.add_member(opened, name, "ci" if ci else "host" if host else "team"), as_json)
+    if not (ci or host):
+        _advise(opened)
 
 
 @team.command("import")
 @vault_argument
 @click.argument("roster", type=click.Path(path_type=Path))
-@click.option(
-    "--column", help="The column of team names. Default: one like 'team', 'group' or 'name', or the only one."
-)
+@click.option("--column", help="The column of team names. Default: 'team', or the only one.")
+@click.option("--no-header", is_flag=True, help="ROSTER is a plain list, and its first line is a team.")
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
@@ -57,13 +57,15 @@ def add(vault: str, name: str, ci: bool, as_json: bool) -> None:
     help="Write the tokens to this new CSV file, not the screen.",
 )
 @json_option
-def import_(vault: str, roster: Path, column: str | None, out: Path | None, as_json: bool) -> None:
+def import_(
+    vault: str, roster: Path, column: str | None, no_header: bool, out: Path | None, as_json: bool
+) -> None:
     """Add every team in ROSTER that is new. Teams that exist keep their tokens."""
     from peekless._competition.exports import tokens_csv
     from peekless._competition.roster import roster_in
     from peekless._tables.faults import examples
 
-    opened, listed = open_competition(vault), roster_in(roster, column)
+    opened, listed = open_service(vault).vault, roster_in(roster, column, has_header=not no_header)
     with ExitStack() as undo:  # The teams are added and their tokens written, or neither.
         with opened.database.writing():
             tokens = members.add_teams(opened, listed.teams)
@@ -96,8 +98,8 @@ def import_(vault: str, roster: Path, column: str | None, out: Path | None, as_j
 @vault_argument
 @json_option
 def list_(vault: str, as_json: bool) -> None:
-    """List the teams and the CI tokens."""
-    everyone = members.members(open_competition(vault))
+    """List the teams and the other tokens."""
+    everyone = members.members(open_service(vault).vault)
     rows = [[it.name, it.role, "revoked" if it.revoked else "valid"] for it in everyone]
     emit(
         {"teams": [_described(member) for member in everyone]},
@@ -116,7 +118,7 @@ def list_(vault: str, as_json: bool) -> None:
 @json_option
 def replace(vault: str, name: str, as_json: bool) -> None:
     """Give a team a new token. Its old one stops working at once."""
-    _show_token(*members.replace_token(open_competition(vault), name), as_json)
+    _show_token(*members.replace_token(open_service(vault).vault, name), as_json)
 
 
 @team.command()
@@ -125,7 +127,7 @@ def replace(vault: str, name: str, as_json: bool) -> None:
 @json_option
 def revoke(vault: str, name: str, as_json: bool) -> None:
     """Stop a team's token at once. Its entries stand."""
-    member = members.revoke_token(open_competition(vault), name)
+    member = members.revoke_token(open_service(vault).vault, name)
     emit(
         _described(member), as_json, lambda: f"Revoked the token of {quoted(member.name)}. Its entries stand."
     )
@@ -138,7 +140,7 @@ def _advise(vault: Vault) -> None:
             "`peekless competition set VAULT --no-open-dev`.",
             err=True,
         )
-    taken = held_places(vault)
+    taken = taken_places(vault)
     if len(taken) == vault.settings.teams and OWNER not in taken:
         say(
             "Warning: Teams now hold every place of --teams. None is left for a question of your own.",
@@ -151,7 +153,7 @@ def _described(member: Member) -> dict[str, object]:
 
 
 def _show_token(member: Member, token: str, as_json: bool) -> None:
-    kind = "CI token" if member.role == "ci" else "token"
+    kind = {"team": "token", "ci": "CI token", "host": "host's token"}[member.role]
     emit(
         {**_described(member), "token": token},
         as_json,

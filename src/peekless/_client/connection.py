@@ -5,13 +5,16 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
+import msgspec
 
 from peekless._errors import AccessDenied, BudgetExhausted, ClosedError, InputError, ServerUnreachable
-from peekless._shared.text import quoted
+from peekless._shared.spelling import option
+from peekless._shared.text import printable, quoted
 
+_Made = TypeVar("_Made")
 _TIMEOUT = httpx.Timeout(120, connect=10)
 # What proxies send when they are busy or cannot reach the server. Those from 520 are Cloudflare's.
 _PASSING_FAULTS = (408, 429, 502, 503, 504, 520, 521, 522, 523, 524)
@@ -53,12 +56,18 @@ class Connection:
             self._content(response)
         return response.content
 
+    def decoded(self, content: object, kind: type[_Made]) -> _Made:
+        try:
+            return msgspec.convert(content, kind)
+        except msgspec.ValidationError as error:
+            raise self._stranger(f" of this release ({printable(str(error))})") from None
+
     def _send(
         self, route: str, form: Mapping[str, Any] | None, files: Sequence[tuple[str, tuple[str, bytes]]]
     ) -> httpx.Response:
         give_up, pause = None, 0.1
         while True:
-            least_pause, method = 0, "POST" if form else "GET"
+            least_pause, method = 0, "POST" if files else "GET"
             try:
                 response = self._http.request(method, route, data=form, files=files or None)
                 said = _object(response) if response.status_code in _PASSING_FAULTS else None
@@ -95,10 +104,10 @@ class Connection:
             "running."
         )
 
-    def stranger(self, detail: str = "") -> ServerUnreachable:
+    def _stranger(self, detail: str = "") -> ServerUnreachable:
         return ServerUnreachable(
             f"The answer from {quoted(self.url, 200)} is not that of a peekless server{detail}. Give the address "
-            "of its leaderboard page."
+            "of its first page."
         )
 
     def close(self) -> None:
@@ -119,7 +128,7 @@ class Connection:
         if response.status_code == 413:
             raise InputError("A proxy refused the upload as too large. Compress it, or tell the host.")
         moved = response.headers.get("location")
-        raise self.stranger(
+        raise self._stranger(
             f" (status {response.status_code}{f', to {quoted(moved, 200)}' if moved else ''})"
         )
 
@@ -141,7 +150,7 @@ def _checked_url(url: object) -> str:
             return str(parsed.copy_with(query=None, fragment=None)).rstrip("/")
     raise InputError(
         "A server's address looks like https://host or http://127.0.0.1:8000, with no password or query. "
-        "A token goes in --token, or token=."
+        f"A token goes in {option('token')}."
     )
 
 

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 
 from peekless._competition.views import Place, current_board
+from peekless._holdout.mechanisms.account import HOST
 from peekless._holdout.service import Service
 from peekless._shared.text import rounded, spreadsheet_cell
 from peekless._tables.layout import Layout
@@ -18,18 +19,21 @@ _FINEST = 1e-7
 def standings_csv(service: Service) -> bytes:
     """A row for each team, in final order once there is one. Teams with no entry come last."""
     with service.vault.database.reading():
-        board = current_board(service)
-        # A team whose runs all failed has entries, and no place.
-        unplaced = service.vault.positions(set(board.without_entry))
+        board, positions = current_board(service), service.standings().positions
+        has_editions = service.vault.period.edition > 1
     on_holdout = {place.team: place for place in board.holdout}
     final = {place.team: place for place in board.final or ()}
-    entries = {team: position.submissions for team, position in unplaced.items()}
-    entries |= {team: place.entries for team, place in (final | on_holdout).items()}
+    entries = {team or HOST: it.submissions for team, it in positions.items()}
     parts = {"final": final, "holdout": on_holdout} if board.final else {"holdout": on_holdout}
     header = ["team", *(f"{part}_{name}" for part in parts for name in _SCORES), "entries"]
     dev = {place.team: place.dev_score for place in board.holdout if place.dev_score is not None}
     earlier = {place.team: "yes" for place in board.holdout if place.on_earlier_rows}
-    marks: dict[str, Mapping[str, object]] = {"unguarded_dev_score": dev, "on_earlier_rows": earlier}
+    editions = {place.team: place.edition for place in board.holdout if has_editions}
+    marks: dict[str, Mapping[str, object]] = {
+        "unguarded_dev_score": dev,
+        "on_earlier_rows": earlier,
+        "holdout_edition": editions,
+    }
     marks = {name: by_team for name, by_team in marks.items() if by_team}
     rows = [
         [
@@ -60,19 +64,16 @@ def sample_columns(layout: Layout) -> list[str]:
     return [layout.id_column or "id", *_constant(layout)]
 
 
-def value_column(layout: Layout) -> str:
-    return layout.target_column or ("score" if layout.expects == "score" else "prediction")
-
-
 def _constant(layout: Layout) -> dict[str, object]:
     classes = layout.classes or ("0",)
-    if layout.score_columns:
-        return dict.fromkeys(layout.score_columns, 0)
+    if layout.scores:
+        names = layout.score_names if layout.scores[1:] else [layout.value_column]
+        return {name: f"{it.score_range[0]:.17g}" for name, it in zip(names, layout.scores, strict=True)}
     if layout.expects == "probabilities":
         return dict.fromkeys(classes, 1 / len(classes))
     low, high = layout.limits or (0, 0)
-    values = {"class": classes[0], "ranking": 0.5, "number": min(max(0, low), high), "score": 0}
-    return {value_column(layout): values[layout.expects]}
+    values = {"class": classes[0], "ranking": 0.5, "number": min(max(0, low), high)}
+    return {layout.value_column: values[layout.expects]}
 
 
 def _scores(place: Place | None) -> Sequence[object]:

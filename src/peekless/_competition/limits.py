@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from peekless._competition import clock, store
+from peekless._competition import clock
 from peekless._competition.members import Member
 from peekless._competition.rules import HouseRules, Phase, house_rules
-from peekless._competition.runs.store import unanswered
 from peekless._errors import BudgetExhausted, ClosedError
+from peekless._holdout.requests import DevRequest
+from peekless._holdout.store import members, queue
 from peekless._holdout.store.vault import Vault
 from peekless._shared.text import counted
 
@@ -38,7 +39,7 @@ class Allowance:
 
 def kept_entries(vault: Vault, team: str) -> int:
     """A run's entry is used when it is answered, and is kept for it until then."""
-    return sum(row.team == team for row in unanswered(vault))
+    return sum(run.team == team and run.kind != DevRequest.NAME for run in queue.pending(vault))
 
 
 def allowance(vault: Vault, rules: HouseRules, team: str, kept: int = 0) -> Allowance:
@@ -123,7 +124,7 @@ def check_limits(vault: Vault, team: str, entries: int, arrived: datetime) -> No
 def check_refusals(vault: Vault, member: Member) -> None:
     rules = house_rules(vault)
     since = clock.stamp(clock.now() - _REFUSAL_WINDOW)
-    if not (oldest := store.nth_latest_refusal(vault, member, rules.refusal_limit, since)):
+    if not (oldest := members.nth_latest_refusal(vault, member, rules.refusal_limit, since)):
         return
     lifts = datetime.fromisoformat(oldest) + _REFUSAL_WINDOW
     message = (
@@ -148,7 +149,7 @@ def count_refusal(vault: Vault, member: Member) -> None:
     with vault.database.writing():
         check_refusals(vault, member)
         moment = clock.now()
-        store.add_refusal(vault, member, clock.stamp(moment), clock.stamp(moment - _REFUSAL_WINDOW))
+        members.add_refusal(vault, member, clock.stamp(moment), clock.stamp(moment - _REFUSAL_WINDOW))
 
 
 def _past(which: str, limit: int | None, entries: int, left: int) -> str:

@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 
-from peekless._competition import store
-from peekless._competition.store import Member as Member
-from peekless._competition.store import Role
 from peekless._errors import AccessDenied, InputError
 from peekless._holdout.mechanisms.account import HOST, OWNER
-from peekless._holdout.store import hosting
+from peekless._holdout.store import members as store
+from peekless._holdout.store.hosting import taken_places
+from peekless._holdout.store.members import Member as Member
+from peekless._holdout.store.members import Role
 from peekless._holdout.store.vault import Vault
 from peekless._shared.checks import label
 from peekless._shared.text import counted, quoted, visible
@@ -27,8 +27,8 @@ def members(vault: Vault) -> list[Member]:
 def authenticate(vault: Vault, token: str | None) -> Member:
     if not token or not token.strip():
         raise AccessDenied(
-            "This needs a token. Pass --token, or set PEEKLESS_TOKEN; the host gives them out. Over HTTP, send "
-            "the header `Authorization: Bearer TOKEN`."
+            "This needs a token, which the host gives out. Set PEEKLESS_TOKEN to it, or over plain HTTP send the "
+            "header `Authorization: Bearer TOKEN`."
         )
     if member := store.member_with_hash(vault, _hashed(token.strip())):
         return member
@@ -46,7 +46,7 @@ def add_member(vault: Vault, name: str, role: Role = "team") -> tuple[Member, st
                 "`peekless team replace`."
             )
         added = _insert(vault, name, role)
-        _hold_places(vault)
+        _check_places(vault)
     return added
 
 
@@ -58,7 +58,7 @@ def add_teams(vault: Vault, names: Iterable[str]) -> dict[str, str]:
             if (looks := _looks(name)) not in known:
                 known[looks], token = _insert(vault, name, "team")
                 tokens[known[looks].name] = token
-        _hold_places(vault)
+        _check_places(vault)
     return tokens
 
 
@@ -67,16 +67,14 @@ def replace_token(vault: Vault, name: str) -> tuple[Member, str]:
     token = _new_token()
     with vault.database.writing():
         member = _set_hash(vault, name, _hashed(token))
-        _hold_places(vault)
+        _check_places(vault)
     return member, token
 
 
 def revoke_token(vault: Vault, name: str) -> Member:
     """The member's entries, bits and place in the standings remain."""
     with vault.database.writing():
-        member = _set_hash(vault, name, None)
-        _hold_places(vault)
-    return member
+        return _set_hash(vault, name, None)
 
 
 def shown_name(what: str, name: str) -> str:
@@ -101,19 +99,17 @@ def _set_hash(vault: Vault, name: str, token_hash: str | None) -> Member:
     return replace(member, revoked=token_hash is None)
 
 
-def _hold_places(vault: Vault) -> None:
-    """Keep a share of the holdout's confidence for every token, so that none is ever turned away."""
-    places = vault.settings.teams
-    if places is None:
+def _check_places(vault: Vault) -> None:
+    """No token is given out that could be turned away for want of a place."""
+    if (places := vault.settings.teams) is None:
         return
-    taken = {member.account for member in members(vault) if not member.revoked} | vault.askers()
+    taken = taken_places(vault)
     if len(taken) > places:
-        host = " The host's own questions and the CI tokens share one of them." if OWNER in taken else ""
+        host = " The host's own questions and tokens share one of them." if OWNER in taken else ""
         raise InputError(
             f"This vault was made for {counted(places, 'team')}, and that would take {len(taken):,} places.{host} "
             "Nothing was changed. Revoke a team that has not submitted, or make a vault with a greater --teams."
         )
-    hosting.hold_places(vault, taken)
 
 
 def _checked_name(name: str) -> str:

@@ -1,43 +1,29 @@
-"""Reads the teams' names from a host's list or spreadsheet."""
+"""Reads the teams' names from a host's list or spreadsheet: the column `team`, the only one, or one that is named."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from peekless._errors import InputError
 from peekless._shared.text import counted, quoted
-from peekless._tables.columns.cells import as_text
-from peekless._tables.columns.classes import folded
 from peekless._tables.faults import examples
 from peekless._tables.formats.files import File, Upload, open_file
-from peekless._tables.layout import Layout
-from peekless._tables.notices import kept_warnings, warn
-from peekless._tables.sources import with_table
-from peekless._tables.table import Table
+from peekless._tables.sources import text_columns
 
 MAX_ROSTER_BYTES = 10_000_000
 
-# These match a column's name as lower-case words. "Dream Team" and "Team leader" are not names of teams' columns.
-_KIND = "((project|lab|study|work|working|competition|assigned|student|final|course|class) ?)?"
-_TEAM = re.compile(_KIND + "(team|group)s?( ?(name|names|id|number|no|nr|code))?")
-_NAME = re.compile(
-    "((full|first|last|given|family|sur|fore|student|participant|display|name|and) ?)*names?"
-    "|(student|participant|member)s?"
+_TEAM = re.compile(r"teams?( ?names?)?")
+# A lone column's first line is its header if it is made of these words. Any other could be a team's name.
+_HEADER = re.compile(
+    r"((team|group|project|student|user|first|last|full|sur|name|e ?mail|address|id|number)s? ?)+"
 )
-_CONTACT = re.compile(
-    r"((student|participant|user|github|school|university|contact|login|sis) ?)?"
-    r"(e ?mails?( ?address(es)?)?|mail|id|number|login|user ?names?|handle|net ?id)"
-)
-# A title above the header is passed over by looking for one of these.
-_ENDINGS = ("", " name", "_name", "name", "s", " id", "_id", " number")
-_USUAL_NAMES = (*(unit + ending for ending in _ENDINGS for unit in ("team", "group")), "name", "email")
-# These match a folded cell. The second kind could also be a team's own choice of name.
-_NO_TEAM = re.compile(r"#?n/a|[-–—]*|\?")
-_PERHAPS_NO_TEAM = re.compile(r"n\.?a\.?|nan|null|none|tb[acd]|unassigned|no (team|group)")
+_PEOPLE = re.compile(r"((student|user|first|last|full|sur|name)s? ?)*")
+_NO_TEAM = re.compile(r"#?n/a|n\.?a\.?|nan|null|none|tb[acd]|unassigned|no (team|group)|[-–—?]*")
+# What starts the rows that a Canvas gradebook has between its header and its students.
+_GRADEBOOK_ROWS = ("", "points possible")
+
+_Column = tuple[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -48,133 +34,85 @@ class Roster:
     column: str | None
 
 
-def roster_in(path: Path, column: str | None = None) -> Roster:
-    """The teams in a file, which may have a row for each student. Asks for `column` where it is in doubt."""
+def roster_in(path: Path, column: str | None = None, *, has_header: bool = True) -> Roster:
+    """The teams in a file, which may have a row for each student."""
     file = open_file(path)
-    with kept_warnings() as told:
-        columns = _columns(Upload(file.name, file.data, MAX_ROSTER_BYTES), column)
-    for message in dict.fromkeys(told):
-        warn(message)
-    if len(columns) == 1 and column is None:
-        name, teams = _with_header(file, *columns[0])
+    columns = text_columns(Upload(file.name, file.data, MAX_ROSTER_BYTES), column or "team")
+    if has_header:
+        name, cells = _team_column(file, columns, column)
+    elif len(columns) == 1 and column is None:
+        name, cells = "", [columns[0][0], *columns[0][1]]
     else:
-        name, teams = _team_column(file, columns, column)
+        raise file.refusal("needs a header. --no-header is for a plain list of names, without --column.")
+    left_out = _gradebook_rows(file, columns)
+    teams = {row: cell.strip() for row, cell in enumerate(cells, 1) if row not in left_out}
     if not teams:
         raise file.refusal("names no team. Give one on each row.")
-    if blank := [f"{row:,}" for row, team in enumerate(teams, 1) if _NO_TEAM.fullmatch(folded(team))]:
+    if blank := [f"{row:,}" for row, team in teams.items() if _NO_TEAM.fullmatch(team.casefold())]:
         raise file.refusal(
-            f"has {counted(len(blank), 'row')} with no team (row {examples(blank, str)} below the header). "
-            "Fill those in, or take them out."
+            f"has {counted(len(blank), 'row')} with no team (row {examples(blank, str)} below the header). Fill "
+            "those in, or take them out. If that is a team's real name, add it with `peekless team add`."
         )
-    _refuse_near_twins(file, teams)
-    _warn_of_doubts(name, teams)
-    return Roster(list(dict.fromkeys(teams)), name or None)
-
-
-def _warn_of_doubts(column: str, teams: list[str]) -> None:
-    if unsure := [team for team in dict.fromkeys(teams) if _PERHAPS_NO_TEAM.fullmatch(folded(team))]:
-        warn(
-            f"Is {examples(unsure)} a team's name? It was read as one, shared by every row that has it. If it "
-            "stands for no team, end its token with `peekless team revoke`, and give those rows their teams."
-        )
-    rows = Counter(map(folded, teams))
-    repeated = list({folded(team): team for team in teams if rows[folded(team)] > 1}.values())
-    if repeated and (not column or _is(_NAME, column)):
-        warn(
-            f"Rows with the same name were read as one team ({examples(repeated)}). Are they different people? "
-            "Then tell them apart in the roster, and import it again."
-        )
-
-
-def _refuse_near_twins(file: File, teams: list[str]) -> None:
-    """Names that differ only in case are one team. With a stray full stop or wide letters, that is in doubt."""
-    first: dict[str, str] = {}
-    for team in teams:
-        twin = first.setdefault(folded(unicodedata.normalize("NFKC", team)).rstrip("."), team)
-        if folded(twin).split() != folded(team).split():
-            raise file.refusal(
-                f"has both {quoted(twin)} and {quoted(team)}. Spell them alike if they are one team, or rename one."
-            )
-
-
-_Column = tuple[str, list[str]]
-
-
-def _columns(source: Upload, column: str | None) -> list[_Column]:
-    """The table is read once for each name that it may hold, since that name is how its header is found."""
-    for wanted in _USUAL_NAMES if column is None else [column]:
-        with suppress(InputError):
-            columns = with_table(_texts, source, Layout("class", id_column=wanted), "items")
-            if any(folded(name) == folded(wanted) for name, _ in columns):
-                return columns
-    try:
-        return with_table(_texts, source, Layout("class"), "items")
-    except InputError as error:
-        # Read as labels, a lone column keeps a first line that is in doubt, which may be a roster's header.
-        with suppress(InputError):
-            match with_table(_texts, source, Layout("class"), "labels"):
-                case [("", [first, *others])] if _is_header(first):
-                    return [(first, others)]
-        raise InputError(
-            f"{error}\nA roster's header is 'team', or the name that you give with --column."
-        ) from None
-
-
-def _texts(read: Callable[[], Table]) -> list[_Column]:
-    table = read()
-    columns: list[_Column] = [("" if table.is_bare else name, []) for name in table.names]
-    for part in table.parts(range(len(columns))):
-        for (_, texts), cells in zip(columns, part, strict=True):
-            texts += as_text(cells).to_list()
-    return columns
-
-
-def _is(pattern: re.Pattern[str], name: str) -> bool:
-    return pattern.fullmatch(" ".join(re.findall(r"[^\W_]+", folded(name)))) is not None
-
-
-def _is_header(cell: str) -> bool:
-    return any(_is(pattern, cell) for pattern in (_TEAM, _NAME, _CONTACT))
-
-
-def _with_header(file: File, name: str, cells: list[str]) -> _Column:
-    """A list of one column, whose first line may be its header."""
-    if name or not cells:
-        return name, cells
-    first, *others = cells
-    if _is_header(first):
-        return first, others
-    if others and "@" not in first and all("@" in cell for cell in others):
-        raise file.refusal(
-            f"starts with {quoted(first)}, which could be a header or a team. If it is the header, give it "
-            "with --column. If not, add the header 'team' above it."
-        )
-    return name, cells
+    _refuse_twins(file, list(teams.values()), are_people=bool(_PEOPLE.fullmatch(_words(name))))
+    return Roster(list(dict.fromkeys(teams.values())), name or None)
 
 
 def _team_column(file: File, columns: list[_Column], column: str | None) -> _Column:
-    named = [(name, cells) for name, cells in columns if name]
     if column is not None:
-        found = [it for it in named if folded(it[0]) == folded(column)]
+        found = [it for it in columns if it[0].strip().casefold() == column.strip().casefold()]
+    elif len(columns) > 1:
+        found = [it for it in columns if _TEAM.fullmatch(_words(it[0]))]
+    elif _HEADER.fullmatch(_words(columns[0][0])):
+        found = columns
     else:
-        found = [it for it in named if _is(_TEAM, it[0])]
-        found = [it for it in found if "team" in folded(it[0])] or found
-        # A team's name and its number are the same teams.
-        if len({_grouping(cells) for _, cells in found}) == 1:
-            found = [min(found, key=lambda it: all(map(str.isdigit, it[1])))]
-        # Each name is a team only if no other column could group them, or tell two of one name apart.
-        others = [it for it in named if not _is(_CONTACT, it[0])]
-        if not found and len(others) == 1 and _is(_NAME, others[0][0]):
-            found = others if len(set(map(folded, others[0][1]))) == len(others[0][1]) else []
+        first = quoted(columns[0][0])
+        raise file.refusal(
+            f"starts with {first}, which could be a header or a team. If it is the header, give --column {first}. "
+            "If it is a team, give --no-header."
+        )
     if len(found) == 1:
         return found[0]
     fault = "several columns that could be meant" if found else f"no column {quoted(column or 'team')}"
     raise file.refusal(
-        f"has {fault}. Its columns are {examples([name for name, _ in named], most=12)}. Name the one that holds "
-        "the teams with --column."
+        f"has {fault}. Its columns are {examples([name for name, _ in columns], most=12)}. Name the one that "
+        "holds the teams with --column."
     )
 
 
-def _grouping(cells: list[str]) -> tuple[int, ...]:
-    first_row: dict[str, int] = {}
-    return tuple(first_row.setdefault(cell, row) for row, cell in enumerate(cells))
+def _gradebook_rows(file: File, columns: list[_Column]) -> set[int]:
+    """A row is no student if it lacks two of the columns that tell the students apart, such as an id and a login."""
+    lacked: dict[int, list[str]] = {}
+    for name, cells in columns:
+        filled = [cell for cell in cells if cell.strip()]
+        if len(set(filled)) == len(filled) >= len(cells) / 2:
+            for row in (row for row, cell in enumerate(cells, 1) if not cell.strip()):
+                lacked.setdefault(row, []).append(name)
+    starts = dict(enumerate((cell.strip() for cell in columns[0][1]), 1))
+    odd = {row for row, names in lacked.items() if len(names) > 1}
+    if row := min((it for it in odd if starts[it].casefold() not in _GRADEBOOK_ROWS), default=None):
+        raise file.refusal(
+            f"has a row that may be no student: row {row:,} below the header, {quoted(starts[row])}, has nothing "
+            f"under {examples(lacked[row])}. Take it out, or fill those in."
+        )
+    return odd | {row for row in lacked if starts[row].casefold() == _GRADEBOOK_ROWS[1]}
+
+
+def _refuse_twins(file: File, teams: list[str], are_people: bool) -> None:
+    """Names that differ only in case are one team. Two people of one name, or a stray full stop, leave a doubt."""
+    first: dict[str, str] = {}
+    for team in teams:
+        twin = first.setdefault(unicodedata.normalize("NFKC", team).casefold().rstrip("."), team)
+        if unicodedata.normalize("NFC", twin).casefold() != unicodedata.normalize("NFC", team).casefold():
+            raise file.refusal(
+                f"has both {quoted(twin)} and {quoted(team)}. Spell them alike if they are one team, or rename one."
+            )
+    rows = Counter(team.casefold() for team in teams)
+    if are_people and (twice := [team for team in teams if rows[team.casefold()] > 1]):
+        raise file.refusal(
+            f"has {quoted(twice[0])} on several rows, which would share one token. If they are different people, "
+            "tell them apart. If the rows hold teams, head the column 'team'."
+        )
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name.casefold()))

@@ -1,13 +1,17 @@
 """The host's rules: dates, limits, and who may see and ask what. All of them are public."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, tzinfo
 from typing import Any, Literal
 
-from peekless._competition import clock, store
-from peekless._competition.members import shown_name
+import msgspec
+
+from peekless._competition import clock
+from peekless._competition.members import Member, shown_name
 from peekless._errors import InputError
-from peekless._holdout.store import hosting
+from peekless._holdout.store import entries
+from peekless._holdout.store.members import roles
 from peekless._holdout.store.vault import Vault
 from peekless._shared.checks import count
 from peekless._tables.formats.files import MAX_BYTES
@@ -51,37 +55,44 @@ class HouseRules:
         return "open"
 
 
-def house_rules(vault: Vault) -> HouseRules:
-    """A vault with no rule set is no competition but a shared holdout, where teams may ask everything."""
-    return _stored(vault) or HouseRules(team_gates=True, team_questions=True, open_dev=True)
+def house_rules(vault: Vault, member: Member | None = None) -> HouseRules:
+    """The rules, as they bind `member`. A vault with none set is a shared holdout, whose teams may ask everything."""
+    stored, role = _stored(vault), member.role if member else "team"
+    rules = stored or _unset(vault)
+    if role == "host" or (role == "team" and stored is None):
+        return replace(rules, team_gates=True, team_questions=True, open_dev=True)
+    return rules
 
 
 def change_rules(vault: Vault, **changes: Any) -> HouseRules:
     """Set some rules and keep the rest. `opens` and `deadline` are as a person types them."""
     with vault.database.writing():
-        rules = replace(_stored(vault) or HouseRules(), **changes)
+        rules = replace(_stored(vault) or _unset(vault), **changes)
         times: dict[str, Any] = {
             name: clock.stamp(clock.read_time(what, changes[name], rules.zone, day_means_its_end=at_end))
             for name, what, at_end in [("opens", "The opening", False), ("deadline", "The deadline", True)]
             if changes.get(name) is not None
         }
         rules = _checked(replace(rules, **times))
-        most_chosen = max((len(hosting.chosen_by(vault, team)) for team in vault.askers()), default=0)
+        chosen = Counter(entry.team for entry in entries.find(vault, chosen=True))
+        most_chosen = max(chosen.values(), default=0)
         if most_chosen > rules.final_entries:
             raise InputError(
                 f"A team has chosen {most_chosen} final entries already. Allow at least that many."
             )
-        store.put_rules(vault, asdict(rules))
-        hosting.put_deadline(vault, rules.deadline)
+        vault.put_fact("rules", asdict(rules))
     return rules
 
 
 def _stored(vault: Vault) -> HouseRules | None:
-    try:
-        stored = store.read_rules(vault)
-        return None if stored is None else HouseRules(**stored)
-    except (TypeError, ValueError):
-        raise vault.database.damaged("its competition's rules cannot be read") from None
+    stored = vault.fact("rules")
+    return None if stored is None else replace(msgspec.convert(stored, HouseRules))
+
+
+def _unset(vault: Vault) -> HouseRules:
+    """A server that has tokens and no team is there for gates, and shows nothing to strangers."""
+    given = roles(vault)
+    return HouseRules(private=bool(given) and "team" not in given)
 
 
 def _checked(rules: HouseRules) -> HouseRules:

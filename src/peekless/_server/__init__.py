@@ -1,1 +1,1 @@
-"""A holdout over HTTP: a JSON API and pages. It can ask and show; administration stays on the vault's machine."""
+"""A holdout over HTTP: a JSON API and pages. Rules, rows and the reveal stay on the vault's machine."""

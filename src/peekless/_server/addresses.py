@@ -1,5 +1,6 @@
-"""Lets every route answer HEAD, and an address that ends in a slash."""
+"""Lets every route answer HEAD, and an address with a slash too many."""
 
+import re
 from urllib.parse import quote
 
 from starlette.responses import RedirectResponse
@@ -15,7 +16,9 @@ class LenientAddresses:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app, path = self._app, scope["path"]
         bare = path.rstrip("/") or path
-        if bare != path and not bare.startswith(_FOR_PROGRAMS):
+        if (single := re.sub("//+", "/", bare)).startswith(_FOR_PROGRAMS):
+            bare = single  # As from "$URL/api/..." where the URL was copied with its final slash.
+        elif bare != path:
             # A page's links are relative, so the browser must move. So is this one, to keep a proxy's prefix.
             place = "../" * (len(path) - len(bare)) + quote(bare.rpartition("/")[2])
             query = scope["query_string"].decode("latin-1")

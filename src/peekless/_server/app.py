@@ -1,6 +1,7 @@
 """Puts the routes, the headers and the error handling together."""
 
 from dataclasses import asdict
+from functools import cache, partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,9 +11,10 @@ from starlette.requests import ClientDisconnect
 
 from peekless._errors import PeeklessError
 from peekless._holdout.holdout import Holdout
-from peekless._server import api, pages, runs
+from peekless._server import api, pages, questions
 from peekless._server.addresses import LenientAddresses
 from peekless._server.browser import SafetyHeaders
+from peekless._server.descriptions import described
 from peekless._server.failures import failure_of
 from peekless._server.rendering import failure_page, render
 from peekless._server.site import open_site
@@ -24,8 +26,9 @@ def make_app(holdout: Holdout) -> FastAPI:
     app.state.site = open_site(holdout)
     app.get("/health")(health)
     app.include_router(api.router)
-    app.include_router(runs.router)
+    app.include_router(questions.router)
     app.include_router(pages.router)
+    app.openapi = cache(partial(described, app.openapi))  # type: ignore[method-assign]
     app.add_middleware(LenientAddresses)
     app.add_middleware(SafetyHeaders)
     for kind in (PeeklessError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
@@ -46,9 +49,7 @@ def _respond(request: Request, error: Exception) -> Response:
         return render(
             request.app.state.site, None, "sign_in.html", failure, rejected=request.method == "POST"
         )
-    if failure.status == 405 and request.method in (
-        "GET",
-        "HEAD",
-    ):  # A refused form leaves its address in the bar.
+    # A refused form leaves its address in the bar.
+    if failure.status == 405 and request.method in ("GET", "HEAD"):
         return RedirectResponse("team", 303)
     return failure_page(failure, request.url.path)

@@ -10,19 +10,20 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from peekless._competition.asking import Forbidden, check_role
+from peekless._competition.access import Forbidden, check_role
 from peekless._competition.members import Member, authenticate
 from peekless._competition.rules import house_rules
 from peekless._errors import AccessDenied
 from peekless._report.html.environment import STYLE_SOURCE
+from peekless._server.rendering import SITE_STYLE_SOURCE
 from peekless._server.site import Site
 
 _COOKIE = "peekless_token"
 _SIGNED_IN_SECONDS = 30 * 24 * 3600
 _MOST_COOKIES = 200
 _HEADERS = {
-    "Content-Security-Policy": f"default-src 'none'; style-src {STYLE_SOURCE}; img-src data:; "
-    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": f"default-src 'none'; style-src {STYLE_SOURCE} {SITE_STYLE_SOURCE}; "
+    "img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
     # Under "no-referrer", browsers would hide the origin of this site's own forms.
     "Referrer-Policy": "same-origin",

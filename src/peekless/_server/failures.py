@@ -9,10 +9,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from peekless._competition import clock
-from peekless._competition.asking import Forbidden
+from peekless._competition.access import Forbidden
 from peekless._competition.limits import LimitReached
 from peekless._errors import AccessDenied, BudgetExhausted, ClosedError, InputError, StorageError
-from peekless._server.bodies import TooLarge, refusal_of
+from peekless._server.bodies import TooLarge
+from peekless._server.forms import refusal_of
 
 # The more particular kinds come first. A client sees only the public name.
 _STATUSES: list[tuple[type[Exception], int, type[Exception]]] = [

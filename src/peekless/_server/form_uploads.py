@@ -4,14 +4,16 @@ import hashlib
 import threading
 from dataclasses import dataclass, replace
 
-from peekless._competition import asking, clock
-from peekless._competition.asking import Delivery
+from peekless._competition import clock
+from peekless._competition.asking import Sender, ask
 from peekless._competition.limits import count_refusal
-from peekless._competition.members import Member, shown_name
-from peekless._competition.team_view import number_of_request
+from peekless._competition.members import Member
+from peekless._competition.team_view import submission
 from peekless._errors import InputError
+from peekless._holdout.requests import SubmitRequest
 from peekless._holdout.service import Service
-from peekless._tables.formats.files import ColumnRead
+from peekless._server.forms import Form
+from peekless._tables.formats.files import ColumnRead, Upload
 from peekless._tables.notices import kept_warnings
 
 # Past this, the files that have waited longest for an answer are let go.
@@ -32,11 +34,9 @@ class Scored:
 
 
 @dataclass(frozen=True, repr=False)
-class _Request:
-    key: str
-    delivery: Delivery
-    name: str
-    guess: float | None
+class _Held:
+    sender: Sender
+    request: SubmitRequest
 
 
 class FormUploads:
@@ -45,41 +45,33 @@ class FormUploads:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._lock = threading.Lock()
-        self._held: dict[int, _Request] = {}
+        self._held: dict[int, _Held] = {}
         self._warnings: dict[int, tuple[int, list[str]]] = {}
 
-    def send(self, delivery: Delivery, name: str, guess: float | None) -> Scored:
-        """The key covers the form's nonce and all that it holds.
-
-        So a double click is one entry, and another file sent from the same page is another.
-        """
-        if len(delivery.files) != 1:
-            raise InputError("Choose one file. To send several as a batch, use `peekless submit`.")
-        (file,) = delivery.files
-        name = shown_name("The entry's name", name.strip()) if name.strip() else file.name[:255]
-        form = repr((delivery.key, delivery.choose, name, guess, file.name))
-        request = _Request(hashlib.sha256(form.encode() + file.data).hexdigest(), delivery, name, guess)
+    def send(self, sender: Sender, request: SubmitRequest) -> Scored:
+        """`request` has the key that `form_key` gives."""
+        file: Upload = request.source
 
         def ask_first(column: ColumnRead) -> None:
-            if not column.is_usual:
+            if not column.is_usual and request.column is None:
                 # Reading it took as long as a refusal does, and used no entry.
-                count_refusal(self._service.vault, delivery.member)
-                self._hold(request)
-                raise UnusualColumn(request.key, file.name, column)
+                count_refusal(self._service.vault, sender.member)
+                self._hold(_Held(sender, request))
+                raise UnusualColumn(str(request.key), file.name, column)
 
-        return self._score(request, replace(delivery, files=[replace(file, on_column=ask_first)]))
+        return self._score(sender, replace(request, predictions=replace(file, on_column=ask_first)))
 
     def confirm(self, member: Member, key: str) -> Scored:
         """Score the held file. It counts as arriving now, so holding it is no way past the deadline."""
-        request = self._held.get(member.id)
-        if request is not None and request.key == key:
-            scored = self._score(request, replace(request.delivery, arrived=clock.now()))
+        held = self._held.get(member.id)
+        if held is not None and held.request.key == key:
+            scored = self._score(replace(held.sender, arrived=clock.now()), held.request)
             with self._lock:
-                if self._held.get(member.id) is request:
+                if self._held.get(member.id) is held:
                     del self._held[member.id]
             return scored
-        if number := number_of_request(self._service, member.name, key):
-            return Scored(number, replayed=True)
+        if event := submission(self._service.vault, member, key=key):
+            return Scored(event.number, replayed=True)
         raise InputError("The server no longer holds that file. Choose it again.")
 
     def warnings(self, member: Member, number: int | None) -> list[str]:
@@ -87,25 +79,33 @@ class FormUploads:
         latest, remarks = self._warnings.get(member.id, (0, []))
         return remarks if latest == number else []
 
-    def _score(self, request: _Request, delivery: Delivery) -> Scored:
-        member = delivery.member
+    def _score(self, sender: Sender, request: SubmitRequest) -> Scored:
         with kept_warnings() as remarks:
-            answer = asking.submit(
-                self._service, replace(delivery, key=request.key), [request.name], request.guess
-            )
-        number = number_of_request(self._service, member.name, request.key)
-        assert number is not None
+            answer = ask(self._service, sender, request)
+        event = submission(self._service.vault, sender.member, key=request.key)
+        assert event is not None
         if not answer.replayed:
-            self._warnings[member.id] = number, remarks
-        return Scored(number, answer.replayed)
+            self._warnings[sender.member.id] = event.number, remarks
+        return Scored(event.number, answer.replayed)
 
-    def _hold(self, request: _Request) -> None:
-        held, member = self._held, request.delivery.member
+    def _hold(self, new: _Held) -> None:
+        held, member = self._held, new.sender.member
         with self._lock:
             held.pop(member.id, None)
-            held[member.id] = request
+            held[member.id] = new
             while (
-                len(held) > 1
-                and sum(len(it.delivery.files[0].data) for it in held.values()) > MOST_HELD_BYTES
+                len(held) > 1 and sum(len(it.request.source.data) for it in held.values()) > MOST_HELD_BYTES
             ):
                 del held[next(iter(held))]
+
+
+def form_key(form: Form) -> str:
+    """A request key that covers the form's nonce and all that it holds.
+
+    So a double click is one entry, and another file sent from the same page is another.
+    """
+    files = [file for parts in form.files.values() for file in parts]
+    if len(files) > 1:
+        raise InputError("Choose one file. To send several as a batch, use `peekless submit`.")
+    typed = repr((sorted(form.fields.items()), [file.name for file in files])).encode(errors="replace")
+    return hashlib.sha256(typed + b"".join(file.data for file in files)).hexdigest()

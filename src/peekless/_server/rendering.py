@@ -1,9 +1,12 @@
 """Fills the templates. Every page is at the top level and links relatively, so a proxy may add a prefix."""
 
+import base64
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from importlib.resources import files
 from typing import Any
 
 from fastapi.responses import HTMLResponse
@@ -12,9 +15,12 @@ from markupsafe import Markup
 from peekless._competition import clock, views
 from peekless._competition.exports import sample_columns
 from peekless._competition.members import Member
+from peekless._competition.progress import Advance, team_advances
 from peekless._competition.rules import house_rules
-from peekless._competition.views import About, Advance, Board, Place
+from peekless._competition.runs.launching import wake
+from peekless._competition.views import About, Board, Place
 from peekless._holdout.mechanisms.account import HOST
+from peekless._holdout.mechanisms.ladder import Submit
 from peekless._report.html.chart import Line, Point, step_chart
 from peekless._report.html.environment import environment
 from peekless._report.standings import telling_step
@@ -22,6 +28,8 @@ from peekless._server.failures import Failure
 from peekless._server.site import Site
 
 BOARD_PAGE = 100
+_SITE_STYLE = Markup(files("peekless._server").joinpath("templates/site.css").read_text(encoding="utf-8"))
+SITE_STYLE_SOURCE = f"'sha256-{base64.b64encode(hashlib.sha256(_SITE_STYLE.encode()).digest()).decode()}'"
 _templates = environment("peekless._server")
 
 
@@ -41,6 +49,7 @@ def render(
     html = _templates.get_template(name).render(
         title="peekless" if rules.private and member is None else rules.title,
         member=member,
+        site_style=_SITE_STYLE,
         self_reported=views.SELF_REPORTED,
         refusal=failure and failure.refusal.message,
         local=partial(clock.shown, zone=rules.zone),
@@ -65,8 +74,11 @@ def docs_page(site: Site, member: Member | None, openapi: Mapping[str, Any]) -> 
 
 
 def board_page(site: Site, member: Member | None, page: int) -> HTMLResponse:
+    wake(site.vault)
     waiting, board = views.waiting_entries(site.vault), views.current_board(site.service)
-    about = terms_near(site, min((place.score for place in board.holdout if place.rank), default=None))
+    about = terms_near(
+        site, member, min((place.score for place in board.holdout if place.rank), default=None)
+    )
     teams = [*(place.team for place in board.holdout if place.team != HOST), *board.without_entry]
     holdout, final = (_listed(places or (), teams) for places in (board.holdout, board.final))
     pages = max(1, -(-len(holdout) // BOARD_PAGE))
@@ -79,7 +91,7 @@ def board_page(site: Site, member: Member | None, page: int) -> HTMLResponse:
         "board.html",
         about=about,
         board=board,
-        waiting=waiting,
+        waiting=len(waiting),
         holdout=_rows(holdout[shown]),
         final=board.final and _rows(final[shown]),
         final_step=final_step(board, about),
@@ -93,9 +105,9 @@ def board_page(site: Site, member: Member | None, page: int) -> HTMLResponse:
     )
 
 
-def terms_near(site: Site, loss: float | None) -> About:
+def terms_near(site: Site, member: Member | None, loss: float | None) -> About:
     """The terms to word a page by. Where steps shrink with the loss, their `step` is about the one at this loss."""
-    about = views.about(site.service)
+    about = views.about(site.service, member)
     if loss is None or about.spacing == "even":
         return about
     return replace(about, step=float(f"{site.service.scoring.grid.step_at(loss):.0e}"))
@@ -131,10 +143,11 @@ def _rows(listed: Sequence[tuple[str, Place | None]]) -> list[_Row]:
 def _chart(site: Site, about: About, team: str | None) -> Markup:
     rules, lines = about.rules, [_line("Top of the board", site.progress.advances())]
     if team is not None:
-        lines.append(_line("Your team", views.team_advances(site.vault, team)))
+        lines.append(_line("Your team", team_advances(site.vault, team)))
+    latest = [] if about.phase == "open" else site.vault.events(kind=Submit.TAG, last=1)
     return step_chart(
         lines,
-        end=(clock.now() if about.phase == "open" else views.last_entry_time(site.service)).timestamp(),
+        end=(datetime.fromisoformat(latest[0].time) if latest else clock.now()).timestamp(),
         x_label=f"Time ({rules.time_zone})",
         description="The best score over time, with the interval for its true score",
         x_axis="time",

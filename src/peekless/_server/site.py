@@ -1,17 +1,16 @@
 """What a running server holds, and who is calling it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import CapacityLimiter
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from peekless._competition.asking import check_role
+from peekless._competition.access import check_role
 from peekless._competition.exports import sample_csv
 from peekless._competition.members import Member, authenticate
+from peekless._competition.progress import Progress
 from peekless._competition.rules import house_rules
-from peekless._competition.store import with_tables
-from peekless._competition.views import Progress
 from peekless._holdout.holdout import Holdout, service_of
 from peekless._server.form_uploads import FormUploads
 
@@ -21,19 +20,19 @@ SCORED_AT_ONCE = 4
 
 class _Site:
     def __init__(self, holdout: Holdout) -> None:
-        self.service = service_of(holdout)
+        self.holdout, self.service = holdout, service_of(holdout)
         self.service.check_metric()
-        self.vault = with_tables(self.service.vault)
+        self.vault = self.service.vault
         self.progress = Progress(self.service)
         self.form_uploads = FormUploads(self.service)
         self.turns = CapacityLimiter(SCORED_AT_ONCE)
-        self._sample = 0, b""
+        self._sample = -1, b""
 
     @property
     def sample(self) -> bytes:
-        """The sample submission, made again when rows are added."""
-        if self._sample[0] != (batches := self.service.settings.batches):
-            self._sample = batches, sample_csv(self.service)
+        """The sample submission, made again when the rows change."""
+        if self._sample[0] != (since := self.vault.period.since):
+            self._sample = since, sample_csv(self.service)
         return self._sample[1]
 
 
@@ -67,10 +66,18 @@ def check_reader(site: Site, token: Bearer) -> None:
         authenticate(site.vault, token)
 
 
-def _team(site: Site, token: Bearer) -> Member:
-    member = authenticate(site.vault, token)
-    check_role(site.vault, member, "compete")
-    return member
+def _holder(site: Site, token: Bearer) -> Member:
+    return authenticate(site.vault, token)
 
 
-Team = Annotated[Member, Depends(_team)]
+Holder = Annotated[Member, Depends(_holder)]
+
+
+def allowed_to(action: str) -> Any:
+    """The dependency that gives the token's holder, before any body is read."""
+
+    def member(site: Site, holder: Holder) -> Member:
+        check_role(site.vault, holder, action)
+        return holder
+
+    return Depends(member)

@@ -1,7 +1,8 @@
-"""A team's own page: what its last form did, where it stands, the upload form, and its entries."""
+"""A team's own page: what its last form did, where it stands, the forms, its runs and its entries."""
 
 import secrets
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from fastapi.responses import HTMLResponse
@@ -9,10 +10,10 @@ from fastapi.responses import HTMLResponse
 from peekless._competition import views
 from peekless._competition.exports import sample_columns
 from peekless._competition.members import Member
-from peekless._competition.runs.uploads import NO_UPLOADS
-from peekless._competition.team_view import team_view
+from peekless._competition.team_view import submission, team_view
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.record.events import Event
+from peekless._holdout.record.period import Period
 from peekless._report.history import event_cells
 from peekless._server.failures import Failure
 from peekless._server.form_uploads import UnusualColumn
@@ -20,10 +21,15 @@ from peekless._server.rendering import exact_step, final_step, render, terms_nea
 from peekless._server.site import Site
 from peekless._shared.text import separated
 
+_REFRESH_SECONDS = 5
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of the form that was just sent. `name`, `guess` and `choose` are what was typed into it."""
+    """What came of the form that was just sent. `typed` is what it held.
+
+    A page that `is_still` does not reload itself while a run waits, since that would empty its form.
+    """
 
     form: Literal["upload", "choice"] | None = None
     failure: Failure | None = None
@@ -31,9 +37,9 @@ class Outcome:
     scored: int | None = None
     replayed: bool = False
     saved: bool | None = None
-    name: str = ""
-    guess: float | None = None
-    choose: str = ""
+    run: int | None = None
+    is_still: bool = False
+    typed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,13 +49,17 @@ class _Row:
     answer: str
     claim: str
     dev_score: float | None
+    rows: str
 
 
 def team_page(site: Site, member: Member, outcome: Outcome, before: int | None = None) -> HTMLResponse:
-    waiting = views.waiting_entries(site.vault)
-    view = team_view(site.service, member.name, before, outcome.scored)
-    about = terms_near(site, view.place.score if view.place else None)
-    rows = [_row(event, about) for event in reversed(view.record.history)]
+    view, period = team_view(site.service, member, before), site.vault.period
+    about = terms_near(site, member, view.place.score if view.place else None)
+    rows = [_row(event, about, period) for event in reversed(view.record.history)]
+    run = next((it for it in view.runs if it.run.number == outcome.run), None)
+    scored = outcome.scored or (run and run.run.event)
+    is_waiting = any(it.run.state not in ("answered", "refused") for it in view.runs)
+    dev_scores = [it.dev_score for it in (*rows, *view.runs) if it.dev_score is not None]
     listed = {row.event.number for row in rows}
     return render(
         site,
@@ -58,26 +68,34 @@ def team_page(site: Site, member: Member, outcome: Outcome, before: int | None =
         outcome.failure,
         about=about,
         view=view,
-        waiting=waiting,
+        sent=run,
+        scored=submission(site.vault, member, number=scored) if scored else None,
+        refresh=_REFRESH_SECONDS if is_waiting and not outcome.is_still else None,
+        is_waiting=is_waiting,
+        failed={event.number for event in view.record.history if event.answer.get("failed")},
         outcome=outcome,
         warnings=site.form_uploads.warnings(member, outcome.scored),
         rows=rows,
-        no_uploads=NO_UPLOADS,
         columns=sample_columns(about.layout),
         final_step=final_step(view.board, about),
-        dev_step=exact_step([row.dev_score for row in rows if row.dev_score is not None], about),
-        chosen_elsewhere=[number for number in view.choice if number not in listed],
+        dev_step=exact_step(dev_scores, about),
+        chosen_elsewhere=[
+            number for number in view.finals if number in view.record.chosen and number not in listed
+        ],
         before=before,
         nonce=secrets.token_hex(16),
     )
 
 
-def _row(event: Event, about: views.About) -> _Row:
+def _row(event: Event, about: views.About, period: Period) -> _Row:
     asked, name, verdict, claim, _ = event_cells(event, about)
     # What follows a bracket or a quote is a name that someone typed.
     figures = verdict.partition("(")[0].partition("'")[0]
     answer = separated(figures) + verdict.removeprefix(figures)
+    rows, edition = "", period.edition_of(event.number)
+    if event.number < period.settings.rows_since:
+        rows = f"edition {edition}" if edition < period.edition else "earlier rows"
     if event.kind != Submit.TAG:
-        return _Row(event, name, f"{asked}: {answer}", separated(claim), None)
+        return _Row(event, name, f"{asked}: {answer}", separated(claim), None, rows)
     answer = answer.replace("new leader", "new best", 1)
-    return _Row(event, name, answer, separated(claim), event.answer.get("dev_score"))
+    return _Row(event, name, answer, separated(claim), event.answer.get("dev_score"), rows)

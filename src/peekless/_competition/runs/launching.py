@@ -4,8 +4,8 @@ import subprocess
 import sys
 import threading
 
-from peekless._competition.runs import store
 from peekless._errors import StorageError
+from peekless._holdout.store import queue
 from peekless._holdout.store.vault import Vault
 
 
@@ -14,9 +14,9 @@ def wake(vault: Vault) -> None:
 
     The worker inherits a lock on a file, which the operating system frees however it ends.
     """
-    if vault.folder is None or not store.pending(vault):
+    if vault.folder is None or not queue.pending(vault):
         return
-    import fcntl  # Absent on Windows, where no harness can be registered.
+    import fcntl  # Only POSIX has it, and elsewhere no harness can be registered.
 
     runs = vault.folder / "runs"
     try:

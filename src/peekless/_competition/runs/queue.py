@@ -1,41 +1,36 @@
 """Takes candidates in under the competition's rules, and tells their askers how they stand."""
 
-import inspect
+import json
 import re
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import PurePath
-from typing import Any, cast
+from typing import Any
 
-from peekless._competition import clock, dev_rows, limits
-from peekless._competition.asking import Action, check_role
+import msgspec
+
+from peekless._competition import clock, limits
+from peekless._competition.access import Offer, check_role, offer, sees_dev_rows, shown_answer
 from peekless._competition.members import Member
 from peekless._competition.rules import house_rules
-from peekless._competition.runs import store
 from peekless._competition.runs.launching import wake
-from peekless._competition.runs.run import DEV, QUESTIONS, Run, checked_size
+from peekless._competition.runs.registering import needed_registration
+from peekless._competition.runs.run import Run, Running, check_candidate
 from peekless._errors import BudgetExhausted, InputError
-from peekless._holdout.harness.evaluator import Evaluator
-from peekless._holdout.harness.hosted import Candidate, Registration
-from peekless._holdout.harness.reading import Reader
-from peekless._holdout.holdout import Holdout, holdout_over
 from peekless._holdout.mechanisms.account import OWNER
-from peekless._holdout.record.codecs import CODECS
+from peekless._holdout.record.codecs import decode_answer
+from peekless._holdout.requests import DevRequest, Request, name_after
 from peekless._holdout.service import Asker, Service
 from peekless._holdout.service.dev import DevResult
-from peekless._holdout.store.vault import Vault
-from peekless._shared.checks import label
+from peekless._holdout.store import queue
+from peekless._holdout.store.queue import Queued
 from peekless._shared.text import quoted
-from peekless._tables.values import Integers, Values
 
 MOST_WAITING = 20
-_NOT_OPTIONS = ("self", "predictions", "key", "rules")
 
 
 @dataclass(frozen=True, repr=False)
-class Queue:
+class Queue(Running):
     """The host's harness, as one member may use it. With no member it is the vault's owner, who has no quota."""
 
     service: Service
@@ -43,131 +38,103 @@ class Queue:
 
     def start(
         self,
-        file: tuple[str, bytes],
-        question: str,
-        options: Mapping[str, Any],
+        request: Request,
         key: str | None = None,
         arrived: datetime | None = None,
+        name: str | None = None,
     ) -> Run:
-        """Queue a file, given as its name and content. `options` are arguments of `Holdout`'s method `question`.
+        """Queue a request whose source is a candidate file. A key that was used before gets its run again.
 
-        A key that was used before gets its run again.
+        `name` is for the list of runs, where the request has none.
         """
-        vault, arrived = self.service.vault, arrived or clock.now()
-        options = _checked_options(question, options)
-        key = None if key is None else label("A request key", key)
-        candidate = Candidate(_plain_name(file[0]), checked_size(file[1]))
-        if self.member is not None and not (question == DEV and self._sees_dev_rows()):
-            check_role(vault, self.member, cast(Action, "compete" if question == "submit" else question))
-        if (row := self._earlier(key, question, options)) is None:
-            needed_registration(vault)
-            self._rehearse(question, options)
-            with vault.database.writing():
-                if (row := self._earlier(key, question, options)) is None:
-                    self._admit(question, arrived)
-                    row = store.add(
-                        vault, self._asker, key, clock.stamp(arrived), question, options, candidate
-                    )
-        run = self.look(row.number)
-        return replace(run, answer=replace(run.answer, replayed=True)) if run.answer is not None else run
+        vault, arrived, file = self.service.vault, arrived or clock.now(), check_candidate(request)
+        if self.member is not None and not (isinstance(request, DevRequest) and self._sees_dev_rows()):
+            check_role(vault, self.member, request.NAME)
+        options = {"name": name or name_after(file), **request.options()}
+        with vault.database.writing():
+            if (found := self._earlier(key, request.NAME, options)) is None:
+                self._admit(request, arrived)
+                found = queue.add(
+                    vault, member=self._id, team=self._team, key=key, arrived=clock.stamp(arrived),
+                    kind=request.NAME, options=_as_stored(options), file=_plain_name(file.name), candidate=file.data,
+                )  # fmt: skip
+        run = self.look(found.number)
+        return run if run.answer is None else replace(run, answer=replace(run.answer, replayed=True))
 
     def look(self, number: int) -> Run:
         """How one of this asker's runs stands. If it waits and nothing is at work on the queue, that work starts."""
         vault = self.service.vault
-        found = store.rows(vault, number=number, member=self._asker[0]) if 0 < number < 2**63 else []
-        if not found:
-            raise InputError(
-                f"You have no run with the number {number}. Each run's number is given as it starts."
+        for found in queue.find(vault, number=number, member=self._id) if 0 < number < 2**63 else []:
+            run = Run(number, found.kind, found.shown_state, error=found.error, message=found.message)
+            if not run.is_over:
+                wake(vault)
+                return run
+            dev = queue.dev_of(vault, number) if self._sees_dev_rows() else None
+            return replace(
+                run, answer=self._answer(found), dev=dev and replace(msgspec.convert(dev, DevResult))
             )
-        row = found[0]
-        run = Run(row.number, row.question, row.state, error=row.error, message=row.message)
-        if not run.is_over:
-            wake(vault)
-            return run
-        for event in [] if row.event is None else vault.events(number=row.event):
-            run = replace(run, answer=replace(CODECS[event.kind].decode_answer(event.answer), replayed=False))
-        if not self._sees_dev_rows():
-            return run if run.answer is None else replace(run, answer=dev_rows.hidden_in_answer(run.answer))
-        dev = store.dev_of(vault, number)
-        return run if dev is None else replace(run, dev=DevResult(**dev))
+        raise InputError(
+            f"You have no run with the number {number}. Each run's number is given as it starts."
+        )
+
+    _start, _look = start, look
+
+    def _offer(self) -> Offer:
+        return offer(self.service.vault, self.member)
 
     @property
-    def _asker(self) -> tuple[int, str]:
-        return (store.NO_MEMBER, OWNER) if self.member is None else (self.member.id, self.member.account)
+    def _id(self) -> int:
+        return queue.NO_MEMBER if self.member is None else self.member.id
 
-    def _earlier(self, key: str | None, question: str, options: Mapping[str, Any]) -> store.Row | None:
-        for row in [] if key is None else store.rows(self.service.vault, member=self._asker[0], key=key):
-            if (row.question, row.options) != (question, options):
+    @property
+    def _team(self) -> str:
+        return OWNER if self.member is None else self.member.account
+
+    def _answer(self, run: Queued) -> Any:
+        if run.event is None:
+            return None
+        (event,) = self.service.vault.events(number=run.event)
+        answer = replace(decode_answer(event), replayed=False)
+        return answer if self.member is None else shown_answer(self.service.vault, self.member, answer)
+
+    def _earlier(self, key: str | None, kind: str, options: dict[str, Any]) -> Queued | None:
+        for run in [] if key is None else queue.find(self.service.vault, member=self._id, key=key):
+            # A run that was stored with no name answers to any.
+            if (run.kind, {"name": options["name"], **run.options}) != (
+                kind,
+                {"name": None} | _as_stored(options),
+            ):
                 raise InputError(
                     f"The request key {quoted(str(key))} was used for another question. A key is for retrying "
                     "one request: give each new request a new key, or none."
                 )
-            return row
+            return run
         return None
 
-    def _rehearse(self, question: str, options: Mapping[str, Any]) -> None:
-        """Put the question as far as its run, so that all that would refuse it does so now."""
-        asker = holdout_over(self.service.as_asker(Asker(self._asker[1], remote=True)))
-        with suppress(_Reached):
-            getattr(asker, question)(_Probe(), **options)
-
-    def _admit(self, question: str, arrived: datetime) -> None:
+    def _admit(self, request: Request, arrived: datetime) -> None:
+        """Raise now all that would refuse the request when its turn came."""
         vault, member = self.service.vault, self.member
+        needed_registration(vault)
+        self.service.as_asker(Asker(self._team, remote=True)).check(request)
         if member is None:
             return
-        waiting = [row for row in store.pending(vault) if row.member == member.id]
-        if len(waiting) >= MOST_WAITING:
+        if sum(run.member == member.id for run in queue.pending(vault)) >= MOST_WAITING:
             message = f"You have {MOST_WAITING} runs waiting, which is the limit. Wait for one to end."
             raise BudgetExhausted(message, 1, 0)
-        if member.role != "team":
-            return
-        if question == DEV:
+        if member.role == "team" and isinstance(request, DevRequest):
             limits.check_open(vault, house_rules(vault), arrived)
-            return
-        limits.check_entries(vault, member.name, 1, arrived)
+        elif member.role == "team":
+            limits.check_entries(vault, member.name, 1, arrived)
 
     def _sees_dev_rows(self) -> bool:
-        return self.member is None or not dev_rows.are_hidden(self.service.vault)
+        return self.member is None or sees_dev_rows(self.service.vault, self.member)
 
 
-def needed_registration(vault: Vault) -> Registration:
-    if (registered := store.registration(vault)) is None:
-        raise InputError(
-            "This holdout has no harness of its own to run a candidate. Its host can register one with "
-            "`peekless harness set`."
-        )
-    return registered
-
-
-def _checked_options(question: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    if question not in QUESTIONS:
-        raise InputError(f"A run's question is one of {', '.join(QUESTIONS)}; got {quoted(str(question))}.")
-    given = {name: value for name, value in options.items() if value is not None and value is not False}
-    if question == DEV:
-        given.pop("name", None)
-    taken = inspect.signature(getattr(Holdout, question)).parameters.keys() - _NOT_OPTIONS
-    if foreign := sorted(given.keys() - taken):
-        raise InputError(f"The question {quoted(question)} does not take {quoted(foreign[0])}. Leave it out.")
-    if question == "compare" and not isinstance(given.get("against"), str):
-        raise InputError("To compare a candidate, give the name of one of the host's baselines as `against`.")
-    return given
+def _as_stored(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: it for name, it in json.loads(json.dumps(options, default=float)).items() if it is not None}
 
 
 def _plain_name(name: str) -> str:
     """The asker chooses nothing of the path but a plain ending, which some programs go by."""
     ending = PurePath(name).suffix
     return "candidate" + (ending if re.fullmatch(r"\.[A-Za-z0-9]{1,10}", ending) else "")
-
-
-class _Reached(Exception):
-    pass
-
-
-class _Probe(Evaluator):
-    NOUN = "harness"
-
-    def check(self, reader: Reader) -> None:
-        raise _Reached
-
-    def _values(self, reader: Reader, rows: Integers, is_secret: bool) -> Values:
-        raise _Reached

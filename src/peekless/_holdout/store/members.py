@@ -27,6 +27,11 @@ def all_members(vault: Vault) -> list[Member]:
     return _members(vault, "true ORDER BY id")
 
 
+def roles(vault: Vault) -> set[Role]:
+    with vault.database.reading() as connection:
+        return {role for (role,) in connection.execute("SELECT DISTINCT role FROM members")}
+
+
 def member_with_id(vault: Vault, id: int) -> Member | None:
     return next(iter(_members(vault, "id = ?", id)), None)
 

@@ -34,6 +34,11 @@ class Queued:
     error: str | None
     message: str | None
 
+    @property
+    def shown_state(self) -> Literal["queued", "running", "answered", "refused"]:
+        """The moment at which it reached the scored rows is not told."""
+        return "running" if self.state == "started" else self.state
+
 
 def add(
     vault: Vault,
