@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from peekless import Holdout
+from peekless._holdout.harness.placeholders import write_ids
+from peekless._tables.ids import Ids
+from peekless._tables.logs.schema import LogSchema, LogTask
 from tests.cli.harnesses import IDS, harness, runs
 from tests.tables.logs.log_samples import LM_EVAL_NAME, as_text, lm_eval_line
 
@@ -144,3 +147,11 @@ def test_bare_numbers_belong_to_the_one_task_that_is_named(cli, tmp_path):
     make(tmp_path / "v", items=40)
     samples = given_to_lm_eval(cli, tmp_path / "v", "{lm_eval_samples}", "--tasks", "gsm8k")[0]
     assert json.loads(samples) == {"gsm8k": list(range(10))}
+
+
+def test_inspect_gets_an_eval_sets_ids_as_its_own_tasks_know_them(tmp_path):
+    logs = LogSchema("Inspect", (LogTask("sums", "sums/"), LogTask("sums/hard", "sums/hard/")))
+    ids = ["sums/1", "sums/hard/1", "sums/a:*"]
+    places = write_ids(["{inspect_config}"], tmp_path, ids, Ids.positions(3), logs)
+    config = json.loads(Path(places["inspect_config"]).read_text())
+    assert config["eval_config"]["sample_id"] == ["sums:1", "sums/hard:1", "sums:a[:][*]"]

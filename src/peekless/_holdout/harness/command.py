@@ -18,7 +18,6 @@ from peekless._holdout.harness.reading import Reader
 from peekless._holdout.store.runs import NotStarted
 from peekless._shared.checks import number
 from peekless._tables.ids import Ids
-from peekless._tables.logs import files_in
 from peekless._tables.logs.choice import require_readable
 from peekless._tables.notices import kept_warnings
 from peekless._tables.values import Integers, Values
@@ -69,7 +68,7 @@ class Harness(Evaluator):
         with self._working_folder(reader, is_secret) as folder:
             (folder / "out").mkdir()
             (folder / "command.txt").write_bytes(os.fsencode(shlex.join(self._command) + "\n"))
-            places = write_ids(self._command, folder, reader.ids.texts(rows), reader.ids)
+            places = write_ids(self._command, folder, reader.ids.texts(rows), reader.ids, reader.layout.logs)
             places["log"] = str(folder / "out" / "log")
             ended = self._run(folder, places, None if is_secret else self._show)
             (folder / "output.txt").write_bytes(ended.output)
@@ -132,6 +131,8 @@ class Harness(Evaluator):
 
 
 def _log_in(folder: Path) -> Path:
+    from peekless._tables.logs.finding import files_in  # Importing the log readers takes time.
+
     files = files_in(folder / "out")
     if not files:
         raise InputError("The harness wrote no log. Have it write to {log}, or to $PEEKLESS_LOG.")

@@ -10,6 +10,7 @@ from pathlib import Path
 from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._tables.ids import Ids
+from peekless._tables.logs.schema import LogSchema
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _CACHES_REQUESTS = re.compile(r"--cache[_-]r")  # A flag may be cut short, or be inside a shell's script.
@@ -41,13 +42,13 @@ def check_ids(command: Sequence[str], ids: Ids) -> None:
             )
 
 
-def write_ids(command: Sequence[str], folder: Path, ids: Sequence[str], every_id: Ids) -> dict[str, str]:
+def write_ids(
+    command: Sequence[str], folder: Path, ids: Sequence[str], every_id: Ids, logs: LogSchema
+) -> dict[str, str]:
     """Write `ids` in each form that the command asks for, and give the text for each placeholder."""
     files, places = {"ids": ("ids.txt", "\n".join(ids) + "\n")}, {}
     if "inspect_config" in placeholders_in(command):
-        # Inspect takes each id for a pattern, and what precedes a colon for the name of a task.
-        patterns = [glob.escape(id).replace(":", "[:]") for id in ids]
-        config = {"eval_config": {"sample_id": patterns}}
+        config = {"eval_config": {"sample_id": [_for_inspect(id, logs) for id in ids]}}
         files["inspect_config"] = "inspect_config.json", json.dumps(config)
     if _is_for_lm_eval(command):
         samples = _by_task(command, ids)
@@ -63,6 +64,14 @@ def write_ids(command: Sequence[str], folder: Path, ids: Sequence[str], every_id
         (folder / name).write_text(text, "utf-8")
         places[placeholder] = str(folder / name)
     return places
+
+
+def _for_inspect(id: str, logs: LogSchema) -> str:
+    """Inspect takes an id for a pattern, and what precedes a colon for the name of a task."""
+    tasks = [task for task in logs.tasks if task.prefix and id.startswith(task.prefix)]
+    task = max(tasks, key=lambda it: len(it.prefix), default=None)
+    pattern = glob.escape(id.removeprefix(task.prefix if task else "")).replace(":", "[:]")
+    return f"{task.name}:{pattern}" if task else pattern
 
 
 def _is_for_lm_eval(command: Sequence[str]) -> bool:

@@ -7,8 +7,6 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from peekless._errors import BudgetExhausted, ClosedError, InputError
 from peekless._holdout.holdout import Holdout, service_of
 from peekless._holdout.mechanisms.reveal import Reveal
@@ -129,7 +127,7 @@ class Referee:
         self.stopped = str(error)
 
     def _function(self, name: str, known: Mapping[str, float]) -> Callable[[Sequence[object]], Any]:
-        candidate, columns = self.candidates[name], len(service_of(self._holdout).layout.score_columns)
+        candidate, (main, *others) = self.candidates[name], service_of(self._holdout).layout.score_names
 
         def scores_of(ids: Sequence[object]) -> Any:
             texts = [str(id) for id in ids]
@@ -138,8 +136,7 @@ class Referee:
             else:
                 with _silenced():
                     scores = candidate.score(candidate.build(), [self._examples[id] for id in texts])
-            # A holdout with several metrics wants a column for each. These questions read the main one alone.
-            return np.column_stack([scores] * columns) if columns else list(scores)
+            return {id: {main: it} for id, it in zip(ids, scores, strict=True)} if others else list(scores)
 
         return scores_of
 

@@ -1,3 +1,0 @@
-from peekless._holdout.requests.rule_files import rules_of
-
-__all__ = ["rules_of"]
