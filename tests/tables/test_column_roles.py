@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from peekless._tables.layout import Layout
+from peekless._tables.sending import as_parquet
 from peekless._tables.solution import read_solution
-from peekless._tables.submission import as_parquet
 from tests.tables.tables import layout_of, refusal, submitted, upload
 
 CHURN = {"target_column": "churn", "classes": ("0", "1")}
@@ -33,6 +33,8 @@ def test_the_samples_constant_is_not_scored_beside_the_predictions(expects, targ
     assert "'prediction', 'target'" in refusal(
         submitted, text, 2, expects, target_column=target, classes=("0", "1")
     )
+    by_class = "id,0,1,target\n0,0.5,0.5,0.9\n1,0.5,0.5,0.2\n"
+    assert "'target'" in refusal(submitted, by_class, 2, expects, target_column=target, classes=("0", "1"))
     assert "'score', 'acc'" in refusal(submitted, "id,score,acc\n0,0,1\n1,0,0\n", 2, "score")
 
 
@@ -46,13 +48,13 @@ def test_classes_beside_their_probabilities_are_not_ranked():
     text = "id,prediction,probability\n0,1,0.7\n1,0,0.2\n"
     assert "'prediction', 'probability'" in refusal(submitted, text, 2, "ranking", **CHURN)
     assert submitted(text, 2, **CHURN) == ["1", "0"]
-    both = "id,churn,p0,p1\n0,1,0.75,0.25\n"
-    assert submitted(both, 1, "ranking", **CHURN) == [0.25]
-    assert "column=" in refusal(submitted, both, 1, **CHURN)
+    both = "id,churn,p0,p1\n0,1,0.75,0.25\n1,0,0.5,0.5\n"
+    assert submitted(both, 2, "ranking", **CHURN) == [0.25, 0.5]
+    assert "column=" in refusal(submitted, both, 2, **CHURN)
 
 
 def test_the_hosts_own_columns_are_no_rivals():
-    text = "id,sex,site,Usage,churn\n0,F,a,Public,1\n"
+    text = "id,sex,site,Usage,churn,Remarks\n0,F,a,Public,1,fine\n"
     assert submitted(text, 1, slice_columns=("sex",), group_column="site", **CHURN) == ["1"]
 
 
@@ -128,13 +130,13 @@ def test_slices_do_not_make_ids_of_the_column_that_they_leave(target):
     def ids(source, **options):
         return read_solution(upload(source), Layout("class", target_column=target), **options).ids.texts()
 
-    frame = pd.DataFrame({"label": ["a", "b"], "sex": ["F", "M"], "rank": [1, 0]}, index=[7, 8])
+    frame = pd.DataFrame({"label": ["a", "b"], "sex": ["F", "M"], "rank": [5, 4]}, index=[7, 8])
     assert ids(frame) == ids(frame, slices=["sex"]) == ids(frame.to_csv(), slices=["sex"]) == ["7", "8"]
     assert ids(frame.to_csv(index=False), slices=["sex"]) == ["0", "1"]
     for name in ("person_id", "file"):
-        assert ids(frame.rename(columns={"rank": name}), slices=["sex"]) == ["1", "0"]
+        assert ids(frame.rename(columns={"rank": name}), slices=["sex"]) == ["5", "4"]
     assert ids("person,label,sex\n1,a,F\n0,b,M\n", slices=["sex"]) == ["1", "0"]
-    assert ids(frame.drop(columns="sex")) == ["1", "0"]
+    assert ids(frame.drop(columns="sex")) == ["5", "4"]
 
 
 @pytest.mark.parametrize("columns", [["z", "a"], ["prob_z", "prob_a"], [0, 1]])

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from peekless._tables.layout import ItemScore
-from peekless._tables.submission import as_parquet
+from peekless._tables.sending import as_parquet
 from peekless._tables.values import concatenated, repeats_of, serves
 from tests.tables.tables import layout_of, parquet, refusal, submitted
 

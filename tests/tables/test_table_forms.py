@@ -143,7 +143,7 @@ def test_rows_of_probabilities():
 class Dataset:
     """What Arrow's tables and the datasets built on them have in common. Its pictures must not be decoded."""
 
-    column_names = ("id", "image", "label")
+    column_names = ("image", "input_ids", "id", "label")
 
     def __len__(self):
         return 2
@@ -160,6 +160,7 @@ def test_tables_of_other_libraries_are_read_by_their_protocols():
         assert submitted(table, "ab") == ["0", "1"]
     assert submitted(pa.chunked_array([[1], [0]]), 2) == ["1", "0"]
     assert labels(Dataset()) == {"b": "1", "a": "0"}
+    assert labels(pa.table({"text": ["a", "a"], "label": [1, 0]})) == {"0": "1", "1": "0"}
     assert "one split" in refusal(labels, {"train": pa.table(columns), "test": pa.table(columns)})
 
 

@@ -192,6 +192,8 @@ def test_which_column_is_which():
         ("id,y\n1,a\n,c\n", "empty"),
         ("id,y\n1,a\nid,y\n2,b\n", "header comes again"),
         ("id,y\n1,1\n2,1\nTotal,2\n", "total"),
+        ("name,y\nann,1\nbob,1\nTotal,2\n", "total"),
+        ("nr,text,label\n1,x,a\n0,y,b\n", "'nr' may hold the ids"),
     ],
 )
 def test_faults_in_a_solution(text, cause):

@@ -16,7 +16,7 @@ def test_no_name_or_length_picks_one_of_two_tables(other):
         assert "several sheets" in refusal(submitted, workbook(*sheets), 200)
 
 
-@pytest.mark.parametrize("notes", [[], [["Notes"]], [["Made by", "us"], ["On", "Monday"]]])
+@pytest.mark.parametrize("notes", [[], [["Notes"]], [["Made by", "us"], ["On", "Monday"]], [["A line"]] * 8])
 def test_a_few_rows_of_notes_are_no_table(notes):
     assert len(labels(workbook(notes, TRUTH))) == len(labels(workbook(TRUTH, notes))) == 200
 

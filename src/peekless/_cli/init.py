@@ -96,6 +96,7 @@ def _as_read(settings: Settings) -> Iterator[str]:
         (low, high), way = score.score_range, "higher" if score.higher_is_better else "lower"
         name = "Each item's score" if score.name == UNNAMED_SCORE else f"The score {quoted(score.name)}"
         yield f"{name} is {'0 or 1' if score.binary else f'from {low:g} to {high:g}'}, and {way} is better."
+    yield from layout.logs.described()
     if settings.other_metrics and not layout.scores:
         yield f"With --metric, a question may also name {examples(settings.other_metrics, most=_MOST_LISTED)}."
     if settings.slices:
@@ -207,12 +208,13 @@ def init(vault: str, metric: Sequence[Any], no_weight: bool, as_json: bool, **se
         metric = [name.strip() for names in metric for name in names.split(",")]
     metric = _scored(metric, *of_scores) if any(of_scores) else metric
     settings = {name: it for name, it in settings.items() if it not in (None, ())}
+    settings.update({"weights": False} if no_weight else {})
     with warnings.catch_warnings(record=True) as caught:
         holdout = Holdout.create(
             vault,
             metric=next(iter(metric), None),
             other_metrics=metric[1:],
-            **settings | ({"weights": False} if no_weight else {}),
+            **settings,
         )
     with holdout:
         status, made = holdout.status(), service_of(holdout).settings

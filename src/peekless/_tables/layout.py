@@ -95,6 +95,10 @@ class Layout:
         return next((name for name in self.score_names if name != UNNAMED_SCORE), "score")
 
     @property
+    def only_column(self) -> str:
+        return (self.only or "").rpartition("=")[0]
+
+    @property
     def fields(self) -> tuple[str, ...]:
         """The columns, beside the ids and the labels, that the rows are read with."""
         named = (self.group_column, self.weight_column, *self.slice_columns, *self.inputs)

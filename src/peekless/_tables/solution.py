@@ -4,7 +4,6 @@ No message here quotes a label. One may say where a label is missing or does not
 """
 
 import numbers
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,15 +14,15 @@ import numpy as np
 from peekless._errors import InputError
 from peekless._shared.checks import count, label
 from peekless._shared.spelling import option
-from peekless._shared.text import counted, quoted
+from peekless._shared.text import quoted
 from peekless._tables.columns import names, parts
 from peekless._tables.columns.beside import Beside
 from peekless._tables.columns.cells import Cells, cell_text, distinct, is_a
-from peekless._tables.columns.classes import is_number, plain
-from peekless._tables.columns.header import has_digit, no_header
+from peekless._tables.columns.classes import plain
 from peekless._tables.columns.labels import Settling, label_classes, label_numbers
 from peekless._tables.columns.parts import DEV, IGNORED, RESERVE, SCORED
-from peekless._tables.columns.solution_roles import SolutionRoles, solution_roles
+from peekless._tables.columns.row_ids import check_header, check_ids, check_spare
+from peekless._tables.columns.solution_roles import solution_roles
 from peekless._tables.faults import Faults
 from peekless._tables.formats.objects import bare_cells
 from peekless._tables.ids import Ids
@@ -36,8 +35,6 @@ from peekless._tables.worker import fork_safe
 __all__ = ["DEV", "IGNORED", "RESERVE", "SCORED"]
 
 MAX_ITEMS = 10**8
-
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|mean|average|overall):?")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -75,6 +72,7 @@ class Given:
     # None for rows that are added, which have the holdout's classes, and `held` its ids.
     settling: Settling | None = None
     held: Ids | None = None
+    is_count: bool = False
 
 
 def read_solution(source: object, layout: Layout, **beside: Any) -> Solution:
@@ -115,7 +113,8 @@ def columns_and_values(given: object, what: str) -> tuple[tuple[str, ...], dict[
 
 
 def _read(source: Any, layout: Layout, given: Given, faults: Faults) -> Solution:
-    (slice_columns, masks), has_items = columns_and_values(given.slices, "slices"), layout.expects == "score"
+    slice_columns, masks = columns_and_values(given.slices, "slices")
+    input_columns, inputs = columns_and_values(given.inputs, "inputs")
     layout = replace(
         layout,
         group_column=given.groups if isinstance(given.groups, str) else None,
@@ -124,175 +123,136 @@ def _read(source: Any, layout: Layout, given: Given, faults: Faults) -> Solution
         weighted=given.weights is not None and given.weights is not False,
         slice_columns=slice_columns,
         mask_slices=tuple(masks),
-        inputs=columns_and_values(given.inputs, "inputs")[0],
+        inputs=input_columns,
     )
-    frames = [
-        it for it in (source, given.ids) if is_a(it, "pandas", "Series") or is_a(it, "pandas", "DataFrame")
-    ]
-    total = (
-        count("items", source, at_most=MAX_ITEMS) if has_items and isinstance(source, numbers.Number) else 0
+    index = next(
+        (
+            it.index
+            for it in (source, given.ids)
+            if is_a(it, "pandas", "Series") or is_a(it, "pandas", "DataFrame")
+        ),
+        None,
     )
-    source = [] if total else bare_cells(source) if has_items and is_a(source, "pandas", "Series") else source
-    work = partial(_solution, faults, layout, given, frames[0].index if frames else None, total)
-    return with_table(work, source, layout, "items" if has_items else "labels", given.held)
+    if layout.expects == "score" and isinstance(source, numbers.Number):
+        source = np.zeros(count("items", source, at_most=MAX_ITEMS), bool)
+        given = replace(given, is_count=True)
+    elif layout.expects == "score" and is_a(source, "pandas", "Series"):
+        source = bare_cells(source)
+    work = partial(_solution, faults, layout, replace(given, slices=masks, inputs=inputs), index)
+    return with_table(work, source, layout, "items" if layout.expects == "score" else "labels", given.held)
+
+
+class _Rows:
+    """A solution's columns, and the values beside them, for the rows that are taken."""
+
+    def __init__(self, table: Table, layout: Layout, given: Given, index: Any, faults: Faults) -> None:
+        self.table, self.roles = table, solution_roles(table, layout, faults, is_new=given.held is None)
+        self._cells = dict(zip(self.roles.columns, table.read(self.roles.columns), strict=True))
+        self.ids = self._all_ids(given, index, faults)
+        self._beside = Beside(self.ids, index)
+        self._kept: Any = slice(None)
+        if self.roles.only is not None:
+            self._kept = parts.rows_with(self[self.roles.only], layout.only or "", faults)
+            self.ids = Ids.positions(len(self._kept)) if self.ids.are_positions else self.ids.take(self._kept)
+        self.ids.fingerprints = table.fingerprints
+
+    def __getitem__(self, at: int) -> Cells:
+        cells: Cells = self._cells[at][self._kept]
+        return cells
+
+    def name(self, at: int | None) -> str | None:
+        return (
+            None
+            if at is None or self.table.is_bare or names.is_unnamed(self.table.names[at])
+            else self.table.names[at]
+        )
+
+    def field(self, name: str | None, values: object = None, what: str = "") -> Cells:
+        """The column with this name, or else the `values` that were passed for it."""
+        return self[self.roles.fields[name]] if name else self._beside.cells(values, what)[self._kept]
+
+    def mask(self, values: object, what: str) -> Mask:
+        mask: Mask = self._beside.mask(values, what)[self._kept]
+        return mask
+
+    def _all_ids(self, given: Given, index: Any, faults: Faults) -> Ids:
+        if not (rows := len(self._cells[self.roles.columns[0]])):
+            raise faults.refusal("It has no rows. Give one for each item.")
+        if given.ids is None:
+            return (
+                Ids.positions(rows)
+                if self.roles.id is None or given.is_count
+                else Ids.read(self._cells[self.roles.id])
+            )
+        is_of_the_frame = is_a(given.ids, "pandas", "Series") and index.isin(given.ids.index).all()
+        return Ids.read(
+            Beside(Ids.positions(rows), index).cells(
+                given.ids if is_of_the_frame else bare_cells(given.ids), "The list of ids"
+            )
+        )
 
 
 def _solution(
-    faults: Faults, layout: Layout, given: Given, index: Any, total: int, read: Callable[[], Table]
+    faults: Faults, layout: Layout, given: Given, index: Any, read: Callable[[], Table]
 ) -> Solution:
     table = read()
     layout = table.layout or layout
-    roles = solution_roles(
-        table, layout, faults, is_new=given.held is None, has_no_weights=given.weights is False
-    )
-    cells = dict(zip(roles.columns, table.read(roles.columns), strict=True))
-    ids = _ids(
-        given.ids,
-        None if total else cells.get(roles.id),
-        total or len(cells[roles.columns[0]]),
-        index,
-        faults,
-    )
-    beside = Beside(ids, index)
-    kept: Any = slice(None)
-    if roles.only is not None:
-        kept = parts.rows_with(cells[roles.only], layout.only or "", faults)
-        cells = {at: column[kept] for at, column in cells.items()}
-        ids = Ids.positions(len(kept)) if ids.are_positions else ids.take(kept)
-    ids.fingerprints = table.fingerprints
-    shown = _checked(ids, table, roles, cells, layout, faults, are_given=given.ids is not None)
-
-    def column(name: str | None, values: object, what: str) -> Cells:
-        return cells[roles.fields[name]] if name else beside.cells(values, what)[kept]
-
+    rows = _Rows(table, layout, given, index, faults)
+    roles, shown = rows.roles, _checked_ids(rows, layout, given, faults)
+    if (name := rows.name(roles.weight)) and given.weights is not False:
+        raise faults.refusal(parts.unused_weights(name, is_new=given.held is None))
     labels: Values | None = None
     if roles.target is not None and layout.expects == "number":
-        labels = label_numbers(cells[roles.target], table, layout, shown, faults)
+        labels = label_numbers(rows[roles.target], table, layout, shown, faults)
     elif roles.target is not None:
-        labels, layout = label_classes(cells[roles.target], table, layout, given.settling, shown, faults)
-    usages = [
-        parts.usage_in(table.names[at], cells[at], shown, faults, is_settled=roles.is_settled)
-        for at in roles.splits
-    ]
-    if len(usages := [usage for usage in usages if usage is not None]) > 1:
-        faults.add("It has more than one Usage or split column. Keep one.")
+        labels, layout = label_classes(rows[roles.target], table, layout, given.settling, shown, faults)
+    splits = [(table.names[at], rows[at]) for at in roles.splits]
+    usage = parts.usage_in(splits, shown, faults, is_settled=layout.only == "all" or roles.only is not None)
     groups = weights = None
     if layout.grouped or layout.group_column:
         groups = parts.named_groups(
-            column(layout.group_column, given.groups, "The list of groups"), shown, faults
+            rows.field(layout.group_column, given.groups, "The list of groups"), shown, faults
         )
     if layout.weighted:
-        written = column(layout.weight_column, given.weights, "The list of weights")
-        weights = parts.checked_weights(written, table.separator, shown, faults)
-    masks, inputs = (
-        columns_and_values(given.slices, "slices")[1],
-        columns_and_values(given.inputs, "inputs")[1],
-    )
-    slices = parts.column_slices(
-        {it: cells[roles.fields[it]] for it in layout.slice_columns}, len(masks), faults
-    )
+        cells = rows.field(layout.weight_column, given.weights, "The list of weights")
+        weights = parts.checked_weights(cells, table.separator, shown, faults)
+    slices = parts.column_slices({it: rows.field(it) for it in layout.slice_columns}, given.slices, faults)
     faults.refuse_if_any()
-    if twice := slices.keys() & masks.keys():
-        raise faults.refusal(
-            f"Both a column and a mask make the slice {quoted(min(twice))}. Rename the mask."
-        )
-    slices |= {name: beside.mask(mask, f"The slice {quoted(name)}")[kept] for name, mask in masks.items()}
-    texts = {name: distinct(column(name, None, "")) for name in layout.inputs}
-    texts |= {
-        name: distinct(column(None, values, f"The input {quoted(name)}")) for name, values in inputs.items()
-    }
-    layout = replace(
-        layout,
-        id_column=_public_name(table, roles.id),
-        target_column=_public_name(table, roles.target),
-        grouped=groups is not None,
-        weight_column=layout.weight_column or _public_name(table, roles.unused_weight),
-        inputs=tuple(texts),
-    )
+    slices |= {name: rows.mask(mask, f"The slice {quoted(name)}") for name, mask in given.slices.items()}
+    inputs = {name: rows.field(name) for name in layout.inputs}
+    inputs |= {name: rows.field(None, it, f"The input {quoted(name)}") for name, it in given.inputs.items()}
     return Solution(
-        ids,
+        rows.ids,
         labels,
         None if groups is None else groups.codes.astype(np.int64),
-        usages[0] if usages else None,
-        layout,
+        usage,
+        replace(
+            layout,
+            id_column=rows.name(roles.id),
+            target_column=rows.name(roles.target),
+            grouped=groups is not None,
+            weight_column=layout.weight_column or rows.name(roles.weight),
+            inputs=tuple(inputs),
+        ),
         slices,
         () if groups is None else tuple(groups.texts),
         weights,
-        {name: it.compact() for name, it in texts.items()},
-        {name: beside.mask(mask, f"The mask of {name} rows")[kept] for name, mask in given.marks.items()},
+        {name: distinct(cells).compact() for name, cells in inputs.items()},
+        {name: rows.mask(mask, f"The mask of {name} rows") for name, mask in given.marks.items()},
         table.layout is not None,
     )
 
 
-def _ids(given: Any, own: "Cells | None", rows: int, index: Any, faults: Faults) -> Ids:
-    if not rows:
-        raise faults.refusal("It has no rows. Give one for each item.")
-    if given is None:
-        return Ids.positions(rows) if own is None else Ids.read(own)
-    ids = Ids.read(bare_cells(given))
-    if len(ids) != rows:
-        raise faults.refusal(
-            f"It has {counted(rows, 'label')} for {counted(len(ids), 'id')}. Give one id each."
-        )
-    is_of_the_frame = is_a(given, "pandas", "Series") and index.isin(given.index).all()
-    return (
-        Ids.read(Beside(Ids.positions(rows), index).cells(given, "The list of ids"))
-        if is_of_the_frame
-        else ids
-    )
-
-
-def _checked(
-    ids: Ids,
-    table: Table,
-    roles: SolutionRoles,
-    cells: Mapping[int | None, Cells],
-    layout: Layout,
-    faults: Faults,
-    *,
-    are_given: bool,
-) -> Ids:
-    """The ids that a message may show. A column that was taken for them only by its place may hold the labels."""
-    name, target = _public_name(table, roles.id), _public_name(table, roles.target)
-    is_known = (
-        name is None or names.may_be_id(name) or (bool(layout.id_column) and not names.may_be_value(name))
-    )
-    is_declared = layout.id_column or layout.target_column
-    if table.names_are_a_row and not is_declared and (name or roles.id is None) and not (name and is_known):
-        # Column names are public, and this row may be data.
-        is_numbered = (
-            name
-            and not has_digit(name)
-            and (ids.numbers is not None or ids.column.str.contains("[0-9]").all())
-        )
-        is_label = target and names.is_among(
-            target, [*(layout.classes or ()), *distinct(cells[roles.target]).texts]
-        )
-        if (
-            is_label
-            or is_number(target or "")
-            or not (is_numbered or names.is_among(target, names.LABELS) or not (name or target))
-        ):
-            raise no_header(faults.subject, layout, "items" if roles.target is None else "labels")
-    repeats = faults if is_known or are_given or roles.target is None else Faults("")
-    ids.check(repeats)
-    if repeats and repeats is not faults:
-        raise faults.refusal(
-            "The column that was taken for the ids has repeated or empty cells. Give each row an id of its own, and "
-            f"name that column with {option('id_column')}."
-        )
-    if name and ids.numbers is None:
-        first, last = ids.texts(range(min(len(ids), 20))), ids.texts([max(len(ids) - 2, 0), len(ids) - 1])
-        if (ids.column == name).any() or any(
-            names.is_id(it) and not has_digit(it) for it in first if has_digit(last[1])
-        ):
-            faults.add(
-                "Its header comes again among the rows, as when files are joined. Keep only the first."
-            )
-        if _TOTAL.fullmatch(last[1]) and has_digit(last[0]):
-            faults.add("Its last row is a total and not an item. Take that row out.")
-    return ids if repeats is faults else Ids.positions(len(ids))
-
-
-def _public_name(table: Table, at: int | None) -> str | None:
-    return None if at is None or table.is_bare or names.is_unnamed(table.names[at]) else table.names[at]
+def _checked_ids(rows: _Rows, layout: Layout, given: Given, faults: Faults) -> Ids:
+    """The ids by which a message may say where a fault is."""
+    ids, roles, name = rows.ids, rows.roles, rows.name(rows.roles.id)
+    is_under_an_index = roles.id is not None and name is None
+    if rows.table.names_are_a_row and not (layout.id_column or layout.target_column or is_under_an_index):
+        labels = None if roles.target is None else rows[roles.target]
+        check_header(ids, name, rows.name(roles.target), labels, faults)
+    is_sure = name is None or names.may_be_id(name) or (layout.id_column and not names.may_be_value(name))
+    may_be_labels = not is_sure and given.ids is None and roles.target is not None
+    check_ids(ids, name, faults, may_be_labels=may_be_labels)
+    if roles.spare is not None and given.ids is None and not faults:
+        check_spare(ids, rows.table.names[roles.spare], rows[roles.spare], faults)
+    return Ids.positions(len(ids)) if may_be_labels else ids

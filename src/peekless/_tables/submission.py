@@ -3,19 +3,15 @@
 Nothing here sees a label or knows which rows are scored, so no message can depend on either.
 """
 
-import io
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from peekless._errors import InputError
 from peekless._shared.text import counted, quoted
 from peekless._tables.columns import names
-from peekless._tables.columns.cells import Cells, as_text, distinct
+from peekless._tables.columns.cells import Cells, distinct
 from peekless._tables.columns.classes import canonical
 from peekless._tables.columns.matching import inverse, match
 from peekless._tables.columns.predictions import Predictions
@@ -23,13 +19,12 @@ from peekless._tables.columns.scores import MAX_REPEATS, by_score, read_scores
 from peekless._tables.columns.submission_roles import Roles, submission_roles
 from peekless._tables.faults import Faults
 from peekless._tables.formats.files import ColumnRead, Upload
-from peekless._tables.formats.objects import read_object
 from peekless._tables.ids import Ids
 from peekless._tables.layout import Layout, Wanted
+from peekless._tables.sending import as_parquet as as_parquet
 from peekless._tables.sources import subject, with_table
 from peekless._tables.table import Table
 from peekless._tables.values import Integers, Values
-from peekless._tables.worker import fork_safe
 
 _COUNTED_ROWS = (
     "Its ids only count its rows, as pandas' default index does, and are not those that were asked for. Give "
@@ -185,56 +180,3 @@ def _counts_from(numbers: Integers) -> int | None:
     """0 or 1, if the numbers count up from there."""
     first = int(numbers[0])
     return first if first in (0, 1) and np.array_equal(numbers, np.arange(len(numbers)) + first) else None
-
-
-@fork_safe
-def as_parquet(source: object, layout: Layout, column: str | None = None) -> tuple[bytes, bool]:
-    """An object as a file that any question reads as it would the object, and whether it has ids.
-
-    A column that no question would read keeps its name and loses its cells, which so stay on this machine.
-    """
-    import polars as pl
-
-    table, found, refusal = read_object(source, layout), [], None
-    for form in dict.fromkeys([layout.expects, *(["class", "probabilities"] if layout.classes else [])]):
-        try:
-            wanted = _in_full(Wanted((form,), column=column), layout)  # type: ignore[arg-type]
-            found.append(submission_roles(table, layout, wanted, Faults("The submission")))
-        except InputError as error:
-            refusal = refusal or error
-    if refusal and not found:
-        raise refusal
-    id, sent = found[0].id, sorted({at for roles in found for at in roles.values})
-    sent += [] if id is None else [id]
-    cells = dict(zip(sent, table.read(sent), strict=True))
-    columns: dict[str, Any] = {}
-    for at, name in enumerate(table.names):
-        if at == id:
-            columns[layout.id_column or "id"] = Ids.read(cells[at]).column
-        elif at in cells or not names.is_unnamed(name):
-            name = (
-                name if not names.is_unnamed(name) and not (table.is_bare and names.is_id(name)) else "value"
-            )
-            columns[name + " " * at * (name in columns)] = _as_series(cells[at]) if at in cells else None
-    file = io.BytesIO()
-    pl.select(**{name: pl.lit(values) for name, values in columns.items()}).write_parquet(file)
-    return file.getvalue(), id is not None
-
-
-def _as_series(cells: Cells) -> Any:
-    import polars as pl
-
-    if not isinstance(cells, np.ndarray):
-        return cells
-    if cells.ndim == 1 and cells.dtype.kind in "bf":
-        return pl.Series(cells if cells.dtype in (bool, np.float32) else cells.astype(np.float64))
-    if cells.shape[1:] not in ((), (1,)) or any(
-        isinstance(it, list | tuple | np.ndarray) for it in cells[: (cells.ndim == 1) * len(cells)]
-    ):
-        with suppress(TypeError, ValueError):
-            if cells.ndim == 2:
-                return pl.Series(cells.astype(np.float64))
-            return pl.Series(
-                [np.array(it, np.float64).ravel().tolist() for it in cells], dtype=pl.List(pl.Float64)
-            )
-    return as_text(cells)

@@ -27,6 +27,8 @@ class Table:
     is_bare: bool = False
     # The names are a row that was taken for the header. In a file that has none, they would be data.
     names_are_a_row: bool = False
+    # A dataset's other columns are a model's inputs, so only a name such as `id` makes one the ids.
+    has_features: bool = False
     # What stood between the cells, which tells what a comma or a point in a number may mean.
     separator: str = ","
     # The encoding that was assumed, if this was a file. Only an object's rows are in a known order.

@@ -54,7 +54,7 @@ class Categories:
     def compact(self, texts: Sequence[str] | None = None) -> "Categories":
         """The same column, which lists just `texts`: by default those that some row has, sorted."""
         if texts is None:
-            texts = sorted({self.texts[code] for code in np.flatnonzero(np.bincount(self.codes))})
+            texts = sorted({self.texts[code] for code in np.flatnonzero(np.bincount(self.codes)).tolist()})
         return Categories(texts, self.positions_in({text: code for code, text in enumerate(texts)}))
 
 
@@ -115,7 +115,7 @@ def as_written(column: Categories, layout: Layout) -> NDArray[Any]:
 
 def _typed(text: str, layout: Layout) -> object:
     if layout.class_type == "bool" and text:
-        return text.lower() == "true"
+        return text.lower() in ("true", "1")
     try:
         return int(text) if layout.class_type == "int" else float(text)
     except ValueError:

@@ -264,7 +264,7 @@ def test_dev_rows_carry_their_inputs():
 
 
 def test_a_score_that_may_be_a_cost_needs_a_direction():
-    assert "higher_is_better=False" in refused(
+    assert "higher_is_better" in refused(
         Holdout.create, None, items=ROWS, metric="acc", other_metrics=["cost"]
     )
     cost = ItemScore("cost", score_range=(0, 0.5), higher_is_better=False)

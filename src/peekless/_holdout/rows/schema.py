@@ -54,7 +54,7 @@ def first_rows(order: Order, *, takes_numbers: bool, is_verbatim: bool) -> Solut
     if order.classes is not None and word not in ("auto", "exact", "text"):
         layout, word = replace(layout, classes=declare_classes(order.classes)), "declared"
     # Whoever asks for the classes to be read from the labels takes them in sorted order.
-    layout = replace(layout, has_positive=word is not None, exact_spelling=is_verbatim)
+    layout = replace(layout, has_positive=word in ("auto", "declared"), exact_spelling=is_verbatim)
     settling = word or ("exact" if is_verbatim else "auto")
     return read_solution(order.labels, layout, marks=marks, settling=settling, **beside)
 

@@ -44,7 +44,8 @@ def label_classes(
     if settling in ("auto", "exact", "text"):
         layout = _settled(spellings, _given_type(cells, table), layout, settling, ids, faults)
     elif settling:
-        layout = replace(layout, class_type=class_type(layout.classes or (), _given_type(cells, table)))
+        kind = class_type(layout.classes or (), _given_type(cells, table))
+        layout = replace(layout, class_type=kind, exact_spelling=False)
     labels = spellings.respelled(class_reader(layout))
     mend = "Fill them in, or drop those rows. A class that is spelled like a missing number must be declared."
     faults.rows(labels.where(EMPTY.__eq__), ids, "label", "missing", mend)

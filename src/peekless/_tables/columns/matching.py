@@ -108,7 +108,7 @@ def _exact(given: Ids, ids: Ids) -> Integers:
     if given.numbers is None or ids.numbers is None:
         known = ids.column.to_frame("id").with_row_index()
         rows = given.column.to_frame("id").join(known, on="id", how="left", maintain_order="left")["index"]
-        return rows.cast(int).fill_null(ABSENT).to_numpy(writable=True)
+        return np.array(rows.cast(int).fill_null(ABSENT))
     low, high = int(ids.numbers.min()), int(ids.numbers.max())
     if high - low <= 4 * len(ids) and low <= given.numbers.min() <= given.numbers.max() <= high:
         return inverse(ids.numbers - np.int64(low), high - low + 1)[given.numbers - np.int64(low)]

@@ -13,6 +13,7 @@ LABELS = ("label", "labels", "target", "y", "y_true", "y_test", "truth", "class"
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|ids|uid|uuid)|(row|item|image|img|task|doc|test|sample|user)id)|.*[a-z]I[dD]"
 )
+_TOKENS = ("input_ids", "token_type_ids", "position_ids", "label_ids")
 _USUAL_ID = re.compile(
     r"(idx|index|key|row|item|name|file|path|image|img|photo|task|question|instance|sample|example|problem|case)s?"
     r"([ _]?(name|path|number))?"
@@ -40,7 +41,9 @@ def is_unnamed(name: str) -> bool:
 
 def is_id(name: str) -> bool:
     """Whether a name such as `id`, `image_id` or `PassengerId` says so. `class_id` does not."""
-    return len(name) < 100 and bool(_ID.fullmatch(name.strip())) and not may_be_value(name)
+    return (
+        len(name) < 100 and bool(_ID.fullmatch(name.strip())) and not (may_be_value(name) or name in _TOKENS)
+    )
 
 
 def may_be_id(name: str) -> bool:

@@ -4,7 +4,7 @@ The size of a slice is secret, so no message here counts its rows.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -24,37 +24,43 @@ _USAGES = {"public": SCORED, "private": RESERVE, "ignored": IGNORED, "dev": DEV}
 _USAGES |= {"publictest": SCORED, "privatetest": RESERVE}
 _SPLIT = re.compile(r"(.*[\W_])?(usage|split|set|subset|dataset|partition|part|fold|phase|stage)([\W_].*)?")
 _FLAG = re.compile(r"((is|in)[ _]?)?(train|training|test|holdout)")
-_SEEN = re.compile(r"train.*|val|valid|validation")
 
 
 def may_be_split(name: str) -> bool:
     return bool(_SPLIT.fullmatch(folded(name)) or _FLAG.fullmatch(folded(name)))
 
 
-def usage_in(name: str, cells: Cells, ids: Ids, faults: Faults, *, is_settled: bool) -> Integers | None:
+def usage_in(
+    columns: Sequence[tuple[str, Cells]], ids: Ids, faults: Faults, *, is_settled: bool
+) -> Integers | None:
     """Each row's usage, if a column that `may_be_split` gives it. Any other split must be settled by the host."""
-    column = distinct(cells).respelled(folded).compact()
-    if folded(name) == "usage" or (folded(name) == "split" and (_USAGES.keys() - {"dev"}) & {*column.texts}):
-        usage = column.positions_in(_USAGES)
-        mend = "The Usage or split column takes no other word: mend those, or rename the column."
-        faults.rows(usage < 0, ids, "row", "not Public, Private, Dev or Ignored", mend)
-        return usage
-    is_flag = _FLAG.fullmatch(folded(name))
-    is_mixed = len(column.texts) > 1 and (
-        is_flag or folded(name) == "split" or any(map(_SEEN.fullmatch, column.texts))
-    )
-    if not is_settled and (is_mixed or any(text.startswith("train") for text in column.texts)):
-        example = f"{name}={int('train' not in folded(name)) if is_flag else 'test'}"
-        faults.add(
-            f"The column {quoted(name)} seems to mark rows that models were trained or tuned on. Keep just the "
-            f"held-out rows, as with {option('only', repr(example))}, or every row with {option('only', repr('all'))}."
-        )
-    return None
+    usage = None
+    for name, cells in columns:
+        column, kind = distinct(cells).respelled(folded).compact(), folded(name)
+        if kind == "usage" or (kind == "split" and (_USAGES.keys() - {"dev"}) & {*column.texts}):
+            if usage is not None:
+                raise faults.refusal("It has more than one Usage or split column. Keep one.")
+            usage = column.positions_in(_USAGES)
+            mend = "The Usage or split column takes no other word: mend those, or rename the column."
+            faults.rows(usage < 0, ids, "row", "not Public, Private, Dev or Ignored", mend)
+        elif not is_settled and _marks_seen_rows(kind, column.texts):
+            example = f"{name}={int('train' not in kind) if _FLAG.fullmatch(kind) else 'test'}"
+            faults.add(
+                f"The column {quoted(name)} seems to mark rows that models were trained or tuned on. Keep just the "
+                f"held-out rows, as with {option('only', repr(example))}, or every row with "
+                f"{option('only', repr('all'))}."
+            )
+    return usage
+
+
+def _marks_seen_rows(name: str, words: Sequence[str]) -> bool:
+    is_a_split = name == "split" or _FLAG.fullmatch(name) or {"val", "valid", "validation"} & {*words}
+    return bool(is_a_split and len(words) > 1) or any(word.startswith("train") for word in words)
 
 
 def rows_with(cells: Cells, only: str, faults: Faults) -> Integers:
     """The rows that `only`, which is `COLUMN=VALUE`, keeps."""
-    value = canonical(only.partition("=")[2])
+    value = canonical(only.rpartition("=")[2])
     rows = np.flatnonzero(distinct(cells).where(lambda text: canonical(text) == value))
     if not len(rows):
         raise faults.refusal(f"No row has {quoted(only)}. Check {option('only')}.")
@@ -69,19 +75,21 @@ def named_groups(cells: Cells, ids: Ids, faults: Faults) -> Categories:
     return groups
 
 
-def column_slices(columns: Mapping[str, Cells], others: int, faults: Faults) -> dict[str, Mask]:
+def column_slices(columns: Mapping[str, Cells], masks: Collection[str], faults: Faults) -> dict[str, Mask]:
     """A slice `COLUMN=VALUE` for each value of each column. A row whose cell is empty is in none of them."""
     slices: dict[str, Mask] = {}
     for name, cells in columns.items():
         column = distinct(cells).respelled(plain).compact()
-        check_slice_count(others + len(slices) + sum(map(bool, column.texts)), faults)
+        check_slice_count(len(masks) + len(slices) + sum(map(bool, column.texts)), faults)
         if len(odd := np.unique(column.codes[twins(column)])):
             faults.add(
                 f"In the column {quoted(name)}, {examples([column.texts[code] for code in odd])} may be another "
                 "value's spelling, as x is of X, or 1.0 of 1. Spell them alike if so, or else further apart."
             )
         slices |= {f"{name}={text}": column.codes == code for code, text in enumerate(column.texts) if text}
-    check_slice_count(others, faults)
+    check_slice_count(len(masks), faults)
+    for name in slices.keys() & masks:
+        faults.add(f"Both a column and a mask make the slice {quoted(name)}. Rename the mask.")
     return slices
 
 
@@ -91,6 +99,17 @@ def check_slice_count(count: int, faults: Faults) -> None:
             f"It would have more than {MAX_SLICES:,} slices. Slice by a column with fewer values, such as an "
             "age band in place of an age."
         )
+
+
+def unused_weights(name: str, *, is_new: bool) -> str:
+    if not is_new:
+        return (
+            f"It has a column {quoted(name)}, and the holdout's rows have no weights. Take that column out."
+        )
+    return (
+        f"It has a column {quoted(name)}. Weigh the rows by it with {option('weights', repr(name))}, or say that it "
+        f"holds no weights with {option('weights', 'False')}."
+    )
 
 
 def checked_weights(cells: Cells, separator: str, ids: Ids, faults: Faults) -> Floats:

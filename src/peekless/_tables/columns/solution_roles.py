@@ -26,98 +26,105 @@ class SolutionRoles:
     # The columns that may part the rows, and the one by which the host has chosen among them.
     splits: Sequence[int] = ()
     only: int | None = None
-    is_settled: bool = False
-    unused_weight: int | None = None
+    # A column called `weight` that is not used, and a first column that is not used.
+    weight: int | None = None
+    spare: int | None = None
 
     @property
     def columns(self) -> list[int]:
-        return sorted({self.id, self.target, self.only, *self.fields.values(), *self.splits} - {None})  # type: ignore[type-var, arg-type]
+        every = (self.id, self.target, self.only, self.spare, *self.fields.values(), *self.splits)
+        return sorted({at for at in every if at is not None})
 
 
-def solution_roles(
-    table: Table, layout: Layout, faults: Faults, *, is_new: bool, has_no_weights: bool
-) -> SolutionRoles:
-    """Rows that are not the first of a holdout may lack the column by which those were chosen."""
-    has_labels, only = (
-        layout.expects != "score",
-        "" if layout.only == "all" else (layout.only or "").partition("=")[0],
-    )
+def solution_roles(table: Table, layout: Layout, faults: Faults, *, is_new: bool) -> SolutionRoles:
+    """Rows that join a holdout may lack the column by which its first rows were chosen."""
+    has_labels, last = layout.expects != "score", len(table.names) - 1
+    only = layout.only_column
     if table.is_bare:
-        if named := layout.fields or (is_new and only and [only]):
-            raise faults.refusal(
-                f"It has no columns, so none is {quoted(named[0])}. Pass a value for each row."
-            )
-        last = len(table.names) - 1
+        for name in (*layout.fields, *[only] * bool(only and is_new)):
+            raise faults.refusal(f"It has no columns, so none is {quoted(name)}. Pass a value for each row.")
         return SolutionRoles(0 if last or not has_labels else None, last if has_labels else None)
-    columns, by_name = Columns(table, faults), Columns(table, faults)
-    id = columns.take_named(layout.id_column, f"Check {option('id_column')}.")
-    target = (
-        columns.take_named(layout.target_column, f"Check {option('target_column')}.") if has_labels else None
+    _refuse_secret_slices(layout, faults)
+    columns = Columns(table, faults)
+    id = (
+        columns.take_named(layout.id_column, f"Check {option('id_column')}.")
+        if layout.id_column
+        else columns.take_named("id")
+    )
+    target = columns.take_named(
+        layout.target_column if has_labels else None, f"Check {option('target_column')}."
     )
     mend = (
         "Check its name." if is_new else "The holdout's rows were read with it. Add it, or pass its values."
     )
-    found = {name: by_name.take_named(name, mend) for name in layout.fields}
-    chosen = Columns(table, faults).take_named(only, f"Check {option('only')}." if is_new else None)
-    faults.refuse_if_any()
-    fields = {name: at for name, at in found.items() if at is not None}
-    # The names of slices are public, so they are never made from ids or labels.
-    barred = [
-        layout.id_column or "id",
-        "usage",
-        *([layout.target_column] if layout.target_column else names.LABELS * has_labels),
-    ]
-    if secret := [name for name in layout.slice_columns if names.is_among(name, barred)]:
-        raise faults.refusal(
-            f"The column {quoted(secret[0])} holds the ids, the labels or the split, so it cannot make slices. If it "
-            f"does not, name the columns that do with {option('id_column')} and {option('target_column')}."
-        )
-    id = columns.take_named("id") if id is None else id
-    columns.take(
-        *fields.values(),
-        *([] if chosen is None else [chosen]),
-        *columns.matching(lambda it: folded(it) == "usage"),
-    )
+    fields = {name: at for name in layout.fields if (at := columns.take_named(name, mend)) is not None}
+    chosen = columns.take_named(only, f"Check {option('only')}." if is_new else None)
     wanted = int(has_labels and target is None)
-    aside = columns.matching(
-        lambda it: folded(it) == "split" or (_WEIGHT.fullmatch(folded(it)) and not has_no_weights)
-    )
+    columns.take_named("usage")
+    aside = columns.matching(lambda name: folded(name) == "split" or _WEIGHT.fullmatch(folded(name)))
     # With no other column left, one of those is the labels.
-    columns.take(
-        *(aside if len(columns.free) - len(aside) >= wanted + (id is None and not has_labels) else ())
-    )
-    if id is None and wanted and columns.may_be_reversed:
-        raise faults.refusal(f"Either of its columns could hold the ids. Name it with {option('id_column')}.")
+    columns.take(*(aside if len(columns.free) > len(aside) or not wanted else ()))
     if id is None:
-        # A column that is spare only because others have roles is likelier a feature, unless it comes first.
-        is_first = not any(at < min(columns.free, default=0) for at in fields.values())
-        id = columns.take_id(
-            wanted,
-            may_be_spare=is_first
-            and (not fields or not names.may_be_value(table.names[min(columns.free, default=0)])),
-        )
-    if wanted and (target := columns.take_only()) is None and len(columns.matching(names.may_be_value)) == 1:
-        target = columns.take_only(lambda name: folded(name) in ("label", "labels", "target"))
-    if wanted and target is None and not columns.free:
-        raise faults.refusal("It has no column of labels. Give it a header such as 'id,label'.")
-    if (target if has_labels else id) is None and (is_new or has_labels or layout.id_column or not fields):
-        what, name = ("labels", "target_column") if has_labels else ("ids", "id_column")
+        id = _id_by_place(columns, wanted, has_fields=bool(fields))
+    if wanted:
+        target = _labels_by_place(columns)
+    elif id is None and not has_labels and (is_new or layout.id_column or not fields):
         raise faults.refusal(
-            f"It is not clear which column holds the {what}. {columns.listed}Name it with {option(name)}."
+            f"It is not clear which column holds the ids. {columns.listed}Name it with {option('id_column')}."
         )
-    others = [at for at in range(len(table.names)) if at not in (id, target)]
-    weight = next(
-        (at for at in others if _WEIGHT.fullmatch(folded(table.names[at])) and at not in fields.values()),
-        None,
+    others = {at: name for at, name in enumerate(table.names) if at not in (id, target)}
+    weights = [
+        at for at, name in others.items() if _WEIGHT.fullmatch(folded(name)) and at not in fields.values()
+    ]
+    is_numbered = id is None or names.is_unnamed(table.names[id])
+    return SolutionRoles(
+        id,
+        target,
+        fields,
+        [at for at, name in others.items() if may_be_split(name)],
+        chosen,
+        weights[0] if weights and not layout.weighted else None,
+        columns.free[0] if is_numbered and columns.free and not table.has_features else None,
     )
-    if weight is not None and not (layout.weighted or has_no_weights):
-        name = table.names[weight]
-        raise faults.refusal(
-            f"It has a column {quoted(name)}. Weigh the rows by it with {option('weights', repr(name))}, or say that "
-            f"it holds no weights with {option('weights', 'False')}."
-            if is_new
-            else f"It has a column {quoted(name)}, and the holdout's rows have no weights. Take that column out."
+
+
+def _id_by_place(columns: Columns, labels: int, *, has_fields: bool) -> int | None:
+    left = [columns.names[at] for at in columns.free]
+    if (
+        labels
+        and len(left) == 2
+        and names.is_id(left[1])
+        and not (names.may_be_id(left[0]) or names.may_be_value(left[0]))
+    ):
+        raise columns.faults.refusal(
+            f"Either of its columns could hold the ids. Name it with {option('id_column')}."
         )
-    splits = [at for at in others if may_be_split(table.names[at])]
-    is_settled = layout.only == "all" or chosen is not None
-    return SolutionRoles(id, target, fields, splits, chosen, is_settled, None if layout.weighted else weight)
+    # A column that is spare only because others have roles is likelier a feature, unless it comes first.
+    first = next((name for name in columns.names if not names.is_unnamed(name)), "")
+    return columns.take_id(
+        values=labels, may_be_spare=not has_fields or (first in left and not names.may_be_value(first))
+    )
+
+
+def _labels_by_place(columns: Columns) -> int:
+    """The one column left, or the one called `label` if no other is named like values."""
+    if not columns.free:
+        raise columns.faults.refusal("It has no column of labels. Give it a header such as 'id,label'.")
+    found = columns.take_only()
+    if found is None and len(columns.matching(names.may_be_value)) == 1:
+        found = columns.take_only(lambda name: folded(name) in ("label", "labels", "target"))
+    if found is None:
+        mend = f"{columns.listed}Name it with {option('target_column')}."
+        raise columns.faults.refusal(f"It is not clear which column holds the labels. {mend}")
+    return found
+
+
+def _refuse_secret_slices(layout: Layout, faults: Faults) -> None:
+    """The names of slices are public, so they are never made from ids, labels or the split."""
+    labels = [layout.target_column] if layout.target_column or layout.expects == "score" else names.LABELS
+    for name in layout.slice_columns:
+        if names.is_among(name, [layout.id_column or "id", "usage", *labels]):
+            raise faults.refusal(
+                f"The column {quoted(name)} holds the ids, the labels or the split, so it cannot make slices. If it "
+                f"does not, name the columns that do with {option('id_column')} and {option('target_column')}."
+            )

@@ -13,7 +13,8 @@ from peekless._tables.faults import Faults, examples
 from peekless._tables.layout import UNNAMED_SCORE, Layout, Wanted
 from peekless._tables.table import Table
 
-_REPEAT = re.compile(r"(epoch|repeat|rep|trial|attempt|seed|run|sample)([ _]?(id|idx|index|number))?")
+_REPEAT = re.compile(r"(epoch|repeat|rep|trial|attempt|seed|run)([ _]?(id|idx|index|number))?")
+_NOTE = re.compile(r"usage|split|(remark|note|comment)s?|timestamp")
 
 
 @dataclass(frozen=True)
@@ -33,39 +34,37 @@ def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Fault
     columns = Columns(table, faults)
     id = columns.take_named(layout.id_column)
     chosen = columns.take_named(wanted.column, f"Check {option('column')}.")
-    faults.refuse_if_any()
-    if chosen is not None:
-        return Roles(columns.take_id(0) if id is None else id, [chosen])
-    by_name = _score_columns(columns, layout) or _class_columns(columns, layout)
-    # The host's own columns, and the number of a repeat, are not values.
-    known = [*layout.fields, (layout.only or "").partition("=")[0], "usage", "split"]
-    aside = columns.matching(
-        lambda it: names.is_among(it, known) or (layout.scores and _REPEAT.fullmatch(folded(it)))
-    )
-    aside = [at for at in aside if not names.is_declared(table.names[at], layout)]
-    has_id = id is not None or any(names.may_be_id(table.names[at]) for at in {*columns.free} - {*aside})
-    columns.take(*(aside if has_id or not layout.scores else ()))
+    by_name = [] if chosen is not None else _score_columns(columns, layout) or _class_columns(columns, layout)
+    columns.take(*columns.matching(lambda name: _is_no_value(name, layout)))
     if id is None:
-        stored = columns.take_named(layout.target_column)
-        id = columns.take_id(int(not by_name and stored is None))
-        columns.free = sorted([*columns.free, *([] if stored is None else [stored])])
-    if id is not None and table.names[id] != "index":
-        columns.take(*columns.matching("index".__eq__))
-    if not (by_name or columns.free) and len(aside) == 1 and layout.scores:
-        columns.free = aside
-    if by_name and (not columns.free or (not layout.scores and "class" not in wanted.forms)):
+        stored = columns.matching(lambda name: names.is_declared(name, layout))
+        columns.take(*stored)
+        id = columns.take_id(values=int(not (by_name or stored) and chosen is None))
+        columns.free = sorted([*columns.free, *stored])
+    columns.take(*columns.matching("index".__eq__))
+    if chosen is not None or (len(columns.free) == 1 and not by_name):
+        return Roles(id, columns.free if chosen is None else [chosen])
+    if by_name and not columns.free:
         return Roles(id, by_name)
-    if not by_name and len(columns.free) == 1:
-        return Roles(id, columns.free)
     doubt = _unclear([table.names[at] for at in sorted([*by_name, *columns.free])], layout, wanted)
-    if by_name and layout.scores:
-        return Roles(id, by_name, doubt if len(by_name) == 1 else None)
+    if by_name and "class" not in wanted.forms:
+        return Roles(id, by_name, doubt)
     # The solution's name may hold the true labels, so only a name for predictions wins over others.
-    is_ours = (lambda name: folded(name) == "score") if layout.scores else names.is_prediction
-    found = columns.take_only(is_ours)
+    found = columns.take_only(
+        (lambda name: folded(name) == "score") if layout.scores else names.is_prediction
+    )
     if found is None or names.is_declared(table.names[found], layout):
         raise faults.refusal(doubt)
     return Roles(id, [found], doubt)
+
+
+def _is_no_value(name: str, layout: Layout) -> bool:
+    """Whether a column is one of the host's own, a note, or the number of a repeat."""
+    is_known = names.is_among(name, [*layout.fields, layout.only_column])
+    is_repeat = layout.scores and _REPEAT.fullmatch(folded(name))
+    return bool(is_known or is_repeat or _NOTE.fullmatch(folded(name))) and not names.is_declared(
+        name, layout
+    )
 
 
 def _score_columns(columns: Columns, layout: Layout) -> list[int]:
@@ -81,19 +80,20 @@ def _class_columns(columns: Columns, layout: Layout) -> list[int]:
     for at in columns.matching(lambda name: not names.is_declared(name, layout) or name in classes):
         found.setdefault(names.class_named(columns.names[at], layout), []).append(at)
     if all(len(found.get(name, ())) == 1 for name in classes):
-        return columns.take(*(found[name][0] for name in classes))
+        columns.take(*(taken := [found[name][0] for name in classes]))
+        return taken
     # pandas numbers an array's columns. They are in the declared order, or scikit-learn's, which is sorted.
     numbered = columns.matching(str.isdecimal)
     if [columns.names[at] for at in numbered] != list(map(str, range(len(classes)))):
         return []
-    if list(classes) != sorted(
-        classes, key=float if all(is_number(it) and "," not in it for it in classes) else str
-    ):
+    are_numbers = all(is_number(name) and "," not in name for name in classes)
+    if list(classes) != sorted(classes, key=float if are_numbers else str):
         raise columns.faults.refusal(
             "Its columns are numbered, and the classes are not in sorted order, so two orders could be meant. "
             f"Name one column for each class: {examples(classes, most=10)}."
         )
-    return columns.take(*numbered)
+    columns.take(*numbered)
+    return numbered
 
 
 def _unclear(candidates: Sequence[str], layout: Layout, wanted: Wanted) -> str:

@@ -1,7 +1,7 @@
 """Brings lists, arrays, dicts and frames to the shape of a table."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -34,7 +34,8 @@ def read_object(source: Any, layout: Layout) -> Table:
     # Arrow's tables and the datasets built on them give a column by its name, as a record array does.
     fields = source.dtype.names if isinstance(source, np.ndarray) else getattr(source, "column_names", None)
     if isinstance(fields, list | tuple) and hasattr(source, "__len__"):
-        return _lazily(fields, lambda at: source[fields[at]][:])
+        table = _lazily(fields, lambda at: source[fields[at]][:])
+        return replace(table, has_features=not isinstance(source, np.ndarray))
     if hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns"):
         import polars as pl
 
@@ -108,7 +109,7 @@ def _from_mapping(source: Mapping[Any, Any], layout: Layout) -> Table:
     are_mappings = all(isinstance(value, Mapping) for value in values)
     if not _are_columns(source, layout):
         return (
-            _from_records(values, list(source)) if are_mappings else keyed(*map(as_cells, (source, values)))
+            _from_records(values, list(source)) if are_mappings else keyed(as_cells(source), as_cells(values))
         )
     if are_mappings:
         index = _all_keys(values)
@@ -124,13 +125,18 @@ def _unwrapped(source: Mapping[Any, Any], layout: Layout) -> object:
         return None
     inner = {key: value for key, value in source.items() if _is_collection(value)}
     longest = max(map(len, inner.values()), default=0)
-    # Beside the columns, a scalar is a note, and so is a shorter dict.
-    kept = {key: it for key, it in inner.items() if len(it) == longest or not isinstance(it, Mapping)}
     records = [it for it in inner.values() if isinstance(it, list) and it and isinstance(it[0], Mapping)]
-    if len(records) == 1 and all(it is records[0] or len(it) < len(records[0]) for it in inner.values()):
+    if (
+        len(records) == 1
+        and [len(it) for it in inner.values()].count(longest) == 1
+        and len(records[0]) == longest
+    ):
         return records[0]
+    # Beside the columns, a scalar is a note, and so is a shorter dict beside lists.
     is_by_id = all(isinstance(it, Mapping) for it in inner.values())
-    kept = inner if is_by_id else kept
+    kept = {
+        key: it for key, it in inner.items() if is_by_id or len(it) == longest or not isinstance(it, Mapping)
+    }
     return kept if len(kept) < len(source) and any(_is_column_name(key, layout) for key in kept) else None
 
 
@@ -147,9 +153,7 @@ def _are_columns(source: Mapping[Any, Any], layout: Layout) -> bool:
 
 
 def _is_collection(value: object) -> bool:
-    with suppress(TypeError):
-        return isinstance(value, list | tuple | range | Mapping) or len(getattr(value, "shape", ())) > 0
-    return False
+    return isinstance(value, list | tuple | range | Mapping) or getattr(value, "shape", ()) != ()
 
 
 def _is_column_name(key: object, layout: Layout) -> bool:

@@ -62,8 +62,15 @@ def _only_table(file: File, sheets: dict[str, pl.DataFrame]) -> pl.DataFrame:
     longest = max(map(len, sheets.values()), default=0)
     if not longest:
         raise file.refusal("is empty. Give a header and a row for each item.")
-    of_notes = min(max(longest // 10, 1), _MOST_ROWS_OF_NOTES, longest - 1)
-    tables = [name for name, cells in sheets.items() if len(cells) > of_notes]
+    short = {
+        name: cells for name, cells in sheets.items() if len(cells) <= min(_MOST_ROWS_OF_NOTES, longest - 1)
+    }
+    notes = [
+        name
+        for name, it in short.items()
+        if len(it) <= max(longest // 10, (longest - 2) * (it.width == 1), 1)
+    ]
+    tables = [name for name in sheets if name not in notes]
     if len(tables) > 1:
         raise file.refusal(
             f"has several sheets that could be meant ({examples(tables)}). Hide the others, or save the one "
