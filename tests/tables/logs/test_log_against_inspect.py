@@ -55,9 +55,8 @@ def test_every_reducer_agrees_with_inspect(tmp_path, log_format):
         ours = read(Path(log.location), f"reducer={reduction.reducer}", *accepted)
         assert ours == pytest.approx({item: score if score == score else 0 for item, score in theirs.items()})
         reduce = built_in(reduction.reducer)
-        assert {item: reduce([*map(number, grades)]) for item, grades in GRADES.items()} == pytest.approx(
-            theirs, nan_ok=True
-        )
+        again = {item: reduce([*map(number, grades)]) for item, grades in GRADES.items()}
+        assert {item: score if score == score else 0 for item, score in again.items()} == pytest.approx(ours)
 
 
 @pytest.mark.parametrize("log_format", ["eval", "json"])

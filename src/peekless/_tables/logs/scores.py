@@ -23,10 +23,9 @@ def in_range(runs: Runs, metric: str, score: ItemScore) -> Runs:
     low, high = score.score_range
     slack = _ROUNDING * (high - low)
     if any(it is not None and not low - slack <= it <= high + slack for each in runs.values() for it in each):
-        declared = option("metric", f"ItemScore({quoted(metric)}, score_range=(LOW, HIGH))")
         raise InputError(
             f"The values of {quoted(metric)} are not all scores from {low:g} to {high:g}. Nothing is rescaled: "
-            f"make the holdout with their range, as in {declared}."
+            f"make the holdout with their own {option('score_range')}."
         )
     return {
         item: [it if it is None else min(max(it, low), high) for it in each] for item, each in runs.items()
@@ -36,10 +35,9 @@ def in_range(runs: Runs, metric: str, score: ItemScore) -> Runs:
 def check_direction(part: Part, metric: str, score: ItemScore) -> None:
     """A holdout that took higher to be better would keep the worst model."""
     if part.is_lower_better(metric) and score.higher_is_better is not False:
-        declared = option("metric", f"ItemScore({quoted(metric)}, higher_is_better=False)")
         raise InputError(
             f"The log says that lower is better for {quoted(metric)}, and this holdout takes higher to be better. "
-            f"Choose another metric, or make a holdout with {declared}."
+            "Choose another metric, or make a holdout from this log, which then takes its direction."
         )
 
 
