@@ -73,7 +73,7 @@ class SweBench(_Resolved):
 
     def contradicted(self, runs: Runs, metric: str, variant: str) -> str:
         stated, resolved = self._report.get("resolved_instances"), list(runs.values()).count([1.0])
-        return "resolved_instances" if stated not in (None, resolved) else ""
+        return "resolved_instances" if differs(stated, resolved) else ""
 
 
 class TerminalBench(_Resolved):
