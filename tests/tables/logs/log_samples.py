@@ -183,7 +183,9 @@ def harbor_files(attempts, agent="agent", **job):
                 "reward_valid": reward is not None,
             }
     stats = {
-        "metrics": [{"mean": fmean(it or 0 for results in attempts.values() for it in results)}],
+        "metrics": [
+            {"mean": fmean([it for each in attempts.values() for it in each if it is not None] or [0])}
+        ],
         "reward_stats": {"reward": rewards} if rewards else {},
         "exception_stats": {"ApiError": errors},
     }

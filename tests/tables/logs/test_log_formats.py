@@ -430,7 +430,7 @@ def with_errors(tool, errors):
 
 @pytest.mark.parametrize(
     ("tool", "tolerated"),
-    [("inspect", 0), ("lm-eval", 0), ("promptfoo", 0), ("swebench", 2), ("terminal-bench", 2), ("harbor", 2)],
+    [("inspect", 0), ("lm-eval", 0), ("promptfoo", 0), ("swebench", 2), ("terminal-bench", 2), ("harbor", 0)],
 )
 def test_errors_are_failures_only_on_request_or_where_the_benchmark_counts_a_few_so(tool, tolerated):
     assert sum(read(with_errors(tool, tolerated)).values()) == 20 - tolerated

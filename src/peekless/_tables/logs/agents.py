@@ -1,4 +1,4 @@
-"""Reads the reports of benchmarks for agents, which count an attempt that ended in an error as a failure."""
+"""Reads the reports of SWE-bench and Terminal-Bench, which count an attempt that ended in an error as a failure."""
 
 import re
 from collections import defaultdict
@@ -9,9 +9,6 @@ from peekless._errors import InputError
 from peekless._tables.logs.fields import Record, dig, item_id, listed, listed_ids, records, take
 from peekless._tables.logs.part import Grade, Part, Runs, differs, grade, mean_of_runs
 from peekless._tables.notices import warn
-
-# More errors than this are an outage, and no measure of the agent.
-TOLERATED = 0.1
 
 # The lists overlap, and a later one here overrides an earlier one. `submitted_ids` is left out: it
 # names every prediction, also those outside the instances that were run.
@@ -31,7 +28,8 @@ _REPORT_NAME = re.compile(r"(.+)\.[^.]+\.json")
 
 
 class _Resolved(Part):
-    TOLERATED = TOLERATED
+    # More errors than this are an outage, and no measure of the agent.
+    TOLERATED = 0.1
     _runs: Runs
 
     def metrics(self, variant: str) -> Collection[str]:

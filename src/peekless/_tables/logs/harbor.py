@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from peekless._errors import InputError
-from peekless._tables.logs.agents import TOLERATED
 from peekless._tables.logs.fields import Record, dig, entries, is_number, item_id, listed, take
 from peekless._tables.logs.part import USAGE, Part, Runs, differs, grade, mean_of_runs
 
@@ -57,7 +57,7 @@ def read(job: Record, results: list[Record], held: Collection[str]) -> list[Part
 class Job(Part):
     """An item is a task, and its attempts are repeats."""
 
-    TOOL, TOLERATED = "Harbor", TOLERATED
+    TOOL = "Harbor"
 
     def __init__(self, job: Record, model: str, trials: list[_Trial]) -> None:
         if len({(it.dataset, it.task) for it in trials}) > len({it.task for it in trials}):
@@ -75,16 +75,14 @@ class Job(Part):
         return _runs(self._trials, metric)
 
     def contradicted(self, runs: Runs, metric: str, variant: str) -> str:
-        """Harbor calls a lone reward's mean `mean`. It does not say which figure is which of several rewards."""
-        for dataset in (
-            {trial.dataset for trial in self._trials} if [metric] == list(self.metrics("")) else ()
-        ):
-            read = mean_of_runs(_runs((it for it in self._trials if it.dataset == dataset), metric))
-            if any(
-                differs(dig(it, "mean"), read)
-                for it in listed(self._evals, f"{self.model}__{dataset}", "metrics")
-            ):
-                return "mean"
+        """Harbor calls a lone reward's mean `mean`. Releases differ on whether a trial with no reward counts."""
+        for dataset in {it.dataset for it in self._trials} if list(self.metrics("")) == [metric] else ():
+            own = _runs((it for it in self._trials if it.dataset == dataset), metric)
+            graded = [it for repeats in own.values() for it in repeats if it is not None]
+            means = [mean_of_runs(own), fmean(graded or [0.0])]
+            for stated in listed(self._evals, f"{self.model}__{dataset}", "metrics"):
+                if all(differs(dig(stated, "mean"), mean) for mean in means):
+                    return "mean"
         return ""
 
 
