@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from peekless._cli.options import open_vault, vault_argument
+from peekless._cli.options import open_target, target_argument, token_option
 from peekless._cli.output import emit, json_option
 from peekless._errors import InputError
 from peekless._shared.text import quoted
@@ -14,7 +14,8 @@ _OWN_MARK = b'<meta name="generator" content="peekless">'
 
 
 @click.command()
-@vault_argument
+@target_argument
+@token_option
 @click.option(
     "--output",
     "-o",
@@ -24,12 +25,12 @@ _OWN_MARK = b'<meta name="generator" content="peekless">'
     help="The file to write. It may replace an earlier report, and nothing else.",
 )
 @json_option
-def report(vault: str, output: Path, as_json: bool) -> None:
-    """Write one self-contained HTML page: the leader over time, the wear and the certificate.
+def report(target: str, token: str | None, output: Path, as_json: bool) -> None:
+    """Write one self-contained HTML page: the best model, whether it beats production, and the wear.
 
-    It releases nothing new.
+    It releases nothing new. A URL needs a host's token.
     """
-    holdout = open_vault(vault)
+    holdout, _ = open_target(target, token)
     _write(output, holdout.report())
     status = holdout.status()
     emit({"output": str(output), **vars(status)}, as_json, lambda: f"Wrote {quoted(str(output), 200)}.")
