@@ -13,11 +13,12 @@ from peekless._holdout.rows.split import KINDS
 from peekless._holdout.service import Service
 from peekless._holdout.store import entries
 from peekless._shared.text import counted, quoted
+from peekless._tables.faults import examples
 
 
 @click.group()
 def rows() -> None:
-    """Add new rows to a vault, or open some of its scored rows as dev rows."""
+    """Add new rows or slices to a vault, or open some of its scored rows as dev rows."""
 
 
 @rows.command()
@@ -30,6 +31,14 @@ def rows() -> None:
 )
 @click.option("--key", help="A request key. A retry with the same key adds nothing.")
 @click.option("--group", "groups", metavar="COLUMN", help="The column of groups, if it has another name.")
+@click.option("--weight", "weights", metavar="COLUMN", help="The column of weights, if it has another name.")
+@click.option(
+    "--slice",
+    "slices",
+    multiple=True,
+    metavar="COLUMN",
+    help="A column that says which rows are in slices of masks.",
+)
 @choose_option
 @json_option
 def add(
@@ -37,15 +46,14 @@ def add(
     file: Path,
     to: str | None,
     key: str | None,
-    groups: str | None,
     choose: tuple[str, ...],
     as_json: bool,
+    **columns: Any,
 ) -> None:
     """Add the rows in FILE, which has the columns of the file that made the vault. The bits carry on."""
     service = service_of(open_vault(vault, choose))
-    before, given = service.vault.period, dict.fromkeys(["labels", "items", "ids", "slices"])
-    given |= {"items" if service.layout.expects == "score" else "labels": file, "groups": groups}
-    added = service.row_changes().add(given, to, key)
+    before, kind = service.vault.period, "items" if service.layout.expects == "score" else "labels"
+    added = service.row_changes().add({kind: file, **columns}, to, key)
     lines = [f"Added {counted(added, 'row')}.", "From now on, predictions must cover the new rows too."]
     if service.vault.period == before:
         lines = [f"This key has added {counted(added, 'row')} already. Nothing was changed."]
@@ -66,6 +74,27 @@ def to_dev(vault: str, count: int, as_json: bool) -> None:
     _show(
         service, {"moved": count}, as_json, opened, "`peekless dev` shows a model's errors on the dev rows."
     )
+
+
+@rows.command()
+@vault_argument
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--slice",
+    "columns",
+    multiple=True,
+    required=True,
+    metavar="COLUMN",
+    help="Make a slice COLUMN=VALUE for each value of this column. Use inputs, not labels.",
+)
+@choose_option
+@json_option
+def slices(vault: str, file: Path, columns: tuple[str, ...], choose: tuple[str, ...], as_json: bool) -> None:
+    """Add slices from the columns of FILE, which has every row's id. It releases nothing."""
+    service = service_of(open_vault(vault, choose))
+    added = service.row_changes().add_slices(list(columns), file)
+    shown = f"Added {counted(len(added), 'slice')}: {examples(added)}."
+    emit({"added": added, **vars(service.status())}, as_json, lambda: shown)
 
 
 @click.command()

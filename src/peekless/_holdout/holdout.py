@@ -234,6 +234,26 @@ class Holdout(Asking):
         rows = {"labels": labels, "items": items, "ids": ids, "groups": groups, "slices": slices}
         self._service.row_changes().add(rows | {"weights": weights, "inputs": inputs}, to, key)
 
+    def add_slices(self, slices: Any, *, table: Any = None) -> None:
+        """Name more parts of the rows, for questions to ask about. It releases nothing.
+
+        Args:
+            slices: A dict of names and masks, each with a value for every row; or the names of columns of `table`,
+                each of which makes a slice "COLUMN=VALUE" for every value. Make them from inputs, not labels.
+            table: A table or a file with those columns, which is joined on id.
+
+        Raises:
+            InputError: The slices were refused, a name is taken, or a run is in progress.
+            ClosedError: The holdout was revealed.
+
+        Examples:
+            >>> holdout = Holdout.create(None, items=10_000)
+            >>> holdout.add_slices({"short": [True, False] * 5000})
+            >>> holdout.status().slices
+            ('short',)
+        """
+        self._service.row_changes().add_slices(slices, table)
+
     def move_to_dev(self, count: int) -> None:
         """Open some scored rows, chosen at random, as dev rows. It costs those rows, and the bits carry on.
 
@@ -455,8 +475,7 @@ class Holdout(Asking):
     def _ask(self, request: Request) -> Any:
         return self._service.answer(request)
 
-    def _is_file(self, against: str) -> bool:
-        return not self._service.asker.remote and super()._is_file(against)
+
 
 
 def service_of(holdout: Holdout) -> Service:

@@ -85,11 +85,11 @@ def test_a_corrected_label_changes_the_final_standings_only(holdout):
     before = holdout.status()
     holdout.correct_label(999, 0)  # The leader had this one wrong.
     for row in range(20):
-        holdout.correct_label(row, "other")
+        holdout.correct_label(row, 1 - LABELS[row])
     assert (holdout.status().best_score, holdout.status().bits) == (before.best_score, before.bits)
     assert holdout.estimate(entry(600, 0)).score == 1
     assert holdout.reveal().score == 281 / 400
-    holdout.correct_label(600, "other")
+    holdout.correct_label(600, 1)
     assert holdout.reveal().score == 280 / 400
     assert [event.question for event in holdout.history() if event.kind == "correction/1"] == [{}] * 22
     assert holdout.verify().ok

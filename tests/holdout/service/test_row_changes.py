@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from peekless import BudgetExhausted, ClosedError, CustomMetric, Holdout, InputError, PeeklessWarning, Rule
+from peekless import BudgetExhausted, ClosedError, CustomMetric, Holdout, InputError, Rule
 from tests.holdout.store.frozen import classes
 from tests.inner import sample_of
 
@@ -92,7 +92,7 @@ def test_moved_rows_are_random_scored_ones_and_baselines_go_on(holdout):
     [
         (lambda it: it.add_rows(labels=table(990, 1010)), "in the holdout already"),
         (lambda it: it.add_rows(labels=table(1000, 1010).assign(label=7)), "class"),
-        (lambda it: it.add_rows(labels=table(1000, 1010).drop(columns="sex")), "'sex'.* need it"),
+        (lambda it: it.add_rows(labels=table(1000, 1010).drop(columns="sex")), "'sex'.* were read with it"),
         (lambda it: it.add_rows(labels=table(1000, 1010), slices={"tall": [True] * 10}), "slice"),
         (lambda it: it.add_rows(labels=table(1000, 1010), groups="sex"), "no groups"),
         (lambda it: it.add_rows(labels=[0, 1], slices={"sex=F": [1, 0]}), "need ids"),
@@ -214,20 +214,53 @@ def test_new_rows_may_all_lack_a_slices_value(holdout):
     assert holdout.status().slices == ("sex=F", "sex=M")
 
 
-@pytest.mark.parametrize(
-    ("label", "version", "words"),
-    [("cat", "four", "1 new slice"), ("cat", "3.10", "joined an old slice"), ("cat.", "3.1", "no old row")],
-)
-def test_new_values_that_may_be_slips_are_warned_of(label, version, words):
+def test_a_new_value_makes_a_slice_of_its_own_and_a_new_class_is_refused():
     rows = pd.DataFrame({"id": range(1000), "label": ["cat", "dog"] * 500, "version": "3.1"})
     holdout = Holdout.create(None, labels=rows, slices="version")
-    with pytest.warns(PeeklessWarning, match=words):
-        holdout.add_rows(labels=pd.DataFrame({"id": [1000], "label": [label], "version": [version]}))
+    with pytest.raises(InputError, match="class"):
+        holdout.add_rows(labels=pd.DataFrame({"id": [1000], "label": ["cat."], "version": ["3.1"]}))
+    holdout.add_rows(labels=pd.DataFrame({"id": [1000], "label": ["cat"], "version": ["3.10"]}))
+    assert holdout.status().slices == ("version=3.1", "version=3.10")
+
+
+def test_a_column_does_not_make_new_slices_beside_a_mask_that_is_named_like_its_own():
+    holdout = Holdout.create(None, labels=table(0, 1000), slices={"lang=en": np.arange(1000) < 500})
+    more = table(1000, 1100).assign(lang=["en", "fr"] * 50)
+    with pytest.raises(InputError, match="which of them are in the slice 'lang=en'"):
+        holdout.add_rows(labels=more)
+    holdout.add_rows(labels=more, slices="lang")
+    assert (holdout.status().slices, sample_of(holdout).slice_mask("lang=en").sum()) == (("lang=en",), 550)
+
+
+def test_slices_are_added_from_masks_or_a_file_and_leave_the_ladder_alone(holdout, tmp_path, cli):
+    first = holdout.submit(right(1000, 0.5))
+    holdout.add_slices({"early": np.arange(1000) % 100 < 50})
+    table(0, 1000).assign(late=np.arange(1000) % 100 >= 50)[::-1].to_csv(tmp_path / "inputs.csv", index=False)
+    ran = cli("rows", "slices", tmp_path / "vault", tmp_path / "inputs.csv", "--slice", "late", "--json")
+    assert len(ran.json["added"]) == 2 and ran.json["bits"] == first.bits
+    assert not holdout.status().board[0].on_earlier_rows
+    scores = [
+        holdout.estimate(right(1000, 0.5), slice=name).score for name in ("early", *sorted(ran.json["added"]))
+    ]
+    assert scores == [1, 1, 0] and holdout.verify().events == 6
+
+
+def test_the_commands_seal_renew_and_withdraw(holdout, tmp_path, cli):
+    vault, file = tmp_path / "vault", tmp_path / "new.csv"
+    holdout.set_baseline("prod", right(1000))
+    holdout.submit(right(1000), name="slip")
+    table(1000, 1600).to_csv(file, index=False)
+    first, again = (cli("rows", "add", vault, file, "--to", "reserve", "--key", "k").out for _ in range(2))
+    assert "800 in reserve" in first and "prod" not in first and "Nothing was changed" in again
+    renewed = cli("renew", vault, "--keep", "0.25").out
+    assert "Edition 2" in renewed and "600 scored rows" in renewed and "'prod'" in renewed
+    assert cli("withdraw", vault, "slip", "--json").json["leader"] is None
+    assert [cli(command, vault).status for command in ("history", "status", "verify")] == [0, 0, 0]
 
 
 def test_new_and_corrected_labels_may_be_rs_booleans():
     truths = np.arange(1000) % 2 == 0
     holdout = Holdout.create(None, labels=truths, reserve=np.arange(1000) < 10)
-    holdout.add_rows(labels=np.where(truths, "T", "F"))
+    holdout.add_rows(labels=np.where(truths, "T", "F"), key="new")
     holdout.correct_label(0, "T")
     assert holdout.submit(np.tile(truths, 2)).best_score == holdout.reveal().score == 1

@@ -19,7 +19,7 @@ LABELS = np.arange(400) % 3
 
 
 def entry(hits):
-    return np.where(np.arange(len(LABELS)) < hits, LABELS, -1)
+    return np.where(np.arange(len(LABELS)) < hits, LABELS, (LABELS + 1) % 3)
 
 
 @pytest.fixture

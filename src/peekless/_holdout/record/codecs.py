@@ -1,6 +1,6 @@
 """The stored form of questions and answers, which is their fields. docs/reference/storage.md describes it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import MISSING, fields, replace
 from typing import Any
 
@@ -17,7 +17,6 @@ from peekless._holdout.mechanisms.reveal import Reveal
 from peekless._holdout.mechanisms.rules import Condition
 from peekless._holdout.record.encoding import encode, plain
 from peekless._holdout.record.events import Event
-from peekless._holdout.record.settings import Settings
 
 Json = dict[str, Any]
 
@@ -89,11 +88,3 @@ def _without(names: tuple[str, ...], stored: Any) -> Any:
     if isinstance(stored, dict):
         return {name: _without(names, value) for name, value in stored.items() if name not in names}
     return [_without(names, it) for it in stored] if isinstance(stored, list) else stored
-
-
-def present_settings(first: Settings, events: Iterable[Event]) -> Settings:
-    for event in events:
-        if "after" in event.question:
-            changes = {name: it for name, it in event.question["after"].items() if name != "layout"}
-            first = msgspec.convert(plain(first) | changes, Settings)
-    return first

@@ -76,7 +76,6 @@ class Status(Displayed):
     edition: int = 1
     baseline_versions: Mapping[str, int] = field(default_factory=dict)
     advice: Sequence[str] = ()
-    reserve_low = reserve_high = None
 
 
 def summarise(

@@ -1,6 +1,6 @@
 """Changes of rows: new ones are added, scored ones are opened, the reserve renews them, and slices are named."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from peekless._errors import InputError
 from peekless._holdout.metrics.custom import CustomMetric
-from peekless._holdout.record.events import RENEWAL, ROWS_ADDED, ROWS_TO_DEV, renewed
+from peekless._holdout.record.events import RENEWAL, ROWS_ADDED, ROWS_TO_DEV, SLICES_ADDED, renewed
 from peekless._holdout.record.period import changes_scored_rows
 from peekless._holdout.record.settings import Settings
-from peekless._holdout.rows.additions import read_more
+from peekless._holdout.rows.additions import read_more, read_new_slices
 from peekless._holdout.rows.sizing import retiring, sized
 from peekless._holdout.rows.split import KINDS, draw, usage_with_more
 from peekless._holdout.service.answering import Answering
@@ -24,15 +24,24 @@ from peekless._shared.spelling import named, option
 from peekless._tables.solution import DEV, RESERVE, SCORED, Solution
 from peekless._tables.values import Integers, concatenated
 
+# The settings that rows which are not scored can change.
+_OF_OTHER_ROWS = ("reserve_rows", "dev_rows", "partly_scored", "custom")
+# Fewer labels than this are often the same by chance.
+_FEWEST_TO_TELL = 5
+
 
 @dataclass(frozen=True, repr=False)
 class RowChanges:
-    """Each change is one transaction. `choose` says what to read from logs."""
+    """Each change is one transaction. `choose` says what to read from logs.
+
+    `check_metric` refuses if a custom metric's code is lacking, which other counts of rows need.
+    """
 
     answering: Answering
     sample: Sample
     custom: CustomMetric | None
     choose: tuple[str, ...]
+    check_metric: Callable[[], None]
 
     def add(self, rows: Mapping[str, Any], to: object, key: object) -> int:
         """`rows` are `read_more`'s keywords. It returns how many were added, by this call or the first with its key."""
@@ -70,12 +79,12 @@ class RowChanges:
             _joined(old.weights, new.weights),
         )
         none = np.zeros(old.count, bool)
-        had = set(settings.slices)
+        held = set(settings.slices)
         masks = (
-            (name, np.concatenate([sample.slice_mask(name) if name in had else none, mask]))
+            (name, np.concatenate([sample.slice_mask(name) if name in held else none, mask]))
             for name, mask in new.slices.items()
         )
-        inputs = {name: concatenated([old, new.inputs[name]]) for name, old in sample.inputs.items()}
+        inputs = {name: concatenated([had, new.inputs[name]]) for name, had in sample.inputs.items()}
         secrets = packed_rows(sample.ids.extended(new.ids), columns, {}, names, inputs) | packed_slices(masks)
         after = replace(settings, layout=new.layout, slices=tuple(new.slices), batches=settings.batches + 1)
         with vault.database.writing():
@@ -131,6 +140,15 @@ class RowChanges:
             vault.drop_models()
             entries.drop_reserves(vault)
 
+    def add_slices(self, slices: object, source: object) -> list[str]:
+        """It returns the new slices' names."""
+        settings = self.sample.settings
+        self.answering.open_tally()
+        layout, masks = read_new_slices(settings.layout, self.sample.ids, settings.slices, slices, source)
+        after = replace(settings, layout=layout, slices=(*settings.slices, *masks))
+        self._commit(SLICES_ADDED, {"count": len(masks)}, after, None, packed_slices(masks.items()))
+        return list(masks)
+
     def _commit(
         self,
         kind: str,
@@ -144,6 +162,7 @@ class RowChanges:
         vault, period = self.answering.vault, self.sample.period
         is_rescored = changes_scored_rows(kind, question.get("to"))
         if columns is not None:
+            self.check_metric()
             counted = retiring(sized(after, columns, self.custom))
             counts = {name: getattr(counted, name) for name in _OF_OTHER_ROWS}
             after = counted if is_rescored else replace(after, **counts)
@@ -193,12 +212,6 @@ class RowChanges:
                 f"These {size:,} rows have no ids, and look like rows that the holdout has already, which must not "
                 f"count twice. Nothing was added. If they are new, give this call a {named('key')} of its own."
             )
-
-
-# The settings that rows which are not scored can change.
-_OF_OTHER_ROWS = ("reserve_rows", "dev_rows", "partly_scored", "custom")
-# Fewer labels than this are often the same by chance.
-_FEWEST_TO_TELL = 5
 
 
 def _are_equal(first: Any, second: Any) -> bool:

@@ -18,6 +18,7 @@ from peekless._holdout.store.runs import NotStarted
 from peekless._holdout.store.sample import Sample
 from peekless._shared.progress import progress
 from peekless._shared.text import quoted
+from peekless._tables.layout import Form
 from peekless._tables.solution import DEV, SCORED
 from peekless._tables.values import Categories, Values
 
@@ -39,12 +40,16 @@ class Model:
 
 @dataclass(frozen=True, repr=False)
 class Measuring:
-    """Reading and measuring happen before the lock is taken, since neither depends on what has been asked."""
+    """Reading and measuring happen before the lock is taken, since neither depends on what has been asked.
+
+    `stored_form` is the form in which a run's predictions are stored, if they are.
+    """
 
     scoring: Scoring
     sample: Sample
     reader: Reader
     targets: Sequence[Target]
+    stored_form: Form | None = None
 
     def of(self, source: object) -> Model:
         """Predictions are read whole. An evaluator is run on the dev rows alone."""
@@ -52,7 +57,7 @@ class Measuring:
             return self.of_predictions(self.reader.read(source))
         if not self.sample.settings.dev_rows:
             return Model(evaluator=source)
-        values = self._storable(source.on_dev_rows(self.reader, self.sample.columns.numbers(DEV)), DEV)
+        values = source.on_dev_rows(self.reader, self.sample.columns.numbers(DEV))
         return Model(values, {DEV: self._measured(DEV, values)}, source)
 
     def of_predictions(self, predictions: Values) -> Model:
@@ -108,18 +113,26 @@ class Measuring:
                 raise
             if values is None:
                 return False
-            has_run, values = True, self._storable(values, SCORED)
-            model.measured[SCORED] = self._measured(SCORED, values)
-            parts = {SCORED: values} | ({} if model.predictions is None else {DEV: model.predictions})
-            model.predictions = columns.scattered(parts)
+            has_run, model.measured[SCORED] = True, self._measured(SCORED, values)
+            if (form := self.stored_form) is not None:
+                parts = {SCORED: values} | ({} if model.predictions is None else {DEV: model.predictions})
+                model.predictions = columns.scattered(
+                    {usage: self._as(form, it) for usage, it in parts.items()}
+                )
         return True
 
-    def _storable(self, values: Values, usage: int) -> Values:
-        """A run's classes become certainties, so that no later refusal tells what form it took on the scored rows."""
-        if not isinstance(values, Categories) or self.reader.layout.expects == "class":
+    def _as(self, form: Form, values: Values) -> Values:
+        """A run may give its predictions in a richer form than was asked, and in another each time."""
+        rows = self.sample.columns.rows(SCORED)
+        if isinstance(values, Categories) and form != "class":
+            values = np.asarray(
+                rows.as_label_codes(values)[:, None] == np.arange(len(rows.classes.texts)), float
+            )
+        if isinstance(values, Categories) or values.ndim != 2:
             return values
-        rows = self.sample.columns.rows(usage)
-        return np.asarray(rows.as_label_codes(values)[:, None] == np.arange(len(rows.classes.texts)), float)
+        if form == "class":
+            return Categories(rows.classes.texts, values.argmax(axis=1))
+        return values[:, -1] if form == "ranking" and values.shape[1] == 2 else values
 
     def _measured(self, usage: int, predictions: Values) -> Measured:
         rows, sample = self.sample.columns.rows(usage), self.sample
@@ -132,6 +145,11 @@ class Measuring:
             )
             for target in self.targets
         }
+
+
+def form_of_a_run(scoring: Scoring, is_baseline: bool) -> Form:
+    """It is public, so that no later refusal tells in which form a run answered on the scored rows."""
+    return scoring.settings.layout.expects if is_baseline else scoring.metric.expects
 
 
 def _utility(model: Model) -> Fraction | float:

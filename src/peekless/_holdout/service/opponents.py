@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from peekless._errors import InputError
 from peekless._holdout.mechanisms.gate import Gate
 from peekless._holdout.mechanisms.question import Question
+from peekless._holdout.mechanisms.scoring import Scoring, Target
 from peekless._holdout.record.entries import Entry, covers_open_rows
 from peekless._holdout.record.period import Period
-from peekless._holdout.service.measuring import Measuring, Model
+from peekless._holdout.service.measuring import Measuring, Model, form_of_a_run
 from peekless._holdout.store import entries
 from peekless._holdout.store.vault import Vault
 from peekless._shared.text import quoted
@@ -20,7 +21,7 @@ def opponent(vault: Vault, period: Period, team: str, name: str) -> Entry:
     """The latest baseline of this name; or else the team's leader, by its name or as `LEADER`."""
     entry = next(reversed(entries.baselines(vault, name)), None) or _leader(vault, team, name)
     if entry is None:
-        names = entries.baseline_names(vault)
+        names = list(entries.baseline_versions(vault))
         known = (
             f"There {'are' if names[1:] else 'is'} {', '.join(map(quoted, names[:10]))}. " if names else ""
         )
@@ -54,18 +55,30 @@ def naming(question: Question, period: Period, team: str, opponents: Sequence[En
     )
 
 
-def measured_opponent(measuring: Measuring, question: Question, name: str, predictions: Values) -> Model:
+def measured_opponent(
+    measuring: Measuring, question: Question, name: str, entry: Entry, predictions: Values
+) -> Model:
     """It is measured only on the targets that it is compared on."""
     rules = question.conditions if isinstance(question, Gate) else []
     targets = [rule.target for rule in rules if rule.baseline == name] or measuring.targets
-    for scoring in map(measuring.scoring.of, targets):
-        metric, scores = scoring.settings.metric, scoring.settings.layout.score_names
-        if not serves(predictions, scoring.metric.expects, scores.index(metric) if metric in scores else 0):
+    for target in targets:
+        if not _serves(measuring.scoring, target, entry, predictions):
             raise InputError(
-                f"What is stored of {quoted(name)} does not give {quoted(metric)}: it holds classes where that needs "
+                f"What is stored of {quoted(name)} does not give this metric: it holds classes where that needs "
                 "probabilities, or lacks that score. Store it again as a baseline, with them. Nothing was spent."
             )
     return measuring.on(targets).of_predictions(predictions)
+
+
+def _serves(scoring: Scoring, target: Target, entry: Entry, predictions: Values) -> bool:
+    """A run's predictions are not looked at, since it made them from the scored rows."""
+    layout, form, score = scoring.settings.layout, scoring.of(target).metric.expects, 0
+    if layout.scores:
+        score = layout.score_names.index(layout.score_of(target.metric or scoring.settings.metric))
+    if not entry.by_run:
+        return serves(predictions, form, score)
+    is_baseline = entry.version is not None
+    return (is_baseline or not score) and form_of_a_run(scoring, is_baseline) in (form, "probabilities")
 
 
 def _leader(vault: Vault, team: str, name: str) -> Entry | None:

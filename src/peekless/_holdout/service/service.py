@@ -26,7 +26,7 @@ from peekless._holdout.service.answering import Answering, Asker, Evidence
 from peekless._holdout.service.checking import verify_vault
 from peekless._holdout.service.final import Final, revealed
 from peekless._holdout.service.keeping import Keeping
-from peekless._holdout.service.measuring import Measuring
+from peekless._holdout.service.measuring import Measuring, form_of_a_run
 from peekless._holdout.service.opponents import measured_opponent, naming, opponent
 from peekless._holdout.service.replays import stored_answer
 from peekless._holdout.service.summary import status_of
@@ -155,9 +155,10 @@ class Service:
     def row_changes(self) -> "RowChanges":
         from peekless._holdout.service.changes import RowChanges
 
-        self.check_metric()
         scoring, sample = self._present()
-        return RowChanges(self._answering(scoring, sample), sample, self.custom, self.choose)
+        return RowChanges(
+            self._answering(scoring, sample), sample, self.custom, self.choose, self.check_metric
+        )
 
     def entries(self) -> list[Entry]:
         """Every submission, and every version of every baseline."""
@@ -228,12 +229,19 @@ class Service:
         if (earlier := stored_answer(vault, team, key, question)) is not None:
             return earlier
         reader = self._reader(scoring, sample, question.targets, column)
-        measuring, stored = Measuring(scoring, sample, reader, question.targets), []
+        is_baseline, form, stored = isinstance(question, SetBaseline), None, []
+        if evaluators and isinstance(question, Submit | SetBaseline):
+            form = form_of_a_run(scoring, is_baseline)
+        if evaluators and is_baseline:
+            reader = replace(reader, wanted=replace(reader.wanted, scores=reader.layout.score_names))
+        measuring = Measuring(scoring, sample, reader, question.targets, form)
         if names := question.baselines:
             with vault.database.reading():
                 opponents = [opponent(vault, sample.period, team, name) for name in names]
                 kept = [entries.predictions(vault, entry) for entry in opponents]
-            stored = [measured_opponent(measuring, question, *it) for it in zip(names, kept, strict=True)]
+            stored = [
+                measured_opponent(measuring, question, *it) for it in zip(names, opponents, kept, strict=True)
+            ]
             question = naming(question, sample.period, team, opponents)
         if evaluators:  # A run is dear, so what would refuse it is looked for first.
             with vault.database.reading():
@@ -299,10 +307,8 @@ class Service:
         forms = tuple(scoring.of(target).metric.expects for target in targets)
         # With no target it is a baseline, which may hold classes if any of the holdout's metrics takes them.
         forms = forms or (("class",) if _any_takes_classes(scoring) else ())
-        layout, named = (
-            self._layout(scoring.settings, choose),
-            [it.metric or scoring.settings.metric for it in targets],
-        )
+        layout = self._layout(scoring.settings, choose)
+        named = [target.metric or scoring.settings.metric for target in targets]
         wanted = Wanted(forms, tuple(layout.score_of(name) for name in named if layout.scores), column)
         folder = self.vault.folder and self.vault.folder / "runs"
         return Reader(sample.ids, layout, wanted, scoring.settings.text_ids, folder)

@@ -70,10 +70,6 @@ def baseline_versions(vault: Vault) -> dict[str, int]:
     return dict(vault.database.fetch(query))
 
 
-def baseline_names(vault: Vault) -> list[str]:
-    return list(baseline_versions(vault))
-
-
 def at(vault: Vault, number: int, position: int) -> Entry:
     for entry in _select(vault, "number = ? AND position = ?", number, position):
         return entry

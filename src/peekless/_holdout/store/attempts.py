@@ -1,3 +1,0 @@
-from peekless._holdout.store.runs import NotStarted
-
-__all__ = ["NotStarted"]

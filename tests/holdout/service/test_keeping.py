@@ -1,0 +1,112 @@
+"""What is kept of each entry's predictions, and what can be asked of them later."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.metrics import accuracy_score, brier_score_loss, top_k_accuracy_score
+
+from peekless import Holdout, InputError
+from tests.inner import as_team, vault_of
+
+CLASSES = 200
+LABELS = np.arange(2000) % CLASSES
+RESERVE = np.arange(2000) >= 1000
+PLAIN = {
+    "accuracy": lambda labels, chances: accuracy_score(labels, chances.argmax(axis=1)),
+    "top_5": lambda labels, chances: top_k_accuracy_score(labels, chances, k=5),
+    "log_loss": lambda labels, chances: -np.log(chances[np.arange(len(labels)), labels].clip(0.001)).mean(),
+    "brier": brier_score_loss,
+}
+
+
+def chances(skill, seed=0):
+    return softmax(
+        np.random.default_rng(seed).normal(0, 4, (2000, CLASSES)) + skill * np.eye(CLASSES)[LABELS], axis=1
+    )
+
+
+def made(metric, folder=None):
+    others = ["log_loss"] * (metric != "log_loss")
+    return Holdout.create(
+        folder, labels=LABELS, classes=range(CLASSES), metric=metric, other_metrics=others, reserve=RESERVE
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "share"), [("accuracy", 0.01), ("top_5", 0.05), ("log_loss", 0.15), ("brier", 0.51)]
+)
+def test_a_loser_keeps_little_and_is_still_scored_rightly_after_a_correction(metric, share):
+    holdout, loser, labels = made(metric), chances(6), LABELS.copy()
+    holdout.submit(chances(20))
+    assert not holdout.submit(loser, name="loser").improved
+    assert len(vault_of(holdout).secret("entry/2/0")) < share * loser[RESERVE].nbytes
+    for row in (1500, 1501):
+        assert holdout.reveal(["loser"]).score == pytest.approx(
+            PLAIN[metric](labels[RESERVE], loser[RESERVE]), abs=1e-8
+        )
+        labels[row] = np.argsort(loser[row])[-2]
+        holdout.correct_label(row, labels[row])
+
+
+def test_a_beaten_leader_and_a_replaced_baseline_give_up_their_predictions():
+    holdout = made("accuracy")
+    for skill in (6, 20):
+        holdout.submit(chances(skill))
+        holdout.set_baseline("prod", chances(skill))
+    vault = vault_of(holdout)
+    assert len(vault.secret("entry/1/0")) < 10_000 and vault.secret("entry/2/0") is None
+    assert holdout.reveal([1]).score == PLAIN["accuracy"](LABELS[RESERVE], chances(6)[RESERVE])
+
+
+def test_a_batch_is_not_held_in_memory(tmp_path):
+    holdout, one = made("brier", tmp_path / "vault"), chances(6)
+    holdout.submit(chances(20))
+    tracemalloc.start()
+    holdout.submit_batch({str(number): one for number in range(60)})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (tmp_path / "vault" / "vault.sqlite").stat().st_size / 2
+    assert holdout.reveal(["0", "59"]).score == pytest.approx(
+        PLAIN["brier"](LABELS[RESERVE], one[RESERVE]), abs=1e-8
+    )
+
+
+def test_a_question_can_name_ones_own_leader_and_no_other():
+    holdout = Holdout.create(None, items=4000, binary=True)
+    red, blue, scores = as_team(holdout, "red"), as_team(holdout, "blue"), np.arange(4000) % 10 < 7
+    red.submit(scores, name="first")
+    red.submit(np.zeros(4000), name="loser")
+    for name in ("first", "leader"):
+        answer = red.compare(np.arange(4000) % 10 < 9, against=name)
+        assert (answer.difference, answer.baseline_version) == (pytest.approx(0.2, abs=0.01), None)
+    for asker, name in ((red, "loser"), (blue, "first"), (blue, "leader")):
+        with pytest.raises(InputError, match="no leader of yours"):
+            asker.compare(scores, against=name)
+    assert holdout.verify().events == 4
+
+
+def test_an_entry_whose_run_failed_cannot_be_revealed():
+    holdout = Holdout.create(None, items=1000, reserve=0.5)
+    holdout.submit(np.ones(1000), name="good")
+    with pytest.warns(match="failed on the scored"):
+        holdout.submit(lambda ids: 1 / 0, name="broken")
+    with pytest.raises(InputError, match=r"'broken' failed on the scored rows.*skip_failed=True"):
+        holdout.reveal(["good", "broken"])
+    with pytest.warns(match="'broken' failed on the scored rows. It is left out"):
+        assert [row.name for row in holdout.reveal(["good", "broken"], skip_failed=True).standings] == [
+            "good"
+        ]
+
+
+@pytest.mark.slow
+def test_a_function_is_scored_on_a_stored_vault_without_fcntl(tmp_path):
+    code = (
+        "import sys; sys.modules['fcntl'] = None; from peekless import Holdout; "
+        "it = Holdout.create('vault', items=100, reserve=0.5); ones = lambda ids: [1] * len(ids); "
+        "assert it.submit(ones).improved and it.reveal(ones).score == 1"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
