@@ -476,8 +476,6 @@ class Holdout(Asking):
         return self._service.answer(request)
 
 
-
-
 def service_of(holdout: Holdout) -> Service:
     """The inner interface, for the commands, the server and the integrations."""
     return holdout._service
