@@ -6,8 +6,8 @@ import pytest
 from sklearn import metrics
 
 from peekless import Holdout, InputError, Rule
-from peekless._holdout.holdout import holdout_over, service_of
-from peekless._holdout.service import Asker
+from peekless._holdout.holdout import service_of
+from peekless._holdout.requests import CompareRequest
 from tests.inner import as_team
 
 RANDOM = np.random.default_rng(0)
@@ -193,9 +193,7 @@ def test_compare_takes_a_file_but_never_from_a_remote_asker(holdout, tmp_path):
     )
     assert holdout.compare(CHANCES, against=str(file)).high < 0
     with pytest.raises(InputError, match="no baseline named"):
-        holdout_over(service_of(holdout).as_asker(Asker("red", remote=True))).compare(
-            CHANCES, against=str(file)
-        )
+        service_of(holdout).answer(CompareRequest(CHANCES, against=str(file)))
 
 
 def test_top_k_takes_logits():

@@ -33,7 +33,7 @@ _OF_A_RULE = [field.name for field in fields(Condition)]
 # Parts of a question that the holdout fills in. A retry need not match them.
 _FILLED_IN = ("revision", "dev_score", "baseline_version", "baseline_guess", "host_bits", "defends")
 # Parts of an answer that are only words. `verify` passes over them.
-SENTENCES = ("compared", "proved")
+SENTENCES = ("compared", "proved", "advice")
 
 
 def encode_question(question: Question) -> Json:
@@ -51,17 +51,13 @@ def decode_question(kind: str, stored: Mapping[str, Any]) -> Question:
     return msgspec.convert(stored, _QUESTIONS[kind])
 
 
-def encode_answer(answer: object) -> Json:
-    return {name: value for name, value in vars(answer).items() if name != "advice"}
-
-
 def decode_answer(event: Event) -> Any:
     """The answer as it was given. An attribute that is younger than the event is None, or has its default."""
     kind, stored = _ANSWERS[_QUESTIONS[event.kind]], event.answer
     if event.kind == Gate.TAG:
         stored = {"failed_rule": None if stored["passed"] else 0, **stored}
     names = [it.name for it in fields(kind) if it.name in stored or it.default is MISSING]
-    return kind(**{name: stored.get(name) for name in names})
+    return kind(**{name: stored.get(name) for name in names} | {"advice": tuple(stored.get("advice", ()))})
 
 
 def decode_reveal(stored: Mapping[str, Any]) -> Reveal:

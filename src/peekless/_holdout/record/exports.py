@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 import msgspec
 
 from peekless._errors import InputError, StorageError
-from peekless._holdout.record.encoding import encode
+from peekless._holdout.record.encoding import plain
 from peekless._holdout.record.events import RECORD_FORMAT, Event, Record
 from peekless._holdout.record.verify import MALFORMED, Replay, Verification
 
@@ -25,16 +25,15 @@ class _Export:
     migrated: Any = None
 
 
-def exported(record: Record, events: Iterable[Event]) -> Iterator[bytes]:
-    """The parts of the text, with `events` in place of the record's own."""
-    yield (
-        encode({name: value for name, value in vars(record).items() if name != "events"})[:-1]
-        + b',"events":['
-    )
+def exported(record: Record, events: Iterable[Event]) -> Iterator[str]:
+    """The parts of the text, with `events` in place of the record's own. It is ASCII, so any terminal is safe."""
+    head = plain(replace(record, events=[]))
+    del head["events"]
+    yield json.dumps(head)[:-1] + ', "events": ['
     remaining = iter(events)
     while some := list(islice(remaining, 1000)):
-        yield (b"," if some[0].number > 1 else b"") + encode(some)[1:-1]
-    yield b"]}\n"
+        yield (", " if some[0].number > 1 else "") + json.dumps(some, default=vars)[1:-1]
+    yield "]}\n"
 
 
 def verify_export(text: bytes) -> Verification:

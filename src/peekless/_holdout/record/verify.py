@@ -116,7 +116,7 @@ class Replay:
 
     def _follows(self, event: Event) -> bool:
         if codecs.is_charged(event):
-            ours = codecs.encode_answer(self._answer(event))
+            ours = vars(self._answer(event)) | {"advice": event.answer.get("advice")}
             names = (ours.keys() | event.answer.keys()).difference(codecs.SENTENCES)
             return ours == event.answer or all(is_same(ours[name], event.answer[name]) for name in names)
         was_closed, self.tally = self.tally.closed, replace(self.tally, events=event.number)
@@ -124,7 +124,7 @@ class Replay:
             assert self._closing is not None
             reveal = self._closing.standings(self.scoring, event.outcome, self._reveals)
             self._reveals += 1
-            return is_same(plain(codecs.encode_answer(reveal)), event.answer)
+            return is_same(plain(reveal), event.answer)
         if event.kind == Closing.TAG:
             self._close(event)
         elif event.kind in ROW_CHANGES and not was_closed:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from peekless._errors import BudgetExhausted, ClosedError, InputError
-from peekless._holdout.mechanisms.account import OWNER, Account
+from peekless._holdout.mechanisms.account import OWNER, Account, Position
 from peekless._holdout.mechanisms.baseline import SetBaseline, transcript_bits
 from peekless._holdout.mechanisms.ladder import Submit, present_lead
 from peekless._holdout.mechanisms.question import FAILED, Measured, Question
@@ -105,7 +106,9 @@ class Answering:
         with self.vault.database.writing():
             self.open_tally()
             number = self.note(BASELINE, {"name": question.name, "guess": question.guess})
-            evidence.keeping.keep([self._new_baseline(question, number)], evidence.own)
+            evidence.keeping.keep(
+                [self._new_baseline(question, number, self.vault.position(OWNER))], evidence.own
+            )
 
     def note(
         self,
@@ -226,29 +229,17 @@ class Answering:
                 question, measured = replace(question, defends=True), [*measured, defender.measured[SCORED]]
             outcome = question.decide(scoring, before, measured)
         tally, account, answer = charge(scoring, tally, stored, question, outcome)
-        vault.put_account(team, question.view, account)
-        vault.append(
-            tally,
-            team,
-            question.TAG,
-            codecs.encode_question(question),
-            outcome,
-            codecs.encode_answer(answer),
-            key,
-        )
-        runs.end(vault, self.asker.run, None, tally.events)
         if isinstance(question, Submit):
             self._enter(question, tally.events, before, account, evidence)
         elif isinstance(question, SetBaseline) and evidence is not None:
-            evidence.keeping.keep([self._new_baseline(question, tally.events)], evidence.own)
-        advice = advice_on(
-            scoring,
-            before.bits,
-            account,
-            answer,
-            lambda: entries.count_leaders(vault, team, self.period.renewed),
-        )
-        return replace(answer, advice=advice) if advice else answer
+            evidence.keeping.keep([self._new_baseline(question, tally.events, account)], evidence.own)
+        new_leaders = partial(entries.count_leaders, vault, team, self.period.renewed)
+        if advice := advice_on(scoring, before.bits, account, answer, new_leaders):
+            answer = replace(answer, advice=advice)
+        vault.put_account(team, question.view, account)
+        vault.append(tally, team, question.TAG, codecs.encode_question(question), outcome, answer, key)
+        runs.end(vault, self.asker.run, None, tally.events)
+        return answer
 
     def _defender(self, account: Account, measuring: Measuring) -> Model | None:
         """A leader from earlier rows, measured on the present ones, if the vault holds its predictions for them."""
@@ -276,11 +267,10 @@ class Answering:
             entries.put(self.vault, replace(entries.of_lead(self.vault, lead), lead=lead))
         evidence.keeping.keep(made, evidence.own)
 
-    def _new_baseline(self, question: SetBaseline, number: int) -> Entry:
+    def _new_baseline(self, question: SetBaseline, number: int, host: Position | None) -> Entry:
         """Its earlier versions give up their predictions."""
         earlier = entries.baselines(self.vault, question.name)
         for entry in earlier[-1:]:
             entries.keep(self.vault, entry, None)
-        host = self.vault.position(OWNER) if self.scoring.settings.teams else None
-        bits = 0.0 if host is None else transcript_bits(host)
+        bits = transcript_bits(host) if host and self.scoring.settings.teams else 0.0
         return Entry(number, 0, OWNER, question.name, len(earlier) + 1, question.guess, bits)

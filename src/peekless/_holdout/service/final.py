@@ -194,7 +194,7 @@ class Final:
         if failed:
             outcome["failed"] = list(failed)
         result = closing.standings(scoring, outcome, vault.count(REVEAL))
-        self.answering.note(REVEAL, {}, outcome, codecs.encode_answer(result))
+        self.answering.note(REVEAL, {}, outcome, result)
 
 
 def last_closing(vault: Vault) -> Closing | None:
