@@ -1,7 +1,7 @@
 """The stored form of questions and answers, which is their fields. docs/reference/storage.md describes it."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import msgspec
@@ -52,12 +52,12 @@ def decode_question(kind: str, stored: Mapping[str, Any]) -> Question:
 
 
 def decode_answer(event: Event) -> Any:
-    """The answer as it was given. An attribute that is younger than the event is None, or has its default."""
+    """The answer as it was given. An attribute that is younger than the event has its default."""
     kind, stored = _ANSWERS[_QUESTIONS[event.kind]], event.answer
     if event.kind == Gate.TAG:
         stored = {"failed_rule": None if stored["passed"] else 0, **stored}
-    names = [it.name for it in fields(kind) if it.name in stored or it.default is MISSING]
-    return kind(**{name: stored.get(name) for name in names} | {"advice": tuple(stored.get("advice", ()))})
+    given = {field.name: stored[field.name] for field in fields(kind) if field.name in stored}
+    return kind(**given | {"advice": tuple(stored.get("advice", ()))})
 
 
 def decode_reveal(stored: Mapping[str, Any]) -> Reveal:

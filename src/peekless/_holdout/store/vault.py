@@ -142,7 +142,7 @@ class Vault:
         key: str | None = None,
     ) -> None:
         """Add event number `tally.events`, and store the tally that it leaves. The caller holds the write lock."""
-        parts = [encode(part).decode() for part in (question, outcome, answer or {})]
+        parts = [encode(part).decode() for part in (question, outcome, {} if answer is None else answer)]
         time = datetime.now(UTC).isoformat(timespec="milliseconds")
         self.database.change(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
