@@ -23,7 +23,7 @@ DEV = np.isin(np.arange(len(IDS)), range(160, 200, 2))
 def agent(request, tmp_path):
     """Given a holdout, it starts the server and gives a function that calls a tool, and the list of tools."""
     from anyio.from_thread import start_blocking_portal
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, StdioServerParameters, stdio_client
 
     @contextmanager
     def connect(holdout):
@@ -45,7 +45,7 @@ def agent(request, tmp_path):
         try:
             with (
                 start_blocking_portal() as portal,
-                portal.wrap_async_context_manager(Client(server)) as client,
+                portal.wrap_async_context_manager(Client(stdio_client(server, sys.__stderr__))) as client,
             ):
 
                 def call(tool, /, **arguments):

@@ -10,7 +10,9 @@ import pytest
 
 from peekless import Client, Holdout, InputError
 from peekless._cli.main import _command
+from peekless._competition.runs import queue, worker
 from peekless._holdout.requests import REQUESTS, BatchRequest, GateRequest, SubmitRequest
+from tests.server.candidates import work_through
 from tests.server.hosting import Hosted
 from tests.surfaces import ways
 
@@ -42,6 +44,18 @@ def vault(tmp_path, monkeypatch, cli):
         holdout.set_baseline("prod", [n % 2 for n in range(400)])
     assert cli("harness", "set", "vault", "--allow-uploads", "--", *ways.COPY, "{candidate}").status == 0
     shutil.copytree("vault", "twin")
+
+
+@pytest.fixture(autouse=True)
+def in_process(monkeypatch):
+    """The queue is worked in this process, which spares starting one for each run."""
+
+    def work(vault):
+        with Holdout.open(vault.folder) as holdout:
+            work_through(holdout)
+
+    monkeypatch.setattr(queue, "wake", work)
+    monkeypatch.setattr(worker, "_log", lambda *_: None)
 
 
 @pytest.fixture
@@ -78,7 +92,8 @@ def assert_as_in_python(ask, ask_as_host=None, *, is_run=False, is_named=True):
 
     with Holdout.open("twin") as twin, Holdout.open("vault") as asked:
         for (name, wanted), (_, given) in zip(answers(reference), answers(ask, ask_as_host), strict=True):
-            shared = {"score"} if "rows" in given else wanted  # An agent gets a page of dev rows.
+            # An agent gets a page of dev rows, and advice spells options for its surface.
+            shared = {"score"} if "rows" in given else wanted.keys() - {"advice"}
             assert {it: given[it] for it in shared} == {it: wanted[it] for it in shared}, name
         assert [(it.kind, it.question, it.outcome) for it in asked.history()] == [
             (it.kind, it.question, it.outcome) for it in twin.history()

@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
     from peekless._holdout.requests import Parameter
 
-_TYPES: dict[type, click.ParamType] = {float: click.FLOAT, list: click.Path(path_type=Path)}
+_TYPES: dict[type, Any] = {float: click.FLOAT, list: click.Path(path_type=Path)}
 _METAVARS = {float: "X", str: "NAME", object: "NAME_OR_FILE", list: "FILE.toml"}
 
 

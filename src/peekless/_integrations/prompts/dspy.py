@@ -1,4 +1,4 @@
-"""Runs a DSPy optimiser under a referee."""
+"""Runs a DSPy optimiser, and submits its best candidates."""
 
 import copy
 import uuid
@@ -10,12 +10,12 @@ import dspy
 from dspy.teleprompt.gepa.gepa_utils import DspyAdapter
 
 from peekless._errors import InputError
-from peekless._integrations.prompts.gepa import Watch
-from peekless._integrations.prompts.marks import mark_of
-from peekless._integrations.prompts.referee import Candidate, Referee
+from peekless._integrations.prompts.gepa import SubmitsBest
+from peekless._integrations.prompts.identity import identity_of
+from peekless._integrations.prompts.submitter import Proposal, Submitter
 
 
-def run_dspy(referee: Referee, optimizer: Any, student: Any, given: Mapping[str, Any]) -> Any:
+def run_dspy(submitter: Submitter, optimizer: Any, student: Any, given: Mapping[str, Any]) -> Any:
     metric = getattr(optimizer, "metric_fn", None) or getattr(optimizer, "metric", None)
     if not callable(metric) or not hasattr(optimizer, "compile"):
         raise InputError(
@@ -25,14 +25,14 @@ def run_dspy(referee: Referee, optimizer: Any, student: Any, given: Mapping[str,
         raise InputError(
             f"student must be a DSPy program, such as dspy.Predict(...); got a {type(student).__name__}."
         )
-    options, student = referee.with_trainset(given), student.deepcopy()
-    mark = _inputs_of(options["trainset"])
+    options, student = submitter.with_trainset(given), student.deepcopy()
+    identity = _inputs_of(options["trainset"])
     for name in ("trainset", "valset"):
-        referee.refuse_hidden(name, given.get(name) or (), mark)
+        submitter.refuse_hidden(name, given.get(name) or (), identity)
     for role, program in (("student", student), ("teacher", given.get("teacher"))):
         if isinstance(program, dspy.Module):
             demos = [demo for predictor in program.predictors() for demo in predictor.demos]
-            referee.refuse_hidden(f"The {role}'s list of demos", demos, mark)
+            submitter.refuse_hidden(f"The {role}'s list of demos", demos, identity)
     model = (
         getattr(optimizer, "task_model", None) or dspy.settings.lm
     )  # MIPROv2 tunes for a model of its own.
@@ -40,24 +40,24 @@ def run_dspy(referee: Referee, optimizer: Any, student: Any, given: Mapping[str,
     score = partial(_scores, optimizer, metric, model)
     if isinstance(optimizer, dspy.GEPA):
         build = DspyAdapter(student_module=student, metric_fn=metric, feedback_map={}).build_program
-        watch = Watch(referee, given, optimizer.log_dir, build, score, rehearses=True)
+        submits_best = SubmitsBest(submitter, given, optimizer.log_dir, build, score, rehearses=True)
         optimizer = copy.copy(optimizer)
-        stoppers = watch.before(optimizer.gepa_kwargs.get("stop_callbacks"))
+        stoppers = submits_best.before(optimizer.gepa_kwargs.get("stop_callbacks"))
         optimizer.gepa_kwargs = {**optimizer.gepa_kwargs, "stop_callbacks": stoppers}
         return optimizer.compile(student, **options)
 
     def enter(kind: str, program: Any) -> str:
         name = f"dspy-{kind}-{uuid.uuid4().hex[:12]}"
-        referee.candidates[name] = Candidate(partial(_on_model, own_model, program.deepcopy()), score)
+        submitter.candidates[name] = Proposal(partial(_on_model, own_model, program.deepcopy()), score)
         return name
 
     # Only `compile` can check its own arguments, so nothing is spent until it has returned.
     first = enter("student", student)
-    dev_scores = referee.rehearse(first)
+    dev_scores = submitter.rehearse(first)
     compiled = optimizer.compile(student, **options)
-    referee.submit(first, dev_scores)
-    if referee.may_go_on():
-        referee.submit(enter("compiled", compiled), {})
+    submitter.submit(first, dev_scores)
+    if submitter.may_go_on():
+        submitter.submit(enter("compiled", compiled), {})
     return compiled
 
 
@@ -77,7 +77,7 @@ def _inputs_of(examples: Sequence[Any]) -> Callable[[Any], Hashable]:
         raise InputError(
             'Each item must be a dspy.Example that names its inputs, as in .with_inputs("question").'
         ) from None
-    return lambda example: mark_of([example.get(key) for key in keys])
+    return lambda example: identity_of([example.get(key) for key in keys])
 
 
 def _scores(

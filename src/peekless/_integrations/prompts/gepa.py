@@ -1,4 +1,4 @@
-"""Runs `gepa.optimize` under a referee."""
+"""Runs `gepa.optimize`, and submits its best candidates."""
 
 import copy
 import uuid
@@ -12,14 +12,14 @@ from gepa.adapters.default_adapter.default_adapter import DefaultAdapter
 from gepa.core.data_loader import ensure_loader
 
 from peekless._errors import InputError
-from peekless._integrations.prompts.marks import mark_of
-from peekless._integrations.prompts.referee import Candidate, Referee
+from peekless._integrations.prompts.identity import identity_of
+from peekless._integrations.prompts.submitter import Proposal, Submitter
 from peekless._shared.text import quoted
 
 _LIMITS = ("max_metric_calls", "max_reflection_cost", "stop_callbacks", "run_dir")
 
 
-def run_gepa(referee: Referee, seed_candidate: Mapping[str, str], given: Mapping[str, Any]) -> Any:
+def run_gepa(submitter: Submitter, seed_candidate: Mapping[str, str], given: Mapping[str, Any]) -> Any:
     if not isinstance(seed_candidate, Mapping) or not seed_candidate:
         raise InputError(
             'seed_candidate must be a dict of texts by name, as in {"prompt": "Answer briefly."}.'
@@ -28,7 +28,7 @@ def run_gepa(referee: Referee, seed_candidate: Mapping[str, str], given: Mapping
         raise InputError(
             "The search would never end. Give it max_metric_calls=, or another of GEPA's limits."
         )
-    options = referee.with_trainset(given)
+    options = submitter.with_trainset(given)
     adapter = options.pop("adapter", None)
     if (adapter is None) == (options.get("task_lm") is None):
         raise InputError("Give task_lm=, the model that the prompt is for; or else adapter=, but not both.")
@@ -37,13 +37,13 @@ def run_gepa(referee: Referee, seed_candidate: Mapping[str, str], given: Mapping
     for name in ("trainset", "valset"):
         if given.get(name) is not None:
             loader: Any = ensure_loader(given[name])
-            referee.refuse_hidden(name, loader.fetch(loader.all_ids()), mark_of)
-    watch = Watch(referee, given, options.get("run_dir"), dict, partial(_scores, adapter))
-    options["stop_callbacks"] = watch.before(options.get("stop_callbacks"))
+            submitter.refuse_hidden(name, loader.fetch(loader.all_ids()), identity_of)
+    submits_best = SubmitsBest(submitter, given, options.get("run_dir"), dict, partial(_scores, adapter))
+    options["stop_callbacks"] = submits_best.before(options.get("stop_callbacks"))
     return gepa.optimize(dict(seed_candidate), adapter=adapter, **options)
 
 
-class Watch:
+class SubmitsBest:
     """A stop condition for GEPA that first submits the best candidate, if that is new.
 
     GEPA asks its stop conditions before each step and after the last. It logs and drops whatever a callback
@@ -54,7 +54,7 @@ class Watch:
 
     def __init__(
         self,
-        referee: Referee,
+        submitter: Submitter,
         given: Mapping[str, Any],
         folder: str | None,
         build: Callable[[dict[str, str]], Any],
@@ -63,9 +63,9 @@ class Watch:
         rehearses: bool = False,
     ) -> None:
         self._rehearses = rehearses
-        self._referee, self._build, self._score = referee, build, score
+        self._submitter, self._build, self._score = submitter, build, score
         self._validates_on_dev = given.get("trainset") is None and given.get("valset") is None
-        self._search = _search_name(folder, referee.dev_ids)
+        self._search = _search_name(folder, submitter.dev_ids)
         self._means: list[float] = []
         self._submitted: set[int] = set()
 
@@ -76,7 +76,7 @@ class Watch:
     def __call__(self, state: Any) -> bool:
         for number in range(len(self._means), len(state.program_candidates)):
             texts = dict(state.program_candidates[number])
-            self._referee.candidates[self._name(number, texts)] = Candidate(
+            self._submitter.candidates[self._name(number, texts)] = Proposal(
                 partial(self._build, texts), self._score
             )
             self._means.append(state.get_program_average_val_subset(number)[0])
@@ -84,12 +84,12 @@ class Watch:
         if best not in self._submitted:
             name = self._name(best, state.program_candidates[best])
             if self._rehearses and self._validates_on_dev and not self._submitted:
-                self._referee.rehearse(name)
+                self._submitter.rehearse(name)
             self._submitted.add(best)
-            self._referee.submit(
+            self._submitter.submit(
                 name, state.prog_candidate_val_subscores[best] if self._validates_on_dev else {}
             )
-        return not self._referee.may_go_on()
+        return not self._submitter.may_go_on()
 
     def _name(self, number: int, texts: Mapping[str, str]) -> str:
         """A search that is killed and resumed may give a number to another candidate, so the texts count too."""

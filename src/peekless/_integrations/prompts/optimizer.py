@@ -8,7 +8,7 @@ from typing import Any
 from peekless._errors import InputError, PeeklessWarning
 from peekless._holdout.holdout import Holdout
 from peekless._holdout.mechanisms.reveal import Reveal
-from peekless._integrations.prompts.referee import GuardedResult, Referee
+from peekless._integrations.prompts.submitter import GuardedResult, Submitter
 from peekless._shared.extras import require
 
 
@@ -49,12 +49,12 @@ class GuardedOptimizer:
     def __init__(
         self, holdout: Holdout, examples: Mapping[Any, Any] | Sequence[Any], *, screen: bool | None = None
     ) -> None:
-        self._referee = Referee(holdout, examples, screen)
+        self._submitter = Submitter(holdout, examples, screen)
 
     @property
     def result(self) -> GuardedResult | None:
         """The leader so far, or None before the first answer. It outlasts a search that raises an error."""
-        return self._referee.result
+        return self._submitter.result
 
     def optimize(self, seed_candidate: Mapping[str, str], **options: Any) -> GuardedResult:
         """Run `gepa.optimize` under the guard. The class has an example.
@@ -75,7 +75,7 @@ class GuardedOptimizer:
         require("gepa")
         from peekless._integrations.prompts.gepa import run_gepa
 
-        return self._searched(lambda: run_gepa(self._referee, seed_candidate, options))
+        return self._searched(lambda: run_gepa(self._submitter, seed_candidate, options))
 
     def compile(self, optimizer: Any, student: Any, **options: Any) -> GuardedResult:
         """Run a DSPy optimiser's `compile` under the guard.
@@ -112,7 +112,7 @@ class GuardedOptimizer:
         require("dspy")
         from peekless._integrations.prompts.dspy import run_dspy
 
-        return self._searched(lambda: run_dspy(self._referee, optimizer, student, options))
+        return self._searched(lambda: run_dspy(self._submitter, optimizer, student, options))
 
     def reveal(self) -> Reveal:
         """Run the leader on the reserve, once, and close the holdout for good, as `Holdout.reveal` does.
@@ -127,14 +127,14 @@ class GuardedOptimizer:
             raise InputError(
                 "No candidate of this guard leads the holdout. Run a search first, or call holdout.reveal."
             )
-        return self._referee.reveal(str(self.result.name))
+        return self._submitter.reveal(str(self.result.name))
 
     def _searched(self, run: Callable[[], Any]) -> GuardedResult:
-        referee = self._referee
-        referee.begin()
+        submitter = self._submitter
+        submitter.begin()
         unguarded = run()
-        assert referee.result is not None
-        referee.result = result = replace(referee.result, stopped=referee.stopped, unguarded=unguarded)
+        assert submitter.result is not None
+        submitter.result = result = replace(submitter.result, stopped=submitter.stopped, unguarded=unguarded)
         if result.stopped:
             warnings.warn(f"The search was stopped early. {result.stopped}", PeeklessWarning, stacklevel=3)
         if result.leader is None:

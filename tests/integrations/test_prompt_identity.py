@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from peekless._integrations.prompts.marks import mark_of
+from peekless._integrations.prompts.identity import identity_of
 
 
 @dataclass
@@ -25,12 +25,12 @@ def test_equal_items_have_one_mark_and_others_another(wrap):
     item = {"a": {1: np.int64(2), "b": (1.0, np.nan)}, "long": long}
     same = {"long": long.tolist(), "a": {"b": [1, float("nan")], "1": 2}}
     other = {**item, "long": np.where(long == 1000, 0, long)}
-    assert len({mark_of(wrap(it)) for it in (item, same)}) == 1
-    assert mark_of(wrap(item)) != mark_of(wrap(other))
+    assert len({identity_of(wrap(it)) for it in (item, same)}) == 1
+    assert identity_of(wrap(item)) != identity_of(wrap(other))
 
 
 def test_an_item_may_hold_itself():
     loop, plain = [], Plain(1)
     loop.append(loop)
     plain.itself = plain
-    assert mark_of(loop) == mark_of(loop) != mark_of(plain) == mark_of(plain)
+    assert identity_of(loop) == identity_of(loop) != identity_of(plain) == identity_of(plain)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 
-def mark_of(item: object) -> Hashable:
-    """Equal items have one mark, whatever the order of their keys, and so do an item and its copy from JSON."""
+def identity_of(item: object) -> Hashable:
+    """Equal items have one identity, whatever the order of their keys, and so do an item and its copy from JSON."""
     with suppress(RecursionError):
-        return _mark(item)
+        return _identity(item)
     return repr(item)
 
 
-def _mark(value: Any, opens_objects: bool = True) -> Hashable:
+def _identity(value: Any, opens_objects: bool = True) -> Hashable:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, str | bytes):
@@ -23,9 +23,9 @@ def _mark(value: Any, opens_objects: bool = True) -> Hashable:
     if isinstance(value, int | float):
         return value if value == value else ("nan",)
     if isinstance(value, list | tuple):
-        return tuple(_mark(part, opens_objects) for part in value)
+        return tuple(_identity(part, opens_objects) for part in value)
     if isinstance(value, Set):
-        return frozenset(_mark(part, opens_objects) for part in value)
+        return frozenset(_identity(part, opens_objects) for part in value)
     if isinstance(value, type):
         return repr(value)
     if is_dataclass(value):
@@ -37,7 +37,7 @@ def _mark(value: Any, opens_objects: bool = True) -> Hashable:
         parts, opens_objects = list(vars(value).items()), False
     else:
         return repr(value)
-    return frozenset((str(key), _mark(part, opens_objects)) for key, part in parts)
+    return frozenset((str(key), _identity(part, opens_objects)) for key, part in parts)
 
 
 def _is_record(value: object) -> bool:
