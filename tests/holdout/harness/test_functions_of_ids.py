@@ -10,7 +10,7 @@ import pytest
 from peekless import Holdout, InputError, PeeklessWarning
 from peekless._holdout.harness.command import Harness
 from peekless._holdout.mechanisms.estimate import Estimate
-from peekless._holdout.store.attempts import NotStarted
+from peekless._holdout.store.runs import NotStarted
 from tests.cli.harnesses import harness
 
 # The host's order is not that of the ids.
