@@ -1,8 +1,15 @@
-"""What does a submission cost in time: beside scikit-learn's accuracy_score, and as a stored history grows?"""
+"""What does a submission cost in time: beside scikit-learn's accuracy_score, and as a stored history grows?
 
+Given the `src` folders of other checkouts, it times a stored submission beside theirs instead.
+"""
+
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -11,10 +18,10 @@ import numpy as np
 from sklearn.metrics import accuracy_score
 
 from peekless import Holdout
-from peekless._report.table import table
 
 ROWS = 10_000
 LONG_HISTORY = 20_000
+SOURCE = Path(__file__).parents[1] / "src"
 
 Call = Callable[[np.ndarray], object]
 
@@ -54,11 +61,52 @@ def stored(labels: np.ndarray, entries: np.ndarray) -> list[tuple[str, float]]:
     return [(f"submission {age:,}", taken) for age, taken in zip(holdouts, times, strict=True)]
 
 
+def beside(sources: list[str], labels: np.ndarray, entries: np.ndarray) -> list[tuple[str, float]]:
+    """Each checkout submits in a process of its own, whenever it is sent a line, and says how long that took."""
+    with ExitStack() as stack:
+        workers = {
+            name: stack.enter_context(
+                subprocess.Popen(
+                    [sys.executable, __file__, "--worker"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    bufsize=0,
+                    env=os.environ | {"PYTHONPATH": source},
+                )
+            )
+            for name, source in [*zip(sources, sources, strict=True), ("this checkout", str(SOURCE))]
+        }
+        times: dict[str, list[float]] = {name: [] for name in workers}
+        for _ in range(len(entries)):
+            for name, worker in workers.items():
+                assert worker.stdin and worker.stdout
+                worker.stdin.write(b"\n")
+                times[name].append(float(worker.stdout.readline()))
+    return [(name, median(taken)) for name, taken in times.items()]
+
+
+def work(labels: np.ndarray, entries: np.ndarray) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        holdout = Holdout.create(Path(folder, "vault"), labels=labels, classes=[0, 1])
+        for entry, _ in zip(entries, sys.stdin, strict=True):
+            print(in_turns([holdout.submit], entry[None])[0], flush=True)
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=ROWS)
     entries = labels ^ (rng.random((500, ROWS)) < rng.uniform(0.14, 0.2, (500, 1)))
-    for title, measure in (("In memory", in_memory), ("Stored", stored)):
+    if sys.argv[1:] == ["--worker"]:
+        work(labels, entries)
+        return
+    from peekless._report.table import table  # Another checkout may lack it.
+
+    parts = (
+        {"Stored": partial(beside, sys.argv[1:])}
+        if sys.argv[1:]
+        else {"In memory": in_memory, "Stored": stored}
+    )
+    for title, measure in parts.items():
         timed = measure(labels, entries)
         lines = [[name, f"{taken * 1e6:,.0f}", f"{taken / timed[0][1]:.2f}"] for name, taken in timed]
         print(table([f"{title}, {ROWS:,} rows", "Median µs", "Ratio"], lines, right=[1, 2]), end="\n\n")
