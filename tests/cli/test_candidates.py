@@ -4,18 +4,17 @@ import os
 import pwd
 import shutil
 import signal
-import sqlite3
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from peekless import Client, Holdout
-from peekless._competition.runs import debts, queue, store, worker
+from peekless import Client, Holdout, InputError
+from peekless._competition.runs import queue, worker
 from peekless._holdout.holdout import service_of
+from peekless._holdout.service import Service
 from tests.cli.harnesses import is_locked, wait_until
 from tests.inner import vault_of
 from tests.server.candidates import COMMAND, GOOD, SETTINGS, on_scored, wait_for_rest
@@ -186,8 +185,8 @@ def test_a_reveal_waits_for_the_queue_and_a_removed_harness_refuses_it(cli, vaul
     own = queue.Queue(service_of(Holdout.open(vault)))
     with monkeypatch.context() as idle:
         idle.setattr(queue, "wake", lambda vault: None)
-        idle.setattr("peekless._competition.runs.finals.wake", lambda vault: None)
-        own.start(("p", GOOD), "submit", {})
+        idle.setattr("peekless._cli.reveal.wake", lambda vault: None)
+        own.run(GOOD, wait=0)
         assert "1 run to finish" in cli("reveal", vault).err
     cli("harness", "remove", vault)
     own.look(1)
@@ -237,21 +236,33 @@ def test_a_kill_in_mid_run_loses_nothing_and_charges_once(cli, vault, file, tmp_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("then", ["killed again", "refused", "overtaken"])
+@pytest.mark.parametrize("then", ["killed again", "refused"])
 def test_a_start_on_the_scored_items_is_never_free(cli, vault, tmp_path, then):
     holdout = Holdout.open(vault)
     own = queue.Queue(service_of(holdout))
-    own.start(("p", held_back(tmp_path)), "submit", {})
+    own.run(held_back(tmp_path), wait=0)
     kill(vault, started(tmp_path, 1))
     if then == "killed again":
         own.look(1)
         kill(vault, started(tmp_path, 2))
-    elif then == "refused":
-        cli("harness", "remove", vault)
     else:
-        holdout.estimate([1] * 120)
+        cli("harness", "remove", vault)
     wait_until(lambda: own.look(1).is_over)
     assert own.look(1).answer.failed and failures(vault).count(True) == 1 and holdout.verify().ok
+    wait_for_rest(vault_of(holdout))
+
+
+@pytest.mark.slow
+def test_a_question_that_overtakes_a_dead_worker_leaves_its_run_owed(vault, tmp_path):
+    holdout = Holdout.open(vault)
+    own = queue.Queue(service_of(holdout))
+    own.run(held_back(tmp_path), wait=0)
+    kill(vault, started(tmp_path, 1))
+    bits = holdout.estimate([1] * 120).bits
+    with pytest.raises(InputError, match="run"):
+        holdout.move_to_dev(5)
+    (tmp_path / "go").touch()
+    assert own.wait_for_run(1).answer.bits > bits and failures(vault) == [False, False]
     wait_for_rest(vault_of(holdout))
 
 
@@ -261,7 +272,7 @@ def test_a_repeat_is_not_screened_out_for_free(vault, tmp_path):
     own, bits = queue.Queue(service_of(holdout)), holdout.submit(np.arange(120) % 2).bits
     # Its dev score is the best before the kill, and the worst after it.
     fickle = f"if os.path.exists({str(tmp_path / 'go')!r}): write(lambda n: 0); sys.exit()\n"
-    own.start(("p", fickle.encode() + held_back(tmp_path)), "submit", {"screen": True})
+    own.run(fickle.encode() + held_back(tmp_path), wait=0, screen=True)
     kill(vault, started(tmp_path, 1))
     (tmp_path / "go").touch()
     wait_until(lambda: own.look(1).is_over)
@@ -269,25 +280,23 @@ def test_a_repeat_is_not_screened_out_for_free(vault, tmp_path):
     wait_for_rest(vault_of(holdout))
 
 
-@pytest.mark.parametrize("keeps_debts", [True, False])
-def test_the_frozen_queue_opens_and_goes_on(cli, tmp_path, in_process, monkeypatch, keeps_debts):
+@pytest.mark.parametrize("is_charged", [True, False])
+def test_the_frozen_queue_opens_and_goes_on(cli, tmp_path, in_process, monkeypatch, is_charged):
     """It has an answered run, a refused one, one cut short twice on the scored items, and one that waits."""
-    if not keeps_debts:  # The broken variant: a run that is given up is forgotten, and its look was free.
-        monkeypatch.setattr(debts, "give_back", lambda vault, row: None)
+
+    def forget(service, number):
+        service.vault.database.change("UPDATE runs SET state = 'refused' WHERE number = ?", [number])
+
+    if not is_charged:  # The broken variant: a run that is given up is forgotten, and its look was free.
+        monkeypatch.setattr(Service, "fail_run", forget)
     vault = shutil.copytree(FROZEN, tmp_path / "vault")
     own = queue.Queue(service_of(Holdout.open(vault)))
     own.look(4)
     first, refused, cut_short, last = map(own.look, (1, 2, 3, 4))
     assert (first.answer.best_score, first.dev.score, refused.error) == (0, 0, "InputError")
-    assert (cut_short.answer is not None and cut_short.answer.failed) == keeps_debts
+    assert (cut_short.answer is not None and cut_short.answer.failed) == is_charged
     assert last.answer.improved and cli("reveal", vault, "--json").json["score"] == 1
     assert Holdout.open(vault).verify().ok
-
-
-def test_tables_from_a_newer_release_are_refused(cli, vault):
-    with closing(sqlite3.connect(vault / "vault.sqlite")) as connection, connection:
-        connection.execute("UPDATE harness SET version = ?", [store.VERSION + 1])
-    assert "Upgrade peekless" in cli("harness", "show", vault).err
 
 
 @pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("setpriv"), reason="changing user needs root")

@@ -392,6 +392,7 @@ def test_a_run_that_fails_on_the_dev_items_stays_listed_with_the_reason(hosted, 
     assert state.endswith("not scored") and "failed on the dev items" in reason and site.spent() == (0, 0)
 
 
+@pytest.mark.filterwarnings("ignore:The harness failed")
 def test_an_entry_that_failed_cannot_be_chosen_and_the_reveal_goes_through(hosted, idle, tmp_path):
     site, visit = hosted
     visit.send(GOOD), work_through(site.holdout)

@@ -32,9 +32,9 @@ def test_each_entry_shows_its_exact_dev_score_and_the_labels_stay_hidden(host, c
     header, *entries = rows(site, "/team", token)
     assert header.endswith("Dev score unguarded")
     assert [(it.split()[0], "no better" in it, it.split()[-1]) for it in entries] == [
-        ("3", True, "0.5500"),
-        ("2", True, "0.6500"),
-        ("1", False, "0.2500"),
+        ("4", True, "0.5500"),
+        ("3", True, "0.6500"),
+        ("2", False, "0.2500"),
     ]
     assert "dev score is <b>0.6500</b> (exact, but unguarded)" in site.page("/team?scored=3", token).text
     assert [(it["rank"], it["dev_score"]) for it in site.get("board").json()["holdout"]] == [
@@ -73,7 +73,7 @@ def test_the_pages_and_the_sample_follow_added_rows(host):
     assert all("earlier rows" in row for row in rows(site, "/")[1:])
     assert "<dd>110</dd>" in site.page("/").text
     page = site.page("/team", ours).text
-    assert "upload again" in page and "You chose an entry that lacks" in page and 'type="radio"' not in page
+    assert "upload again" in page and "which you chose, lacks" in page and 'type="radio"' not in page
     assert "has added rows" in site.choose(theirs, 2).json()["message"]
 
     site.upload(ours, as_csv(predictions(10) | dict.fromkeys(more, "cat"))).raise_for_status()

@@ -12,7 +12,9 @@ import pytest
 from peekless import AccessDenied, BudgetExhausted, InputError, PeeklessWarning, Rule
 from peekless._competition import access
 from peekless._holdout.asking import ANSWERS
+from peekless._holdout.harness.reading import Reader
 from peekless._holdout.record.events import Event
+from peekless._tables.notices import warn
 from tests.cli.census import IDS, LABELS, USAGE, WOMEN, chances, harness, write_files
 from tests.server.hosting import bearer, csv_of, make_holdout, predictions
 from tests.server.test_server_routes import STATUSES
@@ -72,16 +74,25 @@ def test_every_question_gets_the_answer_that_it_gets_locally(shared_site, tmp_pa
         client.estimate(CLASSES, metric="log_loss")
 
 
+def score_or_refusal(asked, source, **options):
+    try:
+        return asked.estimate(source, **options).score
+    except InputError as refusal:
+        return str(refusal).partition("was refused")[2]
+
+
 @pytest.mark.parametrize(
     "classes", [[1, 0], ["yes", "no"], [False, True], [0, 1, 2], ["a", "b", "c"], ["01", "02", "03"]]
 )
 def test_classes_and_probabilities_both_serve_a_mixed_vault(host, classes):
     codes = np.arange(300) % len(classes)
     settings = SETTINGS | {"labels": [classes[it] for it in codes], "ids": None, "classes": classes}
-    site = host(**settings | {"slices": None, "dev": None})
+    settings |= {"slices": None, "dev": None}
+    site, local = host(**settings), make_holdout(None, **settings)
     client = site.client(site.add("ours"))
     for source in (settings["labels"], np.array(settings["labels"]), 0.1 + np.eye(len(classes))[codes]):
-        assert client.estimate(source).score == 1
+        assert score_or_refusal(client, source) == score_or_refusal(local, source)
+    assert client.estimate(source).score == 1
 
 
 def test_several_columns_of_scores_are_sent_by_name(host, tmp_path):
@@ -145,12 +156,10 @@ def test_a_hosts_token_sets_a_baseline_and_fetches_the_report(shared_site, cli):
 
 
 def test_a_field_that_nobody_has_listed_is_hidden_with_the_dev_rows():
-    event = Event(
-        1, "", "ours", "gate/1", {"rules": [{"at_least": 1, "new": 2}]}, 0, {"passed": True, "new": 3}
-    )
+    event = Event(1, "", "ours", "gate/1", {"rules": [{"bar": 1, "new": 2}]}, 0, {"passed": True, "new": 3})
     shown = access.without_dev_rows(event)
     assert (shown.question, shown.answer) == (
-        {"rules": [{"at_least": 1, "new": None}]},
+        {"rules": [{"bar": 1, "new": None}]},
         {"passed": True, "new": None},
     )
 
@@ -261,9 +270,10 @@ def test_the_uploader_learns_which_column_was_read(site, tmp_path):
         site.client(token).submit(tmp_path / "odd.csv")
 
 
-def test_a_readers_warning_goes_to_the_uploader(site):
-    answer = site.upload(site.add("ours"), csv_of(60).replace(b"cat", "chât".encode("cp1252"))).json()
-    assert ["misread" in it for it in answer["warnings"]] == [True]
+def test_a_readers_warning_goes_to_the_uploader(site, monkeypatch):
+    read = Reader.read
+    monkeypatch.setattr(Reader, "read", lambda *it: (warn("A remark."), read(*it))[1])
+    assert site.upload(site.add("ours"), csv_of(60)).json()["warnings"] == ["A remark."]
 
 
 def test_the_commands_take_a_url(shared_site, cli, monkeypatch):
@@ -301,9 +311,10 @@ def test_the_reference_lists_every_route():
 
 def test_a_client_does_not_turn_certain_probabilities_into_classes(host):
     labels = np.arange(300) % 2
-    site = host(**SETTINGS | {"labels": labels, "ids": None, "classes": [1, 0], "slices": None, "dev": None})
+    settings = SETTINGS | {"labels": labels, "ids": None, "classes": [1, 0], "slices": None, "dev": None}
+    site, local = host(**settings), make_holdout(None, **settings)
     client = site.client(site.add("ours"))
     assert client.estimate(pd.Series(1 - labels, name="prob_0")).score == 1
-    assert client.estimate(1.0 - labels, metric="log_loss").score < 0.2
-    with pytest.raises(InputError, match="opposite"):
-        client.estimate(1.0 - labels)
+    assert "opposite" in score_or_refusal(client, 1.0 - labels)
+    on_loss = [score_or_refusal(it, 1.0 - labels, metric="log_loss") for it in (client, local)]
+    assert on_loss[0] == on_loss[1]

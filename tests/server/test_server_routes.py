@@ -123,7 +123,7 @@ def everything_said(host, seed, ahead=0):
     random = np.random.default_rng(seed)
     ids, labels = random.permutation(IDS), random.choice(["cat", "dog"], ROWS)
     reserve = random.permutation(ROWS) < ROWS // 2
-    site = host(labels=labels, ids=ids, reserve=reserve)
+    site = host(labels=labels, ids=ids, reserve=reserve, classes="text")
 
     def file(cell):
         right = random.random(ROWS) < random.random()

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from peekless import AccessDenied, BudgetExhausted, ClosedError, InputError
+from peekless import AccessDenied, BudgetExhausted, ClosedError, InputError, Rule
 from peekless._competition.members import revoke_token
 from peekless._competition.runs import queue
 from peekless._holdout.harness.hosted import Candidate, HostedHarness, Registration
@@ -35,16 +35,30 @@ def test_a_token_gets_every_question_answered_and_the_dev_results_in_full(site, 
         agent.run(GOOD, wait=0, question="estimate"),
         agent.run(GOOD, wait=0, question="compare", against="prod"),
         agent.run(GOOD, wait=0, question="gate", at_least=0.9),
+        agent.run(GOOD, wait=0, question="check", guess=0.75, within=0.5),
+        agent.run(GOOD, wait=0, question="gate", rules=[Rule(at_least=0.5), Rule(at_least=0.9)]),
     ]
     idle.undo()
     assert asked[0].state == "queued"
-    tried, first, screened, estimate, compared, gated = (agent.wait_for_run(run.number) for run in asked)
+    tried, first, screened, estimate, compared, gated, checked, ruled = (
+        agent.wait_for_run(run.number) for run in asked
+    )
     assert tried.answer is None and tried.dev == first.dev and tried.dev.score == 0.75
     assert sorted(tried.dev.errors) == sorted(IDS[:20:4]) and sorted(tried.dev.ids) == sorted(IDS[:20])
     assert (first.answer.best_score, first.answer.leader, first.answer.replayed) == (0.75, "first", False)
     assert not screened.answer.asked and screened.answer.bits == first.answer.bits
     assert (estimate.answer.score, compared.answer.difference, gated.answer.passed) == (0.75, 0.75, False)
-    assert site.holdout.verify().events == 6
+    assert (checked.answer.confirmed, ruled.answer.failed_rule) == (True, 1)
+    assert site.holdout.verify().events == 8
+
+
+def test_a_hosts_token_stores_a_candidate_as_a_baseline(site, idle):
+    host = site.client(site.add("laptop", "host"))
+    host.run(GOOD, wait=0, question="baseline", name="prod")
+    work_through(site.holdout)
+    assert not host.wait_for_run(1).answer.failed and list(host.status().baselines) == ["prod"]
+    with pytest.raises(AccessDenied, match="Only the host"):
+        site.client(site.add("agent")).run(GOOD, question="baseline", name="prod")
 
 
 SECRET = "SECRET"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-HOW_TO = Path(__file__).parents[2] / "docs" / "how-to" / "host-a-class.md"
+HOW_TO = Path(__file__).parents[2] / "docs" / "how-to" / "host-a-competition.md"
 
 
 class Visit:
