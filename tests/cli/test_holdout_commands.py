@@ -4,6 +4,7 @@ import sys
 import pytest
 
 ROWS = 3000
+CLASSES = ["--classes", "dog,cat"]
 
 
 def write(path, hits, ids=range(ROWS)):
@@ -17,7 +18,7 @@ def files(tmp_path, monkeypatch, cli):
     write(tmp_path / "solution.csv", ROWS)
     for name, hits in [("good", 2550), ("fair", 2400), ("poor", 1500)]:
         write(tmp_path / f"{name}.csv", hits, reversed(range(ROWS)))
-    assert cli("init", "vault", "--solution", "solution.csv").status == 0
+    assert cli("init", "vault", "--solution", "solution.csv", *CLASSES).status == 0
     return tmp_path
 
 
@@ -27,7 +28,7 @@ def test_answers_lead_with_the_interval_and_end_with_the_bits(files, cli):
         lines = ran.out.splitlines()
         assert ran.status == 0
         assert lines[0].startswith("True accuracy")
-        assert lines[-1].endswith("bits")
+        assert lines[-1].startswith("Released so far")
 
 
 def test_json_has_the_python_attribute_names(files, cli):
@@ -63,7 +64,7 @@ def test_a_gate_exits_with_its_verdict_and_says_what_it_proved(files, cli):
 
 
 def test_a_retired_holdout_exits_with_3(files, cli):
-    cli("init", "short", "--solution", "solution.csv", "--retire-at", 0.05)
+    cli("init", "short", "--solution", "solution.csv", *CLASSES, "--retire-at", 0.05)
     statuses = [cli("estimate", "short", f"{name}.csv").status for name in ("good", "poor", "fair") * 3]
     assert (statuses[0], statuses[-1]) == (0, 3)
     assert "retired" in cli("status", "short").out
@@ -72,18 +73,18 @@ def test_a_retired_holdout_exits_with_3(files, cli):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["init", "vault", "--solution", "solution.csv"], "exists already"),
+        (["init", "vault", "--solution", "solution.csv", *CLASSES], "exists already"),
         (["init", "other"], "--solution FILE or --items FILE"),
         (["init", "other", "--solution", "absent.csv"], "absent.csv"),
-        (["init", "other", "--solution", "solution.csv", "--step", "nan"], "step must be"),
-        (["init", "other", "--solution", "solution.csv", "--range", "1"], "two numbers"),
+        (["init", "other", "--solution", "solution.csv", *CLASSES, "--step", "nan"], "step must be"),
+        (["init", "other", "--solution", "solution.csv", *CLASSES, "--range", "1"], "two numbers"),
         (["submit", "absent", "good.csv"], "no vault"),
         (["submit", "vault", "short.csv"], "missing"),
         (["submit", "vault", "good.csv", "short.csv"], "In 'short'"),
         (["submit", "vault", "good.csv", "fair.csv", "--name", "x"], "--name is for one file"),
         (["gate", "vault", "good.csv", "--beats", "prod"], "no baseline"),
         (["gate", "vault", "good.csv"], "exactly one"),
-        (["report", "http://127.0.0.1:1"], "not on a URL"),
+        (["backup", "http://127.0.0.1:1", "copy"], "not on a URL"),
         (["correct", "vault", "r1", "dog"], "has none"),
         (["nonsense"], "No such command"),
     ],

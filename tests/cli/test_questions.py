@@ -46,14 +46,12 @@ def test_init_says_what_it_read(folder, cli):
         "sex",
         "--dev",
         0.3,
-        "--deterministic",
     ]
     ran = cli("init", "vault", *options, "--metric", "brier", "--metric", "accuracy")
     for words in ["'yes' is the positive one", "'accuracy'", "'sex=F'", "1,200 dev rows", "public"]:
         assert words in ran.out
     status = cli("status", "vault", "--json").json
     assert (status["metric"], status["other_metrics"], status["dev_rows"]) == ("brier", ["accuracy"], 1200)
-    assert cli("history", "vault", "--json").json["settings"]["deterministic"]
 
 
 def test_a_question_names_its_own_metric_and_slice(vault, cli):
@@ -161,11 +159,11 @@ def test_rows_come_and_go(vault, cli, folder):
     assert cli("verify", "vault").status == 0
 
 
-def test_the_ceiling_does_not_speak_for_entries_on_earlier_rows(vault, cli):
+def test_the_ceiling_is_shown_on_request_and_speaks_only_of_the_leaders_rows(vault, cli):
     cli("submit", "vault", "good.csv")
     cli("rows", "to-dev", "vault", 10)
     assert (
-        "scored on the leader's rows is truly better than 0.8"
+        "scored on the leader's rows is truly better than 0.9"
         in cli("submit", "vault", "prod.csv", "--ceiling").out
     )
     assert "truly better than" not in cli("submit", "vault", "prod.csv").out

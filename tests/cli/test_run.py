@@ -9,6 +9,8 @@ import pytest
 
 from peekless import Holdout
 from peekless._holdout.harness.process import KEPT_OUTPUT
+from peekless._holdout.harness.reading import Reader
+from peekless._tables.notices import warn
 from tests.cli.harnesses import HOLD_LOCK, IDS, harness, is_locked, runs, wait_until
 from tests.tables.logs.log_samples import LM_EVAL_NAME, as_text, inspect_log, inspect_sample, lm_eval_line
 
@@ -69,7 +71,7 @@ def test_a_folder_of_logs_is_read_with_the_choice_given(cli, tmp_path):
     for task, score in (("easy", 1), ("hard", 0)):
         lines = [lm_eval_line(number, acc=score, em=1) for number in range(10)]
         (written / LM_EVAL_NAME.replace("easy", task)).write_text(as_text(lines))
-    vault = make(tmp_path / "v", written)
+    vault = make(tmp_path / "v", written, choose={"metric": "acc"})
     ran = cli("run", vault, "--choose", "metric=acc", "--json", "--", "cp", "-R", written.parent, "{log}")
     assert ran.json["best_score"] == 0.5
 
@@ -102,16 +104,21 @@ def test_every_failure_gets_the_same_charged_answer_and_only_the_vault_knows_why
 
 
 @pytest.mark.parametrize("ids", [IDS, IDS[1:]], ids=["scored", "failed"])
-def test_warnings_about_a_log_are_kept_for_the_owner_alone(cli, tmp_path, ids):
-    seen = set()
-    for invalidated in (False, True):
-        vault = make(tmp_path / str(invalidated))
-        log = as_text(inspect_log([inspect_sample(id, "C") for id in ids]) | {"invalidated": invalidated})
-        ran = cli("run", vault, "--name", "n", *harness(f"log.write_text({log!r})"))
+def test_warnings_about_a_log_are_kept_for_the_owner_alone(cli, tmp_path, monkeypatch, ids):
+    seen, read = set(), Reader.read
+
+    def read_with_a_doubt(*arguments):
+        warn("q7 looks odd")
+        return read(*arguments)
+
+    for doubts in (False, True):
+        vault = make(tmp_path / str(doubts))
+        monkeypatch.setattr(Reader, "read", read_with_a_doubt if doubts else read)
+        ran = cli("run", vault, "--name", "n", *harness(f"ids = {ids}; write(lambda n: 1)"))
         [folder] = runs(vault)
-        assert (folder / "warnings.txt").exists() == invalidated
+        assert (folder / "warnings.txt").exists() == doubts
         seen.add((ran.status, ran.out, ran.err.replace(str(folder), "")))
-    assert "invalidated" in (folder / "warnings.txt").read_text()
+    assert "q7 looks odd" in (folder / "warnings.txt").read_text()
     assert len(seen) == 1
 
 

@@ -86,12 +86,14 @@ def test_the_list_of_commands_cuts_no_sentence(cli):
 
 def test_init_says_what_it_read(cli):
     plain = cli("init", "plain", "--solution", "solution.csv").out
-    assert all(words in plain for words in ("200 scored rows", "'id'", "'prediction'", "no --classes"))
+    assert all(
+        words in plain for words in ("200 scored rows", "'id'", "'prediction'", "read from the labels")
+    )
     grouped = cli(
         "init", "grouped", "--solution", "solution.csv", "--group", "id", "--classes", "cat,dog"
     ).out
     assert "200 scored groups" in grouped
-    assert "--classes" not in grouped
+    assert "read from the labels" not in grouped
 
 
 def test_metrics_may_be_listed_with_commas_as_classes_are(cli):
@@ -123,7 +125,7 @@ def test_new_rows_that_spell_a_slice_anew_are_pointed_out(cli, tmp_path, value, 
         (tmp_path / f"{name}.csv").write_text("id,label,sex\n" + "".join(rows))
     cli("init", "people", "--solution", "old.csv", "--classes", "0,1", "--slice", "sex")
     ran = cli("rows", "add", "people", "new.csv")
-    assert (ran.status, "1 new slice: 'sex=Female'" in ran.err) == (0, warns)
+    assert (ran.status, "1 new slice: 'sex=Female'" in ran.out + ran.err) == (0, warns)
 
 
 def test_status_and_the_report_rest_on_the_same_assumptions(cli, tmp_path):
