@@ -20,7 +20,9 @@ _File = TypeVar("_File")
 
 def name_after(source: object) -> str | None:
     """A file's name, without the endings that only say how it is stored. None for anything but a file."""
-    name = PurePath(_path_of(source)).name
+    if not (path := _path_of(source)):
+        return None
+    name = PurePath(path).name
     for endings in (_PACKINGS, _FORMATS):
         if PurePath(name).suffix.lower() in endings:
             name = PurePath(name).stem
