@@ -29,6 +29,12 @@ def test_all_faults_are_listed_at_once():
     assert "1 prediction is empty" in message
 
 
+def test_ids_that_share_a_hash_are_still_told_apart(monkeypatch):
+    monkeypatch.setattr("polars.Series.hash", lambda column: column.str.len_bytes())
+    assert submitted("id,y\nc,3\na,1\nb,2\n", ["a", "b", "c"]) == ["1", "2", "3"]
+    assert "unknown ('d')" in refusal(submitted, "id,y\nd,3\na,1\nb,2\n", ["a", "b", "c"])
+
+
 def test_a_file_is_in_order_only_where_the_holdout_has_no_ids():
     for text in ("prediction\nb\na\nc\n", "b\na\nc\n", '["b", "a", "c"]'):
         assert submitted(text, 3) == ["b", "a", "c"]

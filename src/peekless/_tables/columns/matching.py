@@ -106,16 +106,41 @@ def _exact(given: Ids, ids: Ids) -> Integers:
     if not len(given):
         return np.zeros(0, dtype=np.int32)
     if given.numbers is None or ids.numbers is None:
-        known = ids.column.to_frame("id").with_row_index()
-        rows = given.column.to_frame("id").join(known, on="id", how="left", maintain_order="left")["index"]
-        return np.array(rows.cast(int).fill_null(ABSENT))
+        return _exact_texts(given, ids)
     low, high = int(ids.numbers.min()), int(ids.numbers.max())
     if high - low <= 4 * len(ids) and low <= given.numbers.min() <= given.numbers.max() <= high:
         return inverse(ids.numbers - np.int64(low), high - low + 1)[given.numbers - np.int64(low)]
-    order, given_order = np.argsort(ids.numbers), np.argsort(given.numbers)
-    nearest = order.take(np.searchsorted(ids.numbers[order], given.numbers[given_order]), mode="clip")
-    nearest = nearest[inverse(given_order, len(given))]
+    given_order, order = np.argsort(given.numbers), np.argsort(ids.numbers)
+    nearest = _nearest(given.numbers[given_order], given_order, ids.numbers[order], order)
     return np.where(ids.numbers[nearest] == given.numbers, nearest, ABSENT)
+
+
+def _exact_texts(given: Ids, ids: Ids) -> Integers:
+    """Sorted hashes find the rows in half a join's time and memory. The texts have the last word."""
+    row_bits = max(len(given), len(ids)).bit_length()
+    places = _nearest(*_sorted_hashes(given, row_bits), *_sorted_hashes(ids, row_bits))
+    if len(others := (ids.column.gather(places) != given.column).arg_true()):
+        texts = given.column.gather(others)
+        rows = ids.column.is_in(texts.implode()).arg_true()
+        row_of = dict(zip(ids.column.gather(rows), rows, strict=True))
+        places[others.to_numpy()] = [row_of.get(text, ABSENT) for text in texts]
+    return places
+
+
+def _sorted_hashes(ids: Ids, row_bits: int) -> tuple[Integers, Integers]:
+    """The hashes in order, and their rows. Carried in a hash's low bits, a row sorts several times as fast."""
+    keys = ids.column.hash().to_numpy() << np.uint64(row_bits)
+    keys |= np.arange(len(ids), dtype=np.uint64)
+    keys.sort()
+    return keys >> np.uint64(row_bits), keys.astype(np.int32) & (2**row_bits - 1)
+
+
+def _nearest(given: Integers, given_rows: Integers, known: Integers, known_rows: Integers) -> Integers:
+    """For each given key, a row with that key if there is one. Both lists of keys are sorted."""
+    places = np.empty(len(given), dtype=np.int32)
+    is_same = np.array_equal(given, known)
+    places[given_rows] = known_rows if is_same else known_rows.take(np.searchsorted(known, given), mode="clip")
+    return places
 
 
 def _loosely(id: str) -> str:
