@@ -16,7 +16,7 @@ FORMS = ["class", "number", "ranking", "probabilities"]
 
 
 @pytest.mark.parametrize("expects", FORMS)
-@pytest.mark.parametrize("name", ["gbm", "churn_pred", "output", "forecast", "prob_1", "churn_score", "age"])
+@pytest.mark.parametrize("name", ["gbm", "churn_pred", "output", "forecast", "p1", "churn_score", "age"])
 def test_the_solutions_column_is_never_scored_beside_another(expects, name):
     text = f"id,churn,{name}\n0,1,0\n1,0,1\n"
     for content in (text, pd.read_csv(io.StringIO(text)), pd.read_csv(io.StringIO(text)).to_dict("list")):
@@ -51,6 +51,18 @@ def test_classes_beside_their_probabilities_are_not_ranked():
     both = "id,churn,p0,p1\n0,1,0.75,0.25\n1,0,0.5,0.5\n"
     assert submitted(both, 2, "ranking", **CHURN) == [0.25, 0.5]
     assert "column=" in refusal(submitted, both, 2, **CHURN)
+
+
+def test_a_column_with_no_name_or_no_ids_beside_it_is_a_rival_too():
+    assert "no name" in refusal(submitted, "id,,churn\n0,1,0\n1,0,1\n", 2, **CHURN)
+    frame = pd.DataFrame({"churn": [0, 1], "gbm": [1, 0], "Unnamed: 3": None})
+    assert "'churn', 'gbm'" in refusal(submitted, frame, 2, **CHURN)
+    assert submitted(frame, 2, wanted={"column": "gbm"}, **CHURN) == ["1", "0"]
+    assert submitted(frame, 2, wanted={"column": "churn"}, **CHURN) == ["0", "1"]
+
+
+def test_floats_cannot_tell_classes_that_are_one_number():
+    assert "as text" in refusal(submitted, [250.1, 250.10], 2, classes=("250.1", "250.10"))
 
 
 def test_the_hosts_own_columns_are_no_rivals():

@@ -53,6 +53,13 @@ def test_each_repeat_is_checked(cell, cause):
     assert cause in message and "(id 'b')" in message
 
 
+@pytest.mark.parametrize("column", ["model", "Metric", "model_name"])
+def test_rows_of_several_systems_are_no_repeats(column):
+    text = f"id,{column},score\na,x,1\na,y,0\n"
+    assert "several systems" in refusal(submitted, text, "a", "score")
+    assert lists(submitted(text.replace("y,", "x,"), "a", "score")) == [[1, 0]]
+
+
 def test_too_many_repeats():
     assert "10,001 repeats" in refusal(submitted, {"a": [1] * 10_001}, "a", "score")
 

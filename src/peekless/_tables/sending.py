@@ -9,7 +9,7 @@ import numpy as np
 from peekless._errors import InputError
 from peekless._tables.columns import names
 from peekless._tables.columns.cells import Cells, as_text
-from peekless._tables.columns.submission_roles import submission_roles
+from peekless._tables.columns.submission_roles import constant_columns, submission_roles
 from peekless._tables.faults import Faults
 from peekless._tables.formats.objects import read_object
 from peekless._tables.ids import Ids
@@ -34,6 +34,7 @@ def as_parquet(source: object, layout: Layout, column: str | None = None) -> tup
         raise refusals[0]
     id = found[0].id
     sent = sorted({at for roles in found for at in (*roles.values, id) if at is not None})
+    sent += constant_columns(table, found[0], layout)
     cells = dict(zip(sent, table.read(sent), strict=True))
     columns: dict[str, Any] = {}
     for at, name in enumerate(table.names):

@@ -16,7 +16,7 @@ from peekless._tables.columns.classes import canonical
 from peekless._tables.columns.matching import inverse, match
 from peekless._tables.columns.predictions import Predictions
 from peekless._tables.columns.scores import MAX_REPEATS, by_score, read_scores
-from peekless._tables.columns.submission_roles import Roles, submission_roles
+from peekless._tables.columns.submission_roles import Roles, constant_columns, submission_roles
 from peekless._tables.faults import Faults
 from peekless._tables.formats.files import ColumnRead, Upload
 from peekless._tables.ids import Ids
@@ -72,7 +72,16 @@ def _read(
     table, count = read(), len(ids if rows is None else rows)
     roles = submission_roles(table, layout, wanted, faults)
     _refuse_far_too_many(table.rows, ids, layout, faults)
-    columns = list(table.read([*roles.values, *([] if roles.id is None else [roles.id])]))
+    constant, with_ids = constant_columns(table, roles, layout), [] if roles.id is None else [roles.id]
+    columns = list(table.read([*roles.values, *with_ids, *constant]))
+    for at in reversed(constant):
+        if len(distinct(columns.pop()).compact().texts) > 1:
+            raise faults.refusal(
+                f"Its column {quoted(table.names[at])} has several values, so its rows may be of several systems or "
+                "metrics. Keep the rows of one, or else take that column out."
+                if not names.is_unnamed(table.names[at])
+                else f"Its column {at + table.names_are_a_row} has values and no name. Name it, or take it out."
+            )
     # A long file's text is let go before the join takes its memory.
     table = replace(table, read=lambda _: ())
     if not len(columns[0]):

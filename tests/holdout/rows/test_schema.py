@@ -158,6 +158,7 @@ def test_a_custom_metric_gets_free_text_as_it_was_written():
         ("split", "train", "test", "split=test"),
         ("Set", "Training", "Test", "Set=test"),
         ("data_split", "validation", "test", "data_split=test"),
+        ("source", "train", "test", "source=test"),
         ("is_train", True, False, "is_train=0"),
     ],
 )
@@ -229,7 +230,9 @@ def test_a_shuffled_series_follows_its_index(ids, role):
             else getattr(sample.columns, role.replace("dev", "usage"))
         )
 
-    assert np.array_equal(columns(mask.sample(frac=1, random_state=0)), columns(mask.to_numpy()))
+    shuffled = mask.sample(frac=1, random_state=0)
+    for given in (shuffled, shuffled.to_frame()):
+        assert np.array_equal(columns(given), columns(mask.to_numpy()))
 
 
 def test_an_index_that_may_be_left_over_from_a_shuffle_is_not_guessed():

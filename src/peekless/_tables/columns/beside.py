@@ -30,6 +30,8 @@ class Beside:
             places = match(Ids.read(as_cells(given)), self.ids, faults)
             faults.refuse_if_any()
             return as_cells(given.values())[inverse(places, len(self.ids))]
+        if is_a(given, "pandas", "DataFrame") and given.shape[1] == 1:
+            given = given.iloc[:, 0]
         cells = bare_cells(given)
         if len(cells) != len(self.ids):
             raise faults.refusal(

@@ -139,7 +139,9 @@ def _nearest(given: Integers, given_rows: Integers, known: Integers, known_rows:
     """For each given key, a row with that key if there is one. Both lists of keys are sorted."""
     places = np.empty(len(given), dtype=np.int32)
     is_same = np.array_equal(given, known)
-    places[given_rows] = known_rows if is_same else known_rows.take(np.searchsorted(known, given), mode="clip")
+    places[given_rows] = (
+        known_rows if is_same else known_rows.take(np.searchsorted(known, given), mode="clip")
+    )
     return places
 
 

@@ -58,6 +58,10 @@ def may_be_value(name: str) -> bool:
     return is_prediction(name) or _USUAL_VALUE.fullmatch(folded(name)) is not None
 
 
+def is_probability(name: str, layout: Layout) -> bool:
+    return not is_declared(name, layout) and re.search("prob(?!l)|logit", folded(name)) is not None
+
+
 def is_among(name: str | None, names: Iterable[str | None]) -> bool:
     return bool(name) and folded(name or "") in (folded(other or "") for other in names)
 

@@ -81,7 +81,7 @@ def _as_written(texts: "pl.Series", separator: str, limits: Range | None, faults
         elif is_doubtful.any() and not is_decimal:
             # No program writes 950 beside 1.200, and money seldom has three decimals.
             is_odd = (is_doubtful & written.str.ends_with("0")).any() and written.str.contains(
-                "^[0-9]+$"
+                "^-?[0-9]+$"
             ).any()
             is_decimal = (mark == "." and separator == "," and not (has_money or is_odd)) or (
                 reach or 1e3

@@ -22,7 +22,10 @@ MAX_SLICES = 1_000
 
 _USAGES = {"public": SCORED, "private": RESERVE, "ignored": IGNORED, "dev": DEV}
 _USAGES |= {"publictest": SCORED, "privatetest": RESERVE}
-_SPLIT = re.compile(r"(.*[\W_])?(usage|split|set|subset|dataset|partition|part|fold|phase|stage)([\W_].*)?")
+_SPLIT = re.compile(
+    r"(.*[\W_])?(usage|split|set|subset|dataset|partition|part|fold|phase|stage|source|origin|mode|type)([\W_].*)?"
+)
+_HELD = re.compile(r"test.*|val|valid|validation|dev|eval.*|hold.?out|held.?out")
 _FLAG = re.compile(r"((is|in)[ _]?)?(train|training|test|holdout)")
 
 
@@ -54,8 +57,13 @@ def usage_in(
 
 
 def _marks_seen_rows(name: str, words: Sequence[str]) -> bool:
-    is_a_split = name == "split" or _FLAG.fullmatch(name) or {"val", "valid", "validation"} & {*words}
-    return bool(is_a_split and len(words) > 1) or any(word.startswith("train") for word in words)
+    if name == "split" or _FLAG.fullmatch(name):
+        return len(words) > 1 or any(word.startswith("train") for word in words)
+    held, trained = (
+        sum(map(bool, map(_HELD.fullmatch, words))),
+        sum(word.startswith("train") for word in words),
+    )
+    return held + trained > 1 or trained == len(words)
 
 
 def rows_with(cells: Cells, only: str, faults: Faults) -> Integers:

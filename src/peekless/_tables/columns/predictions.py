@@ -63,14 +63,13 @@ class Predictions:
                 self._numbers(first, None if "ranking" in self.forms else (0, 1)), name
             )
         # Where a metric named at creation takes probabilities, one column of them serves the others too.
-        if (
-            len(classes) == 2
-            and self.layout.expects != "class"
-            and any(is_number(canonical(it)) for it in distinct(first[:1]).texts)
-        ):
+        takes_chances = len(classes) == 2 and self.layout.expects != "class"
+        if takes_chances and any(is_number(canonical(it)) for it in distinct(first[:1]).texts):
             numbers = read_numbers(first, self.separator, (0, 1), Faults(""))
             if not self._are_classes(numbers, name):
                 return self._of_the_positive(self._numbers(first, (0, 1)), name)
+        if names.is_probability(name, self.layout):
+            self.faults.add(_NOT_CLASSES)
         return self._classes(first)
 
     def _note(self, unfit: Mask, fault: str, mend: str) -> None:
@@ -82,10 +81,15 @@ class Predictions:
         column, known = written.respelled(class_reader(layout)), {EMPTY, *(layout.classes or ())}
         if EMPTY in column.texts and not layout.empty_is_wrong:
             self._note(column.where(EMPTY.__eq__), "empty, NaN or infinite", "Give a class for every item.")
+        is_rounded = isinstance(cells, np.ndarray) and cells.dtype.kind == "f" and layout.class_type == "text"
+        if is_rounded and len(set(map(canonical, known))) < len(known):
+            self.faults.add(
+                "Some classes differ only in how they are written, which floats lose. Give them as text."
+            )
         if known.issuperset(column.texts):
             return column
         others = column.where(lambda text: text not in known)
-        are_numbers = layout.class_type != "float" and all(
+        are_numbers = (layout.classes or layout.class_type != "float") and all(
             is_number(it) for it in column.texts if it not in known
         )
         if are_numbers and np.count_nonzero(others & column.where(_FRACTION.fullmatch)) > len(column) / 2:
@@ -119,9 +123,8 @@ class Predictions:
     def _are_classes(self, numbers: Floats, name: str) -> bool:
         """Whether a lone column of numbers holds just the two classes. If so, both readings of it must agree."""
         texts = [canonical(text) for text in self.layout.classes or ()]
-        if not all(is_number(text) and "," not in text for text in texts) or names.class_named(
-            name, self.layout
-        ):
+        is_named = names.class_named(name, self.layout) or names.is_probability(name, self.layout)
+        if is_named or not all(is_number(text) and "," not in text for text in texts):
             return False
         negative, positive = map(float, texts)
         if not np.isin(numbers, (negative, positive)).all():

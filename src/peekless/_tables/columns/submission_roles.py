@@ -14,6 +14,8 @@ from peekless._tables.layout import UNNAMED_SCORE, Layout, Wanted
 from peekless._tables.table import Table
 
 _REPEAT = re.compile(r"(epoch|repeat|rep|trial|attempt|seed|run)([ _]?(id|idx|index|number))?")
+_SYSTEM = re.compile(r"(model|system|agent|provider|variant|metric|scorer|judge)([ _]?(id|name))?")
+_BLANK = re.compile(r"(unnamed: [1-9][0-9]*)?")
 _NOTE = re.compile(r"usage|split|(remark|note|comment)s?|timestamp")
 
 
@@ -25,6 +27,17 @@ class Roles:
     values: Sequence[int]
     # The refusal that is due if the values turn out to be a sample's, or classes in place of probabilities.
     doubt: str | None = None
+
+
+def constant_columns(table: Table, roles: Roles, layout: Layout) -> list[int]:
+    """Columns that must hold one value: else one with no name may be the predictions, or rows be of several systems."""
+    return [
+        at
+        for at, name in enumerate(table.names)
+        if at not in (roles.id, *roles.values)
+        and ((_BLANK.fullmatch(folded(name)) and at) or (layout.scores and _SYSTEM.fullmatch(folded(name))))
+        and not names.is_among(name, layout.fields)
+    ]
 
 
 def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Faults) -> Roles:
@@ -39,7 +52,8 @@ def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Fault
     if id is None:
         stored = columns.matching(lambda name: names.is_declared(name, layout))
         columns.take(*stored)
-        id = columns.take_id(values=int(not (by_name or stored) and chosen is None))
+        is_first = not stored or (chosen is None and min(columns.free, default=0) < stored[0])
+        id = columns.take_id(values=int(not (by_name or stored) and chosen is None), may_be_spare=is_first)
         columns.free = sorted([*columns.free, *stored])
     columns.take(*columns.matching("index".__eq__))
     if chosen is not None or (len(columns.free) == 1 and not by_name):
@@ -47,7 +61,7 @@ def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Fault
     if by_name and not columns.free:
         return Roles(id, by_name)
     doubt = _unclear([table.names[at] for at in sorted([*by_name, *columns.free])], layout, wanted)
-    if by_name and "class" not in wanted.forms:
+    if by_name and ("class" not in wanted.forms or layout.expects != "class"):
         return Roles(id, by_name, doubt)
     # The solution's name may hold the true labels, so only a name for predictions wins over others.
     found = columns.take_only(

@@ -25,9 +25,13 @@ def test_the_true_labels_beside_probabilities_are_never_scored():
     assert holdout.estimate(wrong).score == 0
     with pytest.raises(InputError, match="NaN"):
         holdout.estimate(wrong.assign(prob_dog=np.nan))
-    with pytest.raises(InputError, match="'label' or 'probability'"):
+    with pytest.raises(InputError, match="'label', 'probability'"):
         holdout.estimate(frame(label=NAMES, probability=0.5))
-    assert holdout.estimate(frame(label=NAMES, age=3)).score == holdout.estimate(iter(NAMES)).score == 1
+    assert (
+        holdout.estimate(frame(label=NAMES, age=3), column="label").score
+        == holdout.estimate(iter(NAMES)).score
+        == 1
+    )
 
 
 def test_a_column_that_is_named_for_a_probability_is_never_classes():
@@ -35,7 +39,7 @@ def test_a_column_that_is_named_for_a_probability_is_never_classes():
         with pytest.raises(InputError, match="named for the class '0'"):
             mixed([0, 1]).estimate(source)
         assert mixed([1, 0]).estimate(source).score == 1
-    with pytest.raises(InputError, match="each of the 3 classes"):
+    with pytest.raises(InputError, match="one column for each class"):
         mixed([0, 1, 2]).estimate(frame(prob_2=Y))
 
 
@@ -47,17 +51,19 @@ def test_zeros_and_ones_are_never_read_both_ways(form, tmp_path):
         return forms.get(form, values)
 
     holdout, rules = mixed([1, 0]), [Rule(at_least=0.9), Rule(at_most=1, metric="log_loss")]
-    with pytest.raises(InputError, match="opposite"):
-        holdout.gate(given(1 - Y), rules=rules)
-    with pytest.raises(InputError, match="opposite"):
-        holdout.estimate(given(1.0 - Y))
+    for values in (Y, 1 - Y, 1.0 - Y):
+        for ask in (holdout.estimate, lambda it: holdout.gate(it, rules=rules)):
+            with pytest.raises(InputError, match="opposite"):
+                ask(given(values))
     assert not holdout.history()
-    assert holdout.estimate(given(Y)).score == 1
-    assert holdout.gate(given(1.0 - Y), rules=rules).passed
+    assert holdout.gate(np.eye(2)[1 - Y], rules=rules).passed
+    assert holdout.gate(frame(probability=1 - Y), rules=rules).passed
     in_order = mixed([0, 1])
     assert in_order.gate(given(Y), rules=rules).passed and in_order.estimate(given(1.0 * Y)).score == 1
 
 
-def test_where_no_question_takes_classes_integers_are_probabilities():
-    holdout = Holdout.create(None, labels=Y, classes=[1, 0], metric="brier", step=0.01)
-    assert holdout.estimate(1 - Y).score == 0
+@pytest.mark.parametrize("metric", ["brier", "auc"])
+def test_hard_classes_are_not_taken_for_the_other_classs_probabilities(metric):
+    holdout = Holdout.create(None, labels=Y, classes=[1, 0], metric=metric, step=0.01)
+    with pytest.raises(InputError, match="opposite"):
+        holdout.submit(Y)
