@@ -111,8 +111,9 @@ def _exact(given: Ids, ids: Ids) -> Integers:
     if high - low <= 4 * len(ids) and low <= given.numbers.min() <= given.numbers.max() <= high:
         return inverse(ids.numbers - np.int64(low), high - low + 1)[given.numbers - np.int64(low)]
     given_order, order = np.argsort(given.numbers), np.argsort(ids.numbers)
-    nearest = _nearest(given.numbers[given_order], given_order, ids.numbers[order], order)
-    return np.where(ids.numbers[nearest] == given.numbers, nearest, ABSENT)
+    places = _nearest(given.numbers[given_order], given_order, ids.numbers[order], order)
+    places[ids.numbers[places] != given.numbers] = ABSENT
+    return places
 
 
 def _exact_texts(given: Ids, ids: Ids) -> Integers:

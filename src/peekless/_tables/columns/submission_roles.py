@@ -52,7 +52,7 @@ def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Fault
     if id is None:
         stored = columns.matching(lambda name: names.is_declared(name, layout))
         columns.take(*stored)
-        is_first = not stored or (chosen is None and min(columns.free, default=0) < stored[0])
+        is_first = chosen is None and (not stored or min(columns.free, default=0) < stored[0])
         id = columns.take_id(values=int(not (by_name or stored) and chosen is None), may_be_spare=is_first)
         columns.free = sorted([*columns.free, *stored])
     columns.take(*columns.matching("index".__eq__))
