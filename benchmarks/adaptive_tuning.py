@@ -138,7 +138,7 @@ def main():
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     warnings.simplefilter("ignore", PeeklessWarning)
     people = read_adult(path)
-    held_out, tested = in_validation(people.ids, adult.VALIDATION_SHARE), people.ids % 4 == 0
+    held_out, tested = in_validation(people.ids, adult.VALIDATION_SHARE), np.arange(len(people.ids)) % 4 == 0
     training, validation, test = map(people.where, (~held_out & ~tested, held_out, ~held_out & tested))
     rules = f"Pure runs: the {RULE_TERMS} weights of a rule"
     for title, noise, rows in [

@@ -71,7 +71,8 @@ def selections():
         return TwoStageSelection(np.linspace(0.99, 0.5, 8), each, total, seed=seed).select(run, [None])
 
     def negative_binomial(total, run, seed):
-        return tune(run, [None], privacy=each, stopping=NegativeBinomial(50, total / 0.1 - 2), seed=seed)
+        law = NegativeBinomial(50, total / 0.1 - 2)
+        return tune(run, [None], privacy=each, validation="public", stopping=law, seed=seed)  # made-up scores
 
     for total in (0.25, 1.0, 3.0):
         for name, select in [("two stages", two_stage), ("negative binomial, mean 50", negative_binomial)]:

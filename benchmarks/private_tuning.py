@@ -1,168 +1,155 @@
-"""The accuracy of a tuned model at one total: `tune_within`, beside the other ways to spend it.
+"""The accuracy of `tune_model` at one total, beside other ways to spend it.
 
-The model is softmax regression by full-batch private gradient descent, so that T steps at a noise of σ√T
-are one `Gaussian(σ)`. To save time, each candidate is trained a few times at each noise. The searches are
-real, and their runs draw from those models and score them with fresh noise. Accuracy is the released
-model's, on rows that are used for nothing else.
+    python -m benchmarks.private_tuning [SETTING ...]
+
+Every search is whole and real, with its own seed. Accuracy is the released model's, on rows that are used for
+nothing else. Each way uses the same trainer, so each has the gain from averaging.
 """
 
-import functools
 import itertools
 import math
-from dataclasses import dataclass
+import sys
+import warnings
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import dp_accounting
 import numpy as np
-from scipy import sparse
+import torch
 
 import peekless
 from benchmarks.common import shared_file
 from examples.adult import read_adult
-from peekless import EachOnce, Fixed, Gaussian, Poisson
 from peekless._report.table import table
 
-DELTA, RUNS = 1e-6, 45
-POISSON_RUNS = 30  # It misses the best tenth with a chance of 5%, as the plan for RUNS does.
-CANDIDATES = list(itertools.product([0.3, 1, 3, 10, 30], [10, 30, 90], [0.1, 1]))  # rate, steps, clip
-SEARCHES = 150
+DELTA = 1e-6
+GRID = {"rate": [0.3, 1, 3, 10, 30], "steps": [10, 30, 90], "clip": [0.1, 1]}
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
-    """Rows of length 1, in a random order: first those that train, then those that score, then the test."""
-
-    features: np.ndarray | sparse.csr_array
-    labels: np.ndarray
-    training: int
-    scoring: int
-    models: int  # for each candidate and noise
-
-    def train(self, candidate, noise_multiplier, rng, rows):
-        rate, steps, clip = candidate
-        features = self.features[:rows]
-        targets = np.eye(self.labels.max() + 1, dtype=np.float32)[self.labels[:rows]].T.copy()
-        weights = np.zeros((features.shape[1], len(targets)), dtype=np.float32)
-        for _ in range(steps):
-            logits = (features @ weights).T.copy()
-            chances = np.exp(logits - logits.max(axis=0))
-            errors = chances / chances.sum(axis=0) - targets
-            errors /= np.maximum(np.linalg.norm(errors, axis=0), clip)
-            noise = rng.normal(0, noise_multiplier * math.sqrt(steps), weights.shape)
-            weights -= rate * (features.T @ errors.T + noise) / rows
-        return weights
-
-    def correct(self, weights):
-        """Which of the scoring rows the model gets right, and which of the test rows."""
-        right = (self.features[self.training :] @ weights).argmax(axis=1) == self.labels[self.training :]
-        return right[: self.scoring], right[self.scoring :]
-
-    @functools.cache  # noqa: B019
-    def model(self, candidate, noise_multiplier, rows, number):
-        rng = np.random.default_rng(
-            [number, *(round(1000 * each) for each in (*candidate, noise_multiplier))]
-        )
-        scored, tested = self.correct(self.train(candidate, noise_multiplier, rng, rows))
-        return scored, tested.mean()
-
-
-def digits(path: Path) -> Task:
+def digits(path: Path):
+    """MNIST averaged to 14 × 14 pixels: 4,000 private rows, and 1,000 to test on."""
     rows = np.random.default_rng(0).permutation(np.loadtxt(path, delimiter=",", dtype=np.float32))
     pictures = rows[:, :-1].reshape(-1, 14, 2, 14, 2).mean(axis=(2, 4)).reshape(-1, 196)
-    return Task(
-        unit_length(pictures - pictures.mean(axis=1, keepdims=True)), rows[:, -1].astype(int), 3000, 1000, 4
-    )
+    return split(pictures - pictures.mean(axis=1, keepdims=True), rows[:, -1], 4000)
 
 
-def adult(path: Path) -> Task:
+def adult(path: Path):
+    """38,000 private rows, and the rest to test on."""
     people = read_adult(path)
     people = people.where(np.random.default_rng(0).permutation(len(people.ids)))
-    return Task(sparse.csr_array(unit_length(people.features)), people.labels.astype(int), 30_000, 8000, 2)
+    return split(people.features, people.labels, 38_000)
 
 
-def unit_length(rows):
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+def split(features, labels, size):
+    x = torch.from_numpy(features / np.linalg.norm(features, axis=1, keepdims=True))
+    y = torch.from_numpy(labels.astype(np.int64))
+    return torch.utils.data.TensorDataset(x[:size], y[:size]), (x[size:], y[size:])
 
 
-def by_dp_accounting(epsilon: float) -> Gaussian:
-    """dp-accounting's own calibration, of Papernot and Steinke's bound."""
-    return Gaussian(
-        dp_accounting.calibrate_dp_mechanism(
-            lambda: dp_accounting.rdp.RdpAccountant(orders=[*range(2, 64), *range(64, 1025, 16)]),
-            lambda noise: dp_accounting.dp_event.RepeatAndSelectDpEvent(
-                dp_accounting.GaussianDpEvent(noise), POISSON_RUNS, np.inf
-            ),
-            epsilon,
-            DELTA,
-            dp_accounting.ExplicitBracketInterval(0.8, 500),
-            tol=1e-3,
+def right(output, target):
+    return output.argmax(1) == target
+
+
+@dataclass(frozen=True)
+class Setting:
+    read: object
+    epsilon: float
+    searches: int
+    hidden: int = 0
+    grid: dict = field(default_factory=lambda: GRID)
+    optimizer: object = None
+
+
+SETTINGS = {
+    "digits": Setting(digits, 1, 30),
+    "adult-0.1": Setting(adult, 0.1, 12),
+    "adult-1": Setting(adult, 1, 5),
+    "mlp": Setting(digits, 1, 6, hidden=32),
+    "batches": Setting(digits, 1, 6, grid=GRID | {"batch": [1000]}),
+    "adam": Setting(digits, 1, 6, 0, GRID | {"rate": [0.01, 0.03, 0.1, 0.3, 1]}, torch.optim.Adam),
+    "digits-0.5": Setting(digits, 0.5, 6),
+}
+
+
+class Task:
+    def __init__(self, setting: Setting, path: Path):
+        self.setting, (self.data, self.test) = setting, setting.read(path)
+        self.candidates = [
+            dict(zip(setting.grid, each, strict=True)) for each in itertools.product(*setting.grid.values())
+        ]
+        size = len(self.data)
+        self.terms = {
+            "loss": torch.nn.functional.cross_entropy,
+            "score": right,
+            "people": range(size),
+            "size": size,
+        }
+        self.terms["optimizer"] = setting.optimizer
+        self.trainer = peekless.PrivateTrainer(self.make_model, self.data, **self.terms)
+
+    def make_model(self, _=None):
+        inputs, classes, hidden = self.test[0].shape[1], int(self.test[1].max()) + 1, self.setting.hidden
+        if hidden:
+            layers = (
+                torch.nn.Linear(inputs, hidden, bias=False),
+                torch.nn.Tanh(),
+                torch.nn.Linear(hidden, classes),
+            )
+            return torch.nn.Sequential(*layers)
+        return torch.nn.Linear(inputs, classes, bias=False)
+
+    def accuracy(self, weights, rows=None):
+        model, (x, y) = self.make_model(), rows or self.test
+        model.load_state_dict(weights)
+        return float(right(model(x), y).float().mean())
+
+    def tuned(self, seed):
+        total = {"epsilon": self.setting.epsilon, "delta": DELTA}
+        result = peekless.tune_model(
+            self.make_model, self.data, self.setting.grid, **self.terms, **total, seed=seed
         )
-    )
+        return self.accuracy(result.output)
+
+    def each_with_the_whole_total(self, seed):
+        """The test accuracy of a candidate at random, and that of the best by exact accuracy on the private rows."""
+        found = []
+        for place, candidate in enumerate(self.candidates):
+            sample_rate, steps = self.trainer.schedule(candidate)
+            batches = {"sample_rate": sample_rate, "steps": steps} if sample_rate < 1 else {}
+            lone = peekless.calibrate(self.setting.epsilon, DELTA, stopping=peekless.Fixed(1), **batches)
+            weights = peekless.tune(
+                lambda each, lone=lone: (self.trainer.train(each, lone), 0),
+                [candidate],
+                privacy=lone,
+                validation="public",
+                stopping=peekless.Fixed(1),
+                seed=1000 * seed + place,
+            ).output
+            found.append((self.accuracy(weights, self.data.tensors), self.accuracy(weights)))
+        return np.mean([tested for _, tested in found]), max(found)[1]
 
 
-def ways(task: Task, epsilon: float) -> dict:
-    """Each way of spending the total, as a function from a seed to one released model's accuracy."""
-    rng, everyone = np.random.default_rng(0), task.training + task.scoring
+def path_of(setting):
+    return shared_file("mnist_5k.csv.gz" if setting.read is digits else "adult.csv.gz")
 
-    def model(candidate, training, rows=task.training):
-        return task.model(candidate, training.noise_multiplier, rows, int(rng.integers(task.models)))
 
-    def scored(candidate, training, scoring):
-        right, accuracy = model(candidate, training)
-        return accuracy, peekless.private_score(right, privacy=scoring, rows=task.scoring)
-
-    def last(candidate, noise):
-        return model(candidate, noise.training, everyone)[1]
-
-    def last_scaled(candidate, noise):
-        rate = candidate[0] * noise.searched.noise_multiplier / noise.training.noise_multiplier
-        return last((rate, *candidate[1:]), noise)
-
-    def within(final, seed):
-        def run(candidate, noise):
-            return scored(candidate, noise.training, noise.scoring)
-
-        total = {"epsilon": epsilon, "delta": DELTA, "runs": RUNS}
-        return peekless.tune_within(run, CANDIDATES, **total, final=final, seed=seed).output
-
-    def searched(stopping, noise, seed):
-        run = functools.partial(scored, training=noise, scoring=noise)
-        return peekless.tune(
-            run, CANDIDATES, privacy=noise, validation=noise, stopping=stopping, seed=seed
-        ).output
-
-    lone = peekless.calibrate(epsilon, DELTA, stopping=Fixed(1))
-    composed = peekless.calibrate(epsilon, DELTA, stopping=EachOnce(), candidates=len(CANDIDATES))
-    return {
-        "Each candidate once, composed": functools.partial(searched, EachOnce(), composed),
-        "Poisson search, by dp-accounting": functools.partial(
-            searched, Poisson(POISSON_RUNS), by_dp_accounting(epsilon)
-        ),
-        "No search: a random candidate": lambda seed: model(
-            CANDIDATES[seed % len(CANDIDATES)], lone, everyone
-        )[1],
-        "tune_within": functools.partial(within, None),
-        "tune_within, last run": functools.partial(within, last),
-        "tune_within, last run, rate scaled": functools.partial(within, last_scaled),
-        "Tuning not counted (not private)": lambda _: max(
-            (model(candidate, lone) for candidate in CANDIDATES), key=lambda found: found[0].mean()
-        )[1],
-    }
+def mean_and_error(values):
+    return f"{np.mean(values):.3f} ± {np.std(values, ddof=1) / math.sqrt(len(values)):.3f}"
 
 
 def main() -> None:
-    print(f"Mean test accuracy of {SEARCHES} searches, δ = {DELTA:g}")
-    for name, read, totals in ("mnist_5k.csv.gz", digits, (0.5, 1, 3)), ("adult.csv.gz", adult, (0.1, 1)):
-        if (path := shared_file(name)) is None:
+    warnings.filterwarnings("ignore", "With epsilon")
+    header = ["Setting", "ε", "Searches", "tune_model", "Worst", "No search", "Uncounted (not private)"]
+    print(f"Mean test accuracy ± its standard error, δ = {DELTA:g}")
+    rows = []
+    for name in sys.argv[1:] or SETTINGS:
+        if (path := path_of(setting := SETTINGS[name])) is None:
             continue
-        task, rows = read(path), {}
-        for epsilon in totals:
-            for way, search in ways(task, epsilon).items():
-                rows.setdefault(way, [way]).append(
-                    f"{np.mean([search(seed) for seed in range(SEARCHES)]):.3f}"
-                )
-        header = [read.__name__.capitalize(), *(f"ε = {epsilon:g}" for epsilon in totals)]
-        print("\n" + table(header, list(rows.values()), right=range(1, len(header))), flush=True)
+        task = Task(setting, path)
+        tuned = [task.tuned(seed) for seed in range(setting.searches)]
+        alone = zip(*map(task.each_with_the_whole_total, range(max(2, setting.searches // 6))), strict=True)
+        figures = mean_and_error(tuned), f"{min(tuned):.3f}", *map(mean_and_error, alone)
+        rows.append([name, f"{setting.epsilon:g}", str(setting.searches), *figures])
+    print(table(header, rows, right=range(1, len(header))))
 
 
 if __name__ == "__main__":

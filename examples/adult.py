@@ -44,5 +44,7 @@ def read_adult(path: Path) -> People:
         buckets = [zlib.crc32(f"{name}={value}".encode()) % BUCKETS for value in table[name]]
         features[np.arange(len(table)), len(SCALES) + np.array(buckets, dtype=int)] += 1
     labels = table["income"].str.starts_with(">").to_numpy()
-    # Adult has no ids, so each person's line in the published file serves as one. Use real ids if you can.
-    return People(np.arange(len(table)), features, labels)
+    # Adult has no ids. A line's number would not do, as it changes when an earlier line is deleted. Its text does
+    # not, and lines that are alike then fall on the same side of a split.
+    lines = table.select(pl.concat_str(pl.all(), separator=",")).to_series()
+    return People(lines.to_numpy(), features, labels)

@@ -122,16 +122,22 @@ def test_a_lowered_shift_does_not_verify(cli, tmp_path):
     assert "states μ" in verified(cli, record, tmp_path).json["message"]
 
 
-def test_a_seeded_release_is_reported(cli, tmp_path):
+def test_a_seeded_release_does_not_verify(cli, tmp_path):
     ledger = PrivacyLedger(None, epsilon=3)
     tune(lambda x: (x, x), [1], privacy=PureDp(1), stopping=Fixed(1), ledger=ledger, name="test", seed=0)
     ran = verified(cli, ledger.export(), tmp_path)
-    assert ran.json["private"] is False
-    assert "had a seed" in ran.err
+    assert ran.status == 2
+    assert "had a seed" in ran.json["message"]
 
 
 @pytest.mark.parametrize(
-    "name", ["privacy-ledger-1.sqlite", "privacy-ledger-2.sqlite", "privacy-export-1.json"]
+    "name",
+    [
+        "privacy-ledger-1.sqlite",
+        "privacy-ledger-2.sqlite",
+        "privacy-ledger-3.sqlite",
+        "privacy-export-1.json",
+    ],
 )
 def test_every_stored_format_verifies(cli, tmp_path, name):
     assert cli("verify", shutil.copy(FROZEN / name, tmp_path), "--json").json["charges"] >= 2

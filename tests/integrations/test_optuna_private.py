@@ -1,9 +1,12 @@
+import gzip
+import itertools
 from datetime import datetime
 
 import optuna
 import pytest
 
 from examples import optuna_private_adult
+from examples.adult import read_adult
 from peekless import (
     Fixed,
     Geometric,
@@ -13,6 +16,7 @@ from peekless import (
     PrivateRounds,
     PureDp,
     SparseVector,
+    in_validation,
     optimize_privately,
 )
 
@@ -122,6 +126,27 @@ def test_earlier_and_enqueued_trials_reach_the_sampler_once():
         optimize_privately(study, noting, run, PrivateRounds(PureDp(0.1), rounds=2))
     assert known == [(count, {"reach": 1}) for count in (1, 2, 3, 4)]
     assert [trial.params["x"] == 0.25 for trial in study.trials if trial.params] == [0, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_grid_that_runs_out_ends_the_search_with_its_winner(batch):
+    study = optuna.create_study(
+        direction="maximize", sampler=optuna.samplers.GridSampler({"x": [0, 0.25, 1]})
+    )
+    rounds = PrivateRounds(PureDp(0.01), rounds=9, stopping=Fixed(20))
+    assert optimize_privately(study, suggest, run, rounds, batch=batch).score == study.best_value
+    assert {trial.params["x"] for trial in study.trials} == {0, 0.25, 1}
+    assert not rounds.closed
+
+
+def test_deleting_a_line_of_adult_moves_nobody_else(shared, tmp_path):
+    with gzip.open(shared / "data" / "adult.csv.gz", "rt") as file:
+        header, *lines = itertools.islice(file, 500)
+    sides = []
+    for kept in lines, lines[1:]:
+        (tmp_path / "adult.csv").write_text("".join([header, *kept]))
+        sides.append(in_validation(read_adult(tmp_path / "adult.csv").ids, 0.2).tolist())
+    assert sides[0][1:] == sides[1]
 
 
 def test_an_error_leaves_no_trial_running():

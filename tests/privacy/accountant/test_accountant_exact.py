@@ -194,7 +194,7 @@ def test_averaging_the_candidates_epsilons_is_caught():
     law, delta = Geometric(5), 1e-3
     p, q = (np.append(one, other) / 2 for one, other in zip(worst_pair(0.1), worst_pair(1.9), strict=True))
     outputs = searches(p, q, law, [[0, 0, 1, 0, 0, 0, 1, 0], [0, 0, 3, 0, 0, 1, 2, 0]])
-    right = tuning_epsilon([PureDp(0.1), PureDp(1.9)], law, delta)
+    right = tuning_epsilon([PureDp(0.1), PureDp(1.9)], law, delta, candidates=2)
     assert max(worst_delta(*pair, right) for pair in outputs) <= delta
     assert max(worst_delta(*pair, tuning_epsilon(PureDp(1.0), law, delta)) for pair in outputs) > delta
     assert right < tuning_epsilon(PureDp(1.9), law, delta)

@@ -19,8 +19,8 @@ from peekless import (
     Fixed,
     Gaussian,
     Geometric,
+    InputError,
     NegativeBinomial,
-    PeeklessWarning,
     Poisson,
     PureDp,
     Renyi,
@@ -137,17 +137,20 @@ def test_a_composed_run_is_priced_for_its_worst_mechanism_and_a_list_is_not():
     parts, law, delta = [PureDp(0.4), ApproxDp(0.6, 0)], Geometric(4), 1e-3
     p, q = (np.kron(a[1:3], b[1:3]) for a, b in zip(worst_pair(0.4), worst_pair(0.6), strict=True))
     assert worst_search_delta(p, q, law, tuning_epsilon(Composed(*parts), law, delta)) <= delta
-    with pytest.warns(PeeklessWarning, match=r"2 alternatives.*Composed\(PureDp\(epsilon=0.4\), ApproxDp"):
-        as_alternatives = tuning_epsilon(parts, law, delta)
+    with pytest.raises(InputError, match=r"Composed\(\*privacy\).*candidates=2"):
+        tuning_epsilon(parts, law, delta)
+    as_alternatives = tuning_epsilon(parts, law, delta, candidates=2)
     assert worst_search_delta(p, q, law, as_alternatives) > 10 * delta
 
 
-def test_a_list_that_cannot_be_misread_gives_no_warning():
+def test_a_list_that_cannot_be_misread_is_priced():
     mixed = [PureDp(1), Gaussian(10)]
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert tuning_epsilon(mixed, Fixed(1), DELTA, candidates=2) < tuning_epsilon(mixed, EachOnce(), DELTA)
-        assert tuning_epsilon([PureDp(1), PureDp(2)], Fixed(1), also=[PureDp(1), PureDp(1)]) == 4
+        assert (
+            tuning_epsilon([PureDp(1), PureDp(2)], Fixed(1), candidates=2, also=[PureDp(1), PureDp(1)]) == 4
+        )
 
 
 def test_unlike_parts_cost_what_they_do_as_separate_releases():
@@ -194,7 +197,7 @@ def test_a_subsample_amplifies_a_zcdp_search():
         (Laplace(2), [PureDp(0.25)] * 2, [Gaussian(100)]),
         (ApproxGaussian(3, 1e-9), [DpSgd(2, 0.01, 1000)], [DpSgd(1, 0.01, 1000)]),
         (Composed(Gaussian(2), Gaussian(5)), [Gaussian(5), Gaussian(2)], [Gaussian(2), Gaussian(4)]),
-        (Composed(DpSgd(1, 0.1, 9), PureDp(1)), [PureDp(1), DpSgd(1, 0.1, 9)], [DpSgd(1, 0.1, 10)]),
+        (Composed(DpSgd(1, 0.1, 9), PureDp(1)), [PureDp(1)], [Gaussian(100)]),
         (Composed(PureDp(1), times=2), [PureDp(1)] * 2, [PureDp(1)] * 3),
     ],
 )

@@ -122,6 +122,10 @@ WAYS = {
     "settings": lambda rng: functools.partial(
         lambda config: config["a"].rng.random(), {"a": types.SimpleNamespace(rng=rng)}
     ),
+    "far down a list": lambda rng: functools.partial(lambda items: items[-1].random(), [*range(500), rng]),
+    "after many objects": lambda rng: functools.partial(
+        lambda items: items[-1][0].random(), [*([number] for number in range(6000)), [rng]]
+    ),
     "scipy": lambda rng: functools.partial(stats.norm.rvs, random_state=rng),
     "module": in_a_module,
     "class": in_a_class,
@@ -149,13 +153,11 @@ def test_a_generator_does_not_count_the_runs_that_spawned_from_it(mechanism):
     assert held.bit_generator.seed_seq.state != first
 
 
-def test_generators_in_a_candidate_or_a_sampler_are_reseeded():
+def test_generators_in_a_candidate_are_reseeded():
     def search():
         held = np.random.default_rng(0)
         inside = tune(lambda c: (c["rng"].random(), 0), {"rng": [held]}, privacy=PURE, stopping=Fixed(1))
-        held = np.random.default_rng(0)
-        sampled = tune(lambda c: (c, c), lambda _: held.random(), privacy=PURE, stopping=Fixed(1))
-        return inside.output, sampled.candidate, held.random()
+        return inside.output, held.random()
 
     assert not set(search()) & set(search())
 

@@ -194,7 +194,7 @@ def frozen(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        ("PRAGMA user_version = 3", "Upgrade peekless"),
+        ("PRAGMA user_version = 99", "Upgrade peekless"),
         ("UPDATE charges SET epsilon = -1", "damaged"),
         ("UPDATE charges SET delta = 'x'", "damaged"),
         ("DELETE FROM budget", "damaged"),
@@ -239,8 +239,9 @@ def test_an_upgraded_ledger_has_the_tables_of_a_new_one_and_keeps_its_charges(fr
 
     old_columns = "SELECT id, label, epsilon, delta, bound, releases FROM charges"
     before = contents(frozen, old_columns)
-    PrivacyLedger(frozen).close()
-    assert contents(frozen, old_columns) == before
+    with PrivacyLedger(frozen) as ledger:
+        ledger.charge(PureDp(0.01))
+    assert contents(frozen, old_columns)[:-1] == before
     PrivacyLedger(f"{frozen}.new", epsilon=1).close()
     layout = "SELECT m.name, c.* FROM sqlite_master m, pragma_table_info(m.name) c ORDER BY 1, 2"
     assert contents(frozen, layout) == contents(f"{frozen}.new", layout)
@@ -258,3 +259,10 @@ def test_a_ledger_of_format_2_opens_exports_the_same_and_resumes(tmp_path):
     assert (killed.output, killed.score, calls) == ("first", 0.5, ["a"] * 3)
     exported, stored = ledger.export(), json.loads(FROZEN.with_name("privacy-export-1.json").read_text())
     assert exported == stored | {"spent": pytest.approx(stored["spent"])}
+
+
+def test_a_ledger_of_format_3_resumes_from_the_list_that_its_sampler_gave(tmp_path):
+    ledger, calls = PrivacyLedger(shutil.copy(FROZEN.with_name("privacy-ledger-3.sqlite"), tmp_path)), []
+    how = {"privacy": PureDp(0.1), "stopping": Fixed(5), "ledger": ledger, "name": "killed"}
+    killed = tune(lambda c: (calls.append(c), 0), lambda _: "later", **how)
+    assert (killed.output, killed.score, calls) == ("first", None, ["drawn"] * 3)

@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 
@@ -42,10 +43,10 @@ def test_the_exact_loss_is_within_the_total_unless_the_bar_has_no_noise():
 
 
 def test_released_scores_fit_the_exact_law_within_the_stated_runs():
-    draw, runs, released = random.Random(0).choice, [], []
+    draw, runs, released = random.Random(0).choice, itertools.count(), []
 
     def run(candidate):
-        runs.append(candidate)
+        next(runs)
         return "model", draw(candidate)
 
     for seed in range(400):
@@ -54,7 +55,7 @@ def test_released_scores_fit_the_exact_law_within_the_stated_runs():
         released.append(winner and winner.score)
     assert fits(released, exact_law(selection, dict.fromkeys(range(4), 0.25)))
     assert not fits(released, dict.fromkeys([1, 2, 3], 1 / 3))
-    assert len(runs) / 400 < selection.expected_runs()
+    assert next(runs) / 400 < selection.expected_runs()
 
 
 def test_it_releases_a_good_candidate_once():

@@ -126,7 +126,9 @@ def test_one_pair_of_batches_gets_the_calibrated_noise():
 def test_listed_batches_are_calibrated_jointly_and_an_envelope_is_nearly_as_good():
     listed, any_pair = (plan_search(3, DELTA, runs=12, dp_sgd=each) for each in (BATCHES * 10, "any"))
     assert [(each.sample_rate, each.steps) for each in listed.training] == BATCHES * 10
-    assert 2.98 < tuning_epsilon(listed.training, listed.stopping, DELTA) <= 3
+    assert (
+        2.98 < tuning_epsilon(listed.training, listed.stopping, DELTA, candidates=len(listed.training)) <= 3
+    )
     x = np.linspace(0, 4, 200)
     for pair in BATCHES:
         run = any_pair.training_for(*pair)

@@ -193,7 +193,6 @@ def test_a_run_that_always_kills_the_search_itself_is_tried_a_bounded_number_of_
 
 
 @pytest.mark.parametrize("candidates", [[7], lambda _: np.random.default_rng().random()])
-@pytest.mark.filterwarnings("ignore:The sampler gave different")
 def test_one_run_that_is_interrupted_again_and_again_keeps_its_candidate_and_its_noise(candidates):
     ledger, tries = PrivacyLedger(None, epsilon=0.1), []
 
@@ -211,7 +210,7 @@ def test_one_run_that_is_interrupted_again_and_again_keeps_its_candidate_and_its
             search()
     result = search()
     assert set(tries) == {(result.candidate, result.output, result.score)}
-    assert "made again from its seed" in " ".join(result.report().split())
+    assert "made again follows its seed" in " ".join(result.report().split())
 
 
 def test_a_second_try_on_a_thread_does_not_restore_a_generator_that_other_runs_share():

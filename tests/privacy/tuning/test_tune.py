@@ -33,7 +33,6 @@ from peekless import (
     tune,
     tuning_epsilon,
 )
-from peekless._privacy.execution.usage import current_usage
 from peekless._privacy.tuning.demo import privacy_demo
 from peekless._report.privacy_demo import privacy_demo_text
 from tests.privacy.laws import fits
@@ -74,7 +73,7 @@ def test_the_number_of_runs_has_the_law_and_not_one_30_per_cent_off(stopping, ch
 
 def test_each_once_runs_every_candidate_and_releases_the_best():
     assert tried([3, 1, 2], EachOnce()) == [3, 1, 2]
-    result = tune(echo, [3, 7, 5], privacy=PURE, stopping=EachOnce())
+    result = tune(echo, [3, 7, 5], privacy=PURE, validation="public", stopping=EachOnce())
     assert (result.candidate, result.output, result.score) == (7, "model 7", 7.0)
     assert result.epsilon() == 1.5
 
@@ -122,7 +121,11 @@ def test_each_candidate_may_have_its_own_guarantee():
     each = [Gaussian(4.0), Gaussian(8.0)]
     listed = tune(echo, [4, 8], privacy=each, stopping=Geometric(5))
     computed = tune(echo, [4, 8], privacy=lambda noise: Gaussian(noise), stopping=Geometric(5))
-    assert listed.epsilon(1e-6) == computed.epsilon(1e-6) == tuning_epsilon(each, Geometric(5), 1e-6)
+    assert (
+        listed.epsilon(1e-6)
+        == computed.epsilon(1e-6)
+        == tuning_epsilon(each, Geometric(5), 1e-6, candidates=2)
+    )
     assert "Gaussian(noise_multiplier=8.0), for 1 candidate" in listed.report()
 
 
@@ -141,7 +144,7 @@ def test_a_failed_run_counts_and_ranks_below_every_score(failure, capfd, caplog)
         calls.append(candidate)
         return ("poor", -math.inf) if candidate == "works" else failure(candidate)
 
-    result = tune(run, ["fails", "works", "fails"], privacy=PURE, stopping=EachOnce())
+    result = tune(run, ["fails", "works", "fails"], privacy=PURE, validation="public", stopping=EachOnce())
     assert (result.output, result.score, len(calls)) == ("poor", -math.inf, 3)
     assert (*capfd.readouterr(), caplog.text) == ("", "", "")
 
@@ -196,7 +199,8 @@ def test_nothing_offers_the_winning_runs_epsilon_as_the_cost():
 
 def test_the_cost_is_that_of_the_dearer_part():
     training, law = DpSgd(8.0, 0.01, 100), Poisson(30)
-    result = tune(echo, [1], privacy=training, validation=Gaussian(5.0), stopping=law)
+    scored = lambda c: (c, private_score([1], privacy=Gaussian(5.0), rows=1))  # noqa: E731
+    result = tune(scored, [1], privacy=training, validation=Gaussian(5.0), stopping=law)
     assert (
         result.epsilon(1e-6) == tuning_epsilon(Gaussian(5.0), law, 1e-6) > tuning_epsilon(training, law, 1e-6)
     )
@@ -218,10 +222,9 @@ def test_the_report_states_what_a_reviewer_needs():
         "add or remove",
         "Geometric(mean=3.0)",
         "steps=100",
-        "private_score",
+        "keeps its declared guarantee",
     ]:
         assert words in report
-    assert "Opacus" not in report
     assert "\x1b" not in report
     assert "δ = 0.001" in result.report(1e-3)
 
@@ -258,8 +261,7 @@ def test_a_seeded_search_repeats_and_says_that_it_is_not_private():
     assert not first.private
     assert "not private" in repr(first)
     assert "not private" in first.report()
-    with pytest.warns(PeeklessWarning, match="not private"):
-        first.epsilon()
+    assert first.epsilon() == math.inf
 
 
 def test_a_script_that_seeds_its_generators_still_gets_fresh_noise():
@@ -360,42 +362,18 @@ def test_a_bad_setting_is_refused_before_any_run_or_charge(wrong, words):
     assert ledger.charges == ()
 
 
-def test_dp_sgd_and_a_score_on_the_same_rows_are_priced_and_checked_together():
+def test_dp_sgd_and_a_score_on_the_same_rows_are_priced_together():
     both = Composed(DpSgd(2.0, 0.1, 5), Gaussian(10))
 
-    def run(candidate):
-        steps, scores = candidate
-        current_usage().trainings["engine"] = DpSgd(2.0, 0.1, steps)
-        return None, 100 * sum(candidate) + sum(
-            private_score([1], privacy=Gaussian(10), rows=9) for _ in range(scores)
+    def run(scores):
+        return None, max(
+            private_score([1] * 900 * scores, privacy=Gaussian(10), rows=9) for _ in range(scores)
         )
 
-    result = tune(run, [(5, 1), (6, 1), (5, 2)], privacy=both, stopping=EachOnce())
-    assert result.candidate == (5, 1)
-    assert result.epsilon(1e-6) == tuning_epsilon(both, EachOnce(), 1e-6, candidates=3)
-    assert PrivateRounds(both, rounds=1, delta=1e-6).submit(run, [(5, 1)]).candidate == (5, 1)
-    with pytest.warns(PeeklessWarning, match="private_score was not called"):
-        tune(run, [(5, 0)], privacy=both, stopping=Fixed(1), rehearsal=lambda candidate: run(candidate))
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_winner_that_trained_and_added_no_noise_to_its_score_is_warned_of_and_a_loser_is_not():
-    both = Composed(DpSgd(2.0, 0.1, 5), Gaussian(10))
-
-    def run(exact):
-        current_usage().trainings["engine"] = DpSgd(2.0, 0.1, 5)
-        return None, exact or private_score([1], privacy=Gaussian(10), rows=9)
-
-    def report(candidates, **more):
-        return " ".join(tune(run, candidates, privacy=both, stopping=EachOnce(), **more).report().split())
-
-    words = "never called private_score"
-    with pytest.warns(PeeklessWarning, match=words):
-        assert words in report([0, 1000])
-    with pytest.warns(PeeklessWarning, match=words):
-        PrivateRounds(both, rounds=1, stopping=Fixed(1), delta=1e-6).submit(run, [1000])
-    assert words not in report([0, -1000]) + report([1000], validation="public")
-    assert "in no other way, but for its score." in report([0])
+    result = tune(run, [1, 2], privacy=both, stopping=EachOnce())
+    assert result.candidate == 1
+    assert result.epsilon(1e-6) == tuning_epsilon(both, EachOnce(), 1e-6, candidates=2)
+    assert PrivateRounds(both, rounds=1, delta=1e-6).submit(run, [1]).candidate == 1
 
 
 def test_the_demo_finds_a_good_model_and_orders_the_accounts():

@@ -18,6 +18,7 @@ from peekless import (
     Poisson,
     PrivacyLedger,
     PureDp,
+    private_score,
     tune,
     tuning_epsilon,
 )
@@ -25,7 +26,10 @@ from tests.privacy.laws import fits, loss
 
 
 def cost(privacy, stopping, delta=0.0, **more):
-    return tune(lambda c: (c, 1), [0], privacy=privacy, stopping=stopping, threshold=0, **more).epsilon(delta)
+    def run(_):
+        return None, private_score([1] * 999, privacy=more["validation"], rows=1) if more else 1
+
+    return tune(run, [0], privacy=privacy, stopping=stopping, threshold=0, **more).epsilon(delta)
 
 
 def exact_law(chances, hits, mean, cap=None):
@@ -109,7 +113,10 @@ def test_tune_has_the_exact_law_and_not_that_of_the_best_run():
 
 
 def test_it_stops_at_the_first_hit_and_releases_no_miss():
-    scores, fixed = iter([0.1, math.nan, 0.8, 0.99]), {"privacy": PureDp(1), "threshold": 0.8}
+    scores, fixed = (
+        iter([0.1, math.nan, 0.8, 0.99]),
+        {"privacy": PureDp(1), "validation": "public", "threshold": 0.8},
+    )
     result = tune(lambda c: (c, next(scores)), [0], stopping=CustomLaw({9: 1}), **fixed)
     assert (result.score, next(scores)) == (0.8, 0.99)
     assert tune(lambda c: (c, 0.79), [0], stopping=Geometric(5), **fixed).empty

@@ -7,9 +7,7 @@ import signal
 import numpy as np
 import pytest
 
-from benchmarks import private_tuning
 from peekless import (
-    DpSgd,
     Gaussian,
     InputError,
     PeeklessWarning,
@@ -21,7 +19,6 @@ from peekless import (
     tune_within,
     tuning_epsilon,
 )
-from peekless._privacy.execution.usage import current_usage
 from peekless._privacy.stopping import Fixed
 
 TOTAL = {"epsilon": 3.0, "delta": 1e-6}
@@ -37,7 +34,7 @@ def search(run=scored, candidates=range(30), **more):
 
 def test_each_run_is_told_the_planned_noise_and_has_a_generator_of_its_own():
     told = []
-    result = search(lambda c, noise: (told.append((noise, noise.rng.random())), c), seed=1)
+    result = search(lambda c, noise: (told.append((noise, noise.rng.random())), scored(c, noise)[1]), seed=1)
     plan = plan_search(**TOTAL, runs=45, candidates=30)
     assert {(noise.training, noise.scoring, noise.searched) for noise, _ in told} == {
         (plan.training, plan.scoring, plan.training)
@@ -79,7 +76,12 @@ def test_an_interrupted_last_run_is_made_again_and_the_search_is_not():
             raise KeyboardInterrupt
         return draws[-1]
 
-    how = {"run": lambda c, _: (runs.append(c), c), "final": last, "ledger": ledger, "name": "all"}
+    how = {
+        "run": lambda c, noise: (runs.append(c), scored(c, noise)[1]),
+        "final": last,
+        "ledger": ledger,
+        "name": "all",
+    }
     with pytest.raises(KeyboardInterrupt):
         search(**how)
     made = len(runs)
@@ -111,7 +113,7 @@ def test_a_run_that_changes_its_candidate_reaches_no_other_run_and_no_result():
 
 def test_a_failed_last_run_leaves_the_searchs_winner_and_quotes_nothing():
     with pytest.warns(PeeklessWarning, match="last run failed") as caught:
-        result = search(lambda c, _: (f"model {c}", c), final=lambda *_: {}["row 812"])
+        result = search(lambda c, noise: (f"model {c}", scored(c, noise)[1]), final=lambda *_: {}["row 812"])
     assert result.output == f"model {result.candidate}"
     assert "The last run failed" in result.report()
     assert "812" not in str(caught[0].message)
@@ -133,7 +135,9 @@ def test_a_pure_total_gives_pure_runs():
 def test_a_released_generator_does_not_give_the_noise_away():
     def run(_, noise):
         child = noise.rng.spawn(1)[0]
-        return {"rngs": (noise.rng, child), "entropy": child.bit_generator.seed_seq.entropy}, 0
+        return {"rngs": (noise.rng, child), "entropy": child.bit_generator.seed_seq.entropy}, scored(
+            0, noise
+        )[1]
 
     output = search(run).output
     assert output["entropy"] not in [rng.bit_generator.seed_seq.entropy for rng in output["rngs"]]
@@ -148,7 +152,7 @@ def test_each_candidate_gets_the_noise_for_its_own_batches(candidates):
 
     def run(steps, noise):
         told[steps] = noise.training
-        return None, 0
+        return scored(0, noise)
 
     how = {"dp_sgd": lambda steps: (2 / steps, steps), "final": lambda _, noise: noise, "seed": 0}
     result = search(run, candidates, runs=20, **how)
@@ -162,28 +166,19 @@ def test_each_candidate_gets_the_noise_for_its_own_batches(candidates):
         result.candidate,
     )
     law = result._settings.search.stopping
-    assert 2.5 < tuning_epsilon(list(told.values()), law, 1e-6, also=result.output.training) <= 3
-
-
-def trains(extra_steps):
-    def run(candidate, noise):
-        training = noise.training
-        current_usage().trainings["engine"] = DpSgd(
-            training.noise_multiplier, 1.0, training.steps + extra_steps
-        )
-        return noise.scoring and scored(candidate, noise)
-
-    return run
+    assert (
+        2.5 < tuning_epsilon(list(told.values()), law, 1e-6, candidates=2, also=result.output.training) <= 3
+    )
 
 
 @pytest.mark.parametrize(
     ("rehearsal", "error", "words"),
     [
-        (trains(1), InputError, "steps=51.*not within.*steps=50"),
+        (lambda c, _: (c, 1), InputError, "not one that private_score gave"),
         (lambda c, noise: private_score([1], privacy=noise.scoring, rows=1), InputError, "a pair"),
         (lambda c, _: (c, private_score([1], privacy=Gaussian(0.1), rows=1)), InputError, "the scoring was"),
         (lambda c, _: {}["made-up row"], KeyError, "made-up row"),
-        ((trains(0), trains(1)), InputError, "steps=51"),
+        ((scored, lambda c, _: {}["last row"]), KeyError, "last row"),
     ],
 )
 @pytest.mark.slow
@@ -195,17 +190,9 @@ def test_a_rehearsal_names_a_slip_before_anything_is_spent(rehearsal, error, wor
     assert (calls, ledger.charges) == ([], ())
 
 
-@pytest.mark.parametrize(
-    ("rehearsal", "words"),
-    [
-        (trains(-1), "49 of the 50 steps"),
-        (lambda c, _: (c, 1), "private_score was not"),
-        (lambda c, noise: (c, trains(0)(c, noise)[1] * float("nan")), "was NaN"),
-    ],
-)
-def test_a_rehearsal_warns_of_what_may_be_a_slip(rehearsal, words):
-    with pytest.warns(PeeklessWarning, match=words):
-        assert not search(trains(0), rehearsal=rehearsal, dp_sgd=(1.0, 50), final=lambda *_: 1).empty
+def test_a_rehearsal_warns_of_a_score_that_is_nan():
+    with pytest.warns(PeeklessWarning, match="was NaN"):
+        assert not search(rehearsal=lambda c, _: (c, float("nan"))).empty
 
 
 @pytest.mark.parametrize(
@@ -258,11 +245,3 @@ def test_a_bad_setting_is_refused_before_any_charge(wrong, words):
     with pytest.raises(InputError, match=words):
         search(**{"ledger": ledger, "name": "all"} | wrong)
     assert ledger.charges == ()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("epsilon", "least"), [(1, 0.79), (3, 0.85)])
-def test_the_digits_reach_their_accuracy(shared, epsilon, least):
-    task = private_tuning.digits(shared / "data" / "mnist_5k.csv.gz")
-    search = private_tuning.ways(task, epsilon)["tune_within, last run, rate scaled"]
-    assert np.mean([search(seed) for seed in range(40)]) >= least

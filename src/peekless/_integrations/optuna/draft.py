@@ -44,6 +44,7 @@ class Draft:
         self._draft = optuna.create_study(
             storage=self._storage, sampler=study.sampler, study_name=study.study_name, direction="maximize"
         )
+        self._draft._thread_local.in_optimize_loop = True  # Otherwise a sampler that runs out raises.
         for key, value in study.user_attrs.items():
             self._draft.set_user_attr(key, value)
         earlier = study.trials
@@ -78,6 +79,9 @@ class Draft:
     def tell(self, _: Any, score: float | None) -> None:
         if (number := self._unanswered.popleft()) is not None:
             self._draft.tell(number, score, TrialState.PRUNED if score is None else TrialState.COMPLETE)
+
+    def is_done(self) -> bool:
+        return self._draft._stop_flag
 
     def copy_back(self) -> None:
         trials = self._trials()

@@ -26,7 +26,8 @@ def optimize_privately(
 
     The trials are added to `study` at the end. All are dated 1 January 2000, because real times would show
     the number of runs. For the same reason an enqueued trial keeps its place in the queue; this function
-    uses it only once. A trial whose score was not released is marked pruned, which TPE ranks last.
+    uses it only once. A trial whose score was not released is marked pruned, which TPE ranks last. A
+    sampler that runs out, as a grid does, ends the search.
 
     If the mechanism has a ledger and a name, a killed search resumes: make the mechanism again and repeat
     this call. The earlier trials come back from the ledger, whether or not the study was saved.
@@ -71,6 +72,8 @@ def optimize_privately(
     check_callable("suggest", suggest, "trial")
     draft = Draft(study, suggest, resumable=mechanism._history is not None)
     try:
-        return mechanism._drive(run, draft.propose, draft.recall, draft.tell, submissions, batch)
+        return mechanism._drive(
+            run, draft.propose, draft.recall, draft.tell, submissions, batch, draft.is_done
+        )
     finally:
         draft.copy_back()

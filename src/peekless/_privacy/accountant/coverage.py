@@ -1,4 +1,4 @@
-"""Checks what a run was seen to spend against what was declared for it."""
+"""Checks what a run spent on `private_score` against what was declared for it."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -13,7 +13,6 @@ from peekless._privacy.guarantees import (
     ApproxDp,
     ApproxGaussian,
     Composed,
-    DpSgd,
     Gaussian,
     Guarantee,
     Laplace,
@@ -23,33 +22,30 @@ from peekless._privacy.guarantees import (
 )
 from peekless._shared.checks import as_written
 
+# `private_score` adds this many times the noise that it is asked for. So k shares of a guarantee still fit it
+# when each was rounded to a float.
+SPARE = 1 + Fraction(1, 2**45)
+
 
 def covers(declared: Guarantee, ran: Sequence[Guarantee]) -> bool:
-    """Is everything in `ran`, composed, at least as private as `declared`? False if that cannot be shown."""
+    """Are the scores in `ran`, composed, at least as private as `declared`? False if that cannot be shown."""
     if not ran:
         return True
     match declared:
-        case DpSgd(noise, rate, most):
-            steps = [
-                each.steps
-                for each in ran
-                if isinstance(each, DpSgd) and each.noise_multiplier >= noise and each.sample_rate <= rate
-            ]
-            return len(steps) == len(ran) and sum(steps) <= most
         case Gaussian():
             precisions = [_precision(each) for each in ran if isinstance(each, Gaussian)]
-            return len(precisions) == len(ran) and sum(precisions) <= _precision(declared)
+            return len(precisions) == len(ran) and sum(precisions) <= _precision(declared) * SPARE
         case PureDp(epsilon) | ApproxDp(epsilon):
             epsilons = [as_written(each.epsilon) for each in ran if isinstance(each, PureDp)]
             if len(epsilons) == len(ran):
-                return sum(epsilons) <= as_written(epsilon)
+                return sum(epsilons) <= as_written(epsilon) * SPARE
             return isinstance(declared, ApproxDp) and price(ran, declared.delta).epsilon <= epsilon
         case Laplace(noise):  # The only pure spending that can be seen is a score's Laplace noise.
             return covers(PureDp(1 / noise), ran)
         case ApproxGaussian(noise, delta):
             return least_shift(ran, delta) <= 1 / noise
         case Zcdp(rho):
-            return sum(map(_rho, ran)) <= rho * (1 + ROUNDING)
+            return sum(map(_rho, ran)) <= rho * SPARE
         case Renyi(orders, bounds):
             curve = sum(curve_of(each, np.array(orders)) for each in ran)
             return bool(np.all(curve <= np.array(bounds) * (1 + ROUNDING)))
@@ -77,7 +73,7 @@ def _precision(gaussian: Gaussian) -> Fraction:
 
 
 def _rho(guarantee: Guarantee) -> float:
-    """A ρ for which the guarantee implies zCDP. Sampling does not lower it."""
+    """A ρ for which the guarantee implies zCDP."""
     match guarantee:
         case Zcdp(rho):
             return rho
@@ -85,6 +81,4 @@ def _rho(guarantee: Guarantee) -> float:
             return epsilon * epsilon / 2
         case Gaussian(noise):
             return 0.5 / noise / noise
-        case DpSgd(noise, _, steps):
-            return steps / 2 / noise / noise
     return np.inf

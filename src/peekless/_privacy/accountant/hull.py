@@ -1,4 +1,4 @@
-"""The profile of the best of K runs, for any law of K, from one run's profile.
+"""The profile of the best of K runs, for any law of K, from one run's profile (Lemmas A1, A2).
 
 With φ(x) = E[x^K], an outcome's chance of winning is its chance in one run times φ′ of its rank. Ranks are
 held as `above`, the chance that a run ranks higher, since φ′ is steepest at the top.

@@ -1,4 +1,4 @@
-"""A profile of the best of K runs from the overlap Σ √(pq) of its two output laws.
+"""A profile of the best of K runs from the overlap Σ √(pq) of its two output laws (Lemma A3).
 
 It is tighter than the hull at a small ε, which matters when a search is composed with other releases. It needs
 ln φ′ to be convex, as it is for Poisson and negative binomial laws with no cap.

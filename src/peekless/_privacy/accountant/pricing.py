@@ -1,20 +1,28 @@
 """What a search costs, and the noise that makes it cost a given total. Neither reads any data."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, overload
+from typing import Literal, TypeVar, overload
 
-from peekless._errors import InputError, PeeklessWarning
+from peekless._errors import InputError
 from peekless._privacy.accountant import price
 from peekless._privacy.accountant.calibration import nearest_that_fits
-from peekless._privacy.guarantees import DpSgd, Gaussian, Guarantee, PureDp, checked_delta, checked_guarantee
+from peekless._privacy.guarantees import (
+    DpSgd,
+    Gaussian,
+    Guarantee,
+    PureDp,
+    Zcdp,
+    checked_delta,
+    checked_guarantee,
+)
 from peekless._privacy.search import Guarantees, Release, Search
 from peekless._privacy.stopping import EachOnce, Stopping
 from peekless._shared.checks import count, number
 
 Validation = Guarantee | Literal["public"] | None
+Kind = TypeVar("Kind", Gaussian, PureDp, Zcdp)
 _MOST_ROUNDS = 100_000
 
 
@@ -35,11 +43,11 @@ def tuning_epsilon(
 
     Args:
         privacy: Every run's guarantee. A list means alternatives: one guarantee for each candidate, of which
-            a run spends one. For a run that spends several, use `Composed`.
+            a run spends one, and needs `candidates` to say so. For a run that spends several, use `Composed`.
         stopping: The law of the number of runs.
         delta: The δ of the whole search.
         validation: The guarantee of each run's score, if that comes from separate private rows.
-        candidates: How many there are. Only `EachOnce()` needs it.
+        candidates: How many there are. Only `EachOnce()` and a list as `privacy` need it.
         subsample: The search trains on one secret sample, which takes each row at this rate.
         rounds: How many such searches are made, each with its own sample. Each may pick its candidates
             after seeing the earlier winners.
@@ -50,11 +58,7 @@ def tuning_epsilon(
         The ε of everything together.
 
     Raises:
-        InputError: If a setting is out of range.
-
-    Warns:
-        PeeklessWarning: If `privacy` lists guarantees of different kinds and `candidates` is not given,
-            since such a list is often meant as a composition.
+        InputError: If a setting is out of range, or `privacy` is a list that could mean a composition.
 
     Examples:
         >>> from peekless import Gaussian, Geometric, tuning_epsilon
@@ -62,8 +66,12 @@ def tuning_epsilon(
         2.0
     """
     search = Search(privacy, stopping, validation, candidates, subsample)
-    if candidates is None and len({type(each) for each in search.guarantees}) > 1:
-        _warn_of_alternatives(search)
+    # With `EachOnce()`, both readings of a list cost the same.
+    if candidates is None and len(search.guarantees) > 1 and not isinstance(stopping, EachOnce):
+        raise InputError(
+            "privacy is a list, which can mean two things. If every run spends them all, write "
+            f"Composed(*privacy). If each candidate has one of them, pass candidates={search.candidates}."
+        )
     return price(_releases(search, rounds, also), delta).epsilon
 
 
@@ -97,6 +105,21 @@ def calibrate(
 ) -> Gaussian | PureDp: ...
 
 
+@overload
+def calibrate(
+    epsilon: float,
+    delta: float,
+    *,
+    stopping: Stopping,
+    kind: type[Kind],
+    validation: Validation = None,
+    candidates: int | None = None,
+    subsample: float = 1.0,
+    rounds: int = 1,
+    also: Guarantees = (),
+) -> Kind: ...
+
+
 def calibrate(
     epsilon: float,
     delta: float,
@@ -104,6 +127,7 @@ def calibrate(
     stopping: Stopping,
     sample_rate: float | None = None,
     steps: int | None = None,
+    kind: type[Guarantee] | None = None,
     validation: Validation = None,
     candidates: int | None = None,
     subsample: float = 1.0,
@@ -112,8 +136,8 @@ def calibrate(
 ) -> Guarantee:
     """The least noisy run, to four digits, whose `tuning_epsilon` at `delta` is at most `epsilon`.
 
-    With `sample_rate` and `steps` the result is a `DpSgd`. Without them it is a `Gaussian`, such as a score
-    on validation rows needs, or a `PureDp` if `delta` is 0. To have the law chosen too, use `plan_search`.
+    With `sample_rate` and `steps` the result is a `DpSgd`. Without them it is of the `kind` that you
+    ask for. To have the law chosen too, use `plan_search`.
 
     Args:
         epsilon: The total ε.
@@ -121,6 +145,7 @@ def calibrate(
         stopping: The law of the number of runs.
         sample_rate: For DP-SGD, the chance that a row is in a batch.
         steps: For DP-SGD, the number of batches in a run.
+        kind: `Gaussian`, `PureDp`, or `Zcdp` for a ρ. By default `Gaussian`, or `PureDp` if `delta` is 0.
         validation: The guarantee of each run's score, if that comes from separate private rows.
         candidates: How many there are. Only `EachOnce()` needs it.
         subsample: The search trains on one secret sample, which takes each row at this rate.
@@ -141,8 +166,13 @@ def calibrate(
     epsilon, delta = number("epsilon", epsilon, above=0), checked_delta(delta)
     if (sample_rate is None) != (steps is None):
         raise InputError("Give both sample_rate and steps for DP-SGD, or neither for one noisy release.")
-    if steps is not None and delta == 0:
-        raise InputError("DP-SGD has no finite epsilon at delta = 0. Give a delta above 0, such as 1e-6.")
+    if kind not in ((None, Gaussian, PureDp, Zcdp) if steps is None else (None, DpSgd)):
+        raise InputError(
+            f"kind must be Gaussian, PureDp or Zcdp, with no sample_rate or steps; got {kind!r:.60}."
+        )
+    if delta == 0 and (steps is not None or kind not in (None, PureDp)):
+        noise = "DP-SGD" if steps is not None else "Normal noise"
+        raise InputError(f"{noise} has no finite epsilon at delta = 0. Give a delta above 0, such as 1e-6.")
     search = Search(PureDp(0), stopping, validation, candidates, subsample)
 
     def cost(run: Guarantee) -> float:
@@ -159,23 +189,11 @@ def calibrate(
         run = DpSgd(1.0, sample_rate, steps)
         guess = 1 + 8 * run.sample_rate * math.sqrt(run.steps) / epsilon
         return nearest_that_fits(lambda noise: replace(run, noise_multiplier=noise), cost, epsilon, guess)
-    if delta > 0:
+    if kind is Zcdp:
+        return nearest_that_fits(Zcdp, cost, epsilon, (epsilon / 8) ** 2 / 2, cost_rises=True)
+    if delta > 0 and kind is not PureDp:
         return nearest_that_fits(Gaussian, cost, epsilon, 8 / epsilon)
     return nearest_that_fits(PureDp, cost, epsilon, epsilon / 3, cost_rises=True)
-
-
-def _warn_of_alternatives(search: Search) -> None:
-    if isinstance(search.stopping, EachOnce):  # Then both readings cost the same.
-        return
-    listed = ", ".join(map(repr, search.guarantees))
-    warnings.warn(
-        f"privacy was read as {search.candidates:,} alternatives, one for each candidate, of which a run "
-        "spends only one. If every run spends them all, this ε is too low: write "
-        f"Composed({listed if len(listed) < 200 else '*privacy'}). If they are alternatives, pass "
-        f"candidates={search.candidates} to say so.",
-        PeeklessWarning,
-        stacklevel=3,
-    )
 
 
 def _releases(search: Search, rounds: int, also: Guarantees) -> list[Release]:

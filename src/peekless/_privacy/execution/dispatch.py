@@ -24,6 +24,14 @@ class NotSubmitted(PeeklessError):
     """
 
 
+def not_submitted(cause: str) -> NotSubmitted:
+    return NotSubmitted(
+        f"The executor stopped taking runs ({cause}), so nothing was released. With a ledger, make the same "
+        "call with a new executor and the search resumes. Without one, starting again is a second search and "
+        "costs as much again."
+    )
+
+
 @dataclass(frozen=True, repr=False)
 class _Parcel:
     """Keeps an executor from looking inside. Dask takes two equal calls for one, so no two are equal."""
@@ -65,11 +73,7 @@ class Workers:
         try:
             self._futures[self._executor.submit(_perform_once, _Parcel(task))] = number
         except Exception as error:
-            raise NotSubmitted(
-                f"The executor stopped taking runs ({type(error).__name__}), so nothing was released. With a "
-                "ledger, make the same call with a new executor and the search resumes. Without one, "
-                "starting again is a second search and costs as much again."
-            ) from None
+            raise not_submitted(type(error).__name__) from None
 
     def next_to_end(self) -> tuple[int, Attempt | None]:
         """Wait for a run, and give its number and its attempt. The attempt is None if the run was lost."""
@@ -91,6 +95,8 @@ def _attempt_of(future: Future[Attempt | None]) -> Attempt | None:
         return None
     if (error := future.exception()) is None:
         return future.result()
+    if isinstance(error, NotSubmitted):
+        raise error
     return CRASH if _refused_to_pickle(error) else None
 
 

@@ -7,6 +7,7 @@ so runs would repeat one another's noise. A known stream would also show afterwa
 import hashlib
 import random
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,26 +18,24 @@ from peekless._privacy.execution.holdings import generators_held_by
 from peekless._privacy.sampling.noise import RandomSource
 
 _SEED_BITS = 128
-# Every seed given to torch is at least this, which tells it from one that a person typed.
-LEAST_TORCH_SEED = 1 << 32
 _TORCH_WORDS = slice(3, 3 + 624)  # the Mersenne Twister's, in the state that torch's checkpoints hold
+# While a thread holds this, no other reseeds the global generators.
+GLOBALS = threading.RLock()
 
 
 def reseed_globals(source: RandomSource) -> None:
     """Reseed the global generators of Python, NumPy and torch."""
-    seed = source.bits(_SEED_BITS)
-    random.seed(seed)
-    np.random.seed([source.bits(32) for _ in range(_SEED_BITS // 32)])  # noqa: NPY002
-    torch_seed = (
-        source.bits(63) | LEAST_TORCH_SEED
-    )  # Drawn in any case, so that a seed repeats in any process.
+    # torch's seed is drawn in any case, so that a seed repeats in any process.
+    seed, words, torch_seed = source.bits(_SEED_BITS), source.octets(_SEED_BITS // 8), source.bits(63)
     torch: Any = sys.modules.get("torch")
-    if hasattr(torch, "manual_seed"):  # Another thread may be part way through importing it.
-        # Seeding every kind of device takes milliseconds, which a build without any can skip.
-        (torch.default_generator if str(torch.__version__).endswith("+cpu") else torch).manual_seed(
-            torch_seed
-        )
-        _fill(torch.default_generator, seed)
+    with GLOBALS:
+        random.seed(seed)
+        np.random.seed(np.frombuffer(words, "<u4"))  # noqa: NPY002
+        if hasattr(torch, "manual_seed"):  # Another thread may be part way through importing it.
+            # Seeding every kind of device takes milliseconds, which a build without any can skip.
+            cpu_alone = str(torch.__version__).endswith("+cpu")
+            (torch.default_generator if cpu_alone else torch).manual_seed(torch_seed)
+            _fill(torch.default_generator, seed)
 
 
 def reseed(generators: Iterable[Any], source: RandomSource) -> None:
@@ -56,7 +55,7 @@ def reseed(generators: Iterable[Any], source: RandomSource) -> None:
             case random.Random():
                 held.seed(seed)
             case _:
-                held.manual_seed(source.bits(63) | LEAST_TORCH_SEED)
+                held.manual_seed(source.bits(63))
                 if held.device.type == "cpu":
                     _fill(held, seed)
 

@@ -5,18 +5,14 @@ import inspect
 import logging
 import random
 import sys
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
-_MOST_OBJECTS = 5000
-# Of a longer container only this many items are searched, unless it is a container of generators.
-_MOST_ITEMS = 100
 _PLAIN = frozenset({int, float, bool, str, bytes, type(None), np.ndarray, np.float64, np.int64, np.bool_})
+_CONTAINERS = frozenset({dict, list, tuple, set, frozenset})
 # Their code keeps no generator but the global ones, which are reseeded anyway. Their objects are searched.
 _LIBRARIES = sys.stdlib_module_names | {
     *("numpy", "scipy", "pandas", "polars", "sklearn", "torch", "opacus", "optuna", "peekless")
@@ -24,21 +20,22 @@ _LIBRARIES = sys.stdlib_module_names | {
 
 
 def generators_held_by(*holders: object) -> list[Any]:
-    """Search, nearest first: closures, defaults, named globals, attributes, methods and containers."""
+    """Search all closures, defaults, named globals, attributes, methods and containers."""
     kinds = _generator_kinds()
-    seen = {id(random.random.__self__), id(np.random.mtrand._rand)}  # type: ignore[attr-defined]
+    # Each is kept, so that no other object takes its id.
+    seen = {id(each): each for each in (random.random.__self__, np.random.mtrand._rand)}  # type: ignore[attr-defined]
     found: list[Any] = []
-    queue, searched = deque(holders), 0
-    while queue:
-        holder = queue.popleft()
-        if type(holder) in _PLAIN or id(holder) in seen:
-            continue
-        seen.add(id(holder))
-        if issubclass(type(holder), kinds):
-            found.append(holder)
-        elif (searched := searched + 1) <= _MOST_OBJECTS:
+    level = list(holders)
+    while not _PLAIN.issuperset(map(type, level)):  # A level at a time, since rows can be many.
+        fresh = {id(each): each for each in level if type(each) not in _PLAIN and id(each) not in seen}
+        seen |= fresh
+        level = gc.get_referents(*(each for each in fresh.values() if type(each) in _CONTAINERS))
+        for holder in [each for each in fresh.values() if type(each) not in _CONTAINERS]:
+            if issubclass(type(holder), kinds):
+                found.append(holder)
+                continue
             with suppress(Exception):  # Another thread may be changing it.
-                queue.extend(_held_by(holder, kinds))
+                level.extend(_held_by(holder))
     return found
 
 
@@ -48,10 +45,7 @@ def _generator_kinds() -> tuple[type, ...]:
     return (random.Random, *from_numpy, *([] if from_torch is None else [from_torch]))
 
 
-def _held_by(holder: Any, kinds: tuple[type, ...]) -> Iterable[object]:
-    if isinstance(holder, dict | list | tuple | set | frozenset | deque):
-        items = holder.values() if isinstance(holder, dict) else holder
-        return list(islice(items, None if isinstance(next(iter(items), None), kinds) else _MOST_ITEMS))
+def _held_by(holder: Any) -> Iterable[object]:
     if inspect.isfunction(holder):
         return _held_by_function(holder)
     if inspect.isclass(holder):

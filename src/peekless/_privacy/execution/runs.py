@@ -2,13 +2,27 @@
 
 import inspect
 import math
+import subprocess
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, SupportsFloat
 
-from peekless._errors import InputError
+from peekless._errors import InputError, PeeklessError
+
+# A run that was lost this often is a crash.
+MOST_LOSSES = 6
+# The statuses of a process that was hung up on, interrupted, killed or terminated: its own, and a shell's.
+_KILLED = frozenset(status for signal in (1, 2, 9, 15) for status in (-signal, 128 + signal))
+
+
+class RunLost(PeeklessError):
+    """Raise this in a run whose work was taken away by no fault of its own, as when its job is pre-empted.
+
+    The run is made again from its seed, up to six times in all. Any other exception ends it as a crash.
+    """
 
 
 class Fault(StrEnum):
@@ -17,7 +31,7 @@ class Fault(StrEnum):
     CRASHED = "crashed"
     NAN = "nan"
     MALFORMED = "malformed"  # it did not return an output and a number
-    UNDECLARED = "undeclared"  # it spent more privacy than was declared
+    UNDECLARED = "undeclared"  # it was seen not to keep to what was declared
     UNSTORABLE = "unstorable"  # a ledger could not keep its output
 
 
@@ -33,12 +47,16 @@ class Outcome:
         return self.fault is None and self.score >= threshold
 
 
-def run_safely(run: Callable[[], object]) -> Outcome:
-    """Call `run() -> (output, score)`. Only the operator's own interrupt gets out."""
+def run_safely(run: Callable[[], object]) -> Outcome | None:
+    """Call `run() -> (output, score)`, and give None if it was lost. Only the operator's own interrupt gets out."""
     try:
         return outcome_of(run())
     except KeyboardInterrupt:
         raise
+    except (RunLost, BrokenExecutor):
+        return None
+    except subprocess.CalledProcessError as error:
+        return None if error.returncode in _KILLED else Outcome(fault=Fault.CRASHED)
     except BaseException:  # A trainer may call sys.exit.
         return Outcome(fault=Fault.CRASHED)
 

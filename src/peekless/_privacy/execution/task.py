@@ -1,9 +1,11 @@
 """One run of a search, as it happens in a worker. Nothing leaves it but an `Attempt`."""
 
+import math
+import statistics
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from peekless._privacy.execution.generators import reseed, reseed_globals
 from peekless._privacy.execution.holdings import generators_held_by
 from peekless._privacy.execution.runs import Fault, Outcome, run_safely
 from peekless._privacy.execution.usage import Usage, recording_usage
-from peekless._privacy.guarantees import Guarantee
+from peekless._privacy.guarantees import DpSgd, Guarantee
 from peekless._privacy.mechanisms.people import SecretSample
 from peekless._privacy.sampling.noise import RandomSource
 
@@ -39,10 +41,10 @@ class Noise:
 
 @dataclass(frozen=True, repr=False)
 class Attempt:
-    """A run's outcome, and the names of the checks that it passed."""
+    """A run's outcome. If its score is `withheld`, that ranks the run and is not released."""
 
     outcome: Outcome
-    checked: tuple[str, ...] = ()
+    withheld: bool = False
 
 
 CRASH = Attempt(Outcome(fault=Fault.CRASHED))
@@ -58,34 +60,50 @@ class Task:
     sample: SecretSample | None = None
     searched: Guarantee | None = None  # If this is given, the run is told its `Noise`.
     scored: bool = True  # If not, the run returns its output alone.
-
-
-@dataclass(frozen=True)
-class Check:
-    """What a run was seen to spend on one part of its work, against what was declared for that part."""
-
-    declared: Guarantee
-    ran: list[Guarantee]
+    key: bytes = b""  # the secret that all the runs of its search share
 
     @property
-    def passed(self) -> bool:
-        return covers(self.declared, self.ran)
+    def has_planned_score(self) -> bool:
+        """Is some noise set aside for the score? A `DpSgd` never covers one."""
+        trains = any(isinstance(leaf, DpSgd) for leaf, _ in self.privacy._leaves())
+        return self.scored and (
+            isinstance(self.validation, Guarantee) or (self.validation is None and trains)
+        )
 
 
-def perform(task: Task) -> Attempt:
-    """Make the run, and hold what it spent against what was declared."""
+def perform(task: Task) -> Attempt | None:
+    """Make the run, and give None if it was lost. A run with a slip has failed."""
     with prepared(task) as (call, usage):
         outcome = run_safely(call)
-    if usage.saw_unpriced:
-        return Attempt(Outcome(fault=Fault.UNDECLARED))
+    if outcome is None:
+        return None
     if outcome.fault is not None:
         return Attempt(outcome)
-    verdicts = {name: check.passed for name, check in checks(task, usage).items()}
-    if task.sample is not None:
-        verdicts["sample"] = task.sample._consulted
-    if not all(verdicts.values()):
+    if slips_of(task, usage, outcome):
         return Attempt(Outcome(fault=Fault.UNDECLARED))
-    return Attempt(outcome, tuple(verdicts))
+    if (score := _noisy_score(usage, outcome.score)) is not None:
+        return Attempt(replace(outcome, score=score))
+    return Attempt(outcome, withheld=task.scored and task.validation is None)
+
+
+def slips_of(task: Task, usage: Usage, outcome: Outcome) -> list[str]:
+    """The ways in which the run was seen not to keep to its declaration."""
+    slips, spent = [], [guarantee for guarantee, _ in usage.scorings]
+    declared = task.validation or task.privacy
+    if isinstance(declared, Guarantee) and not covers(declared, spent):
+        slips.append(f"the scoring was {' and '.join(map(repr, spent))}, which is not within {declared!r}")
+    if task.has_planned_score and outcome.fault is None and _noisy_score(usage, outcome.score) is None:
+        slips.append("the score was not one that private_score gave in the run's own thread, nor their mean")
+    if task.sample is not None and task.sample._slip:
+        slips.append(task.sample._slip)
+    return slips
+
+
+def _noisy_score(usage: Usage, returned: float) -> float | None:
+    """The score from `private_score`, or the mean of them all, that `returned` is but for rounding."""
+    scores = [score for _, score in usage.scorings]
+    known = [*scores, statistics.mean(scores)] if len(scores) > 1 else scores
+    return next((each for each in known if math.isclose(each, returned, rel_tol=1e-12)), None)
 
 
 @contextmanager
@@ -106,20 +124,10 @@ def prepared(task: Task) -> Iterator[tuple[Callable[[], object], Usage]]:
         generators.extend(generators_held_by(returned))
         return returned if task.scored else (returned, 0.0)
 
-    with recording_usage(task.source, generators) as usage:
+    with recording_usage(task.source, generators, task.key) as usage:
         yield call, usage
     if task.source.private:  # The output or the candidate may hold one, and its state gives the noise away.
         reseed(generators, shared)
-
-
-def checks(task: Task, usage: Usage) -> dict[str, Check]:
-    found = {}
-    if usage.trainings:
-        on_the_same_rows = usage.scorings if task.validation is None else []
-        found["training"] = Check(task.privacy, [*usage.trainings.values(), *on_the_same_rows])
-    if usage.scorings and not isinstance(task.validation, str):
-        found["scoring"] = Check(task.validation or task.privacy, usage.scorings)
-    return found
 
 
 def _own_copy(candidate: Any, depth: int = 4) -> Any:

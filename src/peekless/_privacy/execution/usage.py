@@ -1,18 +1,17 @@
-"""Notes what a run really spent, as `private_score` and the Opacus functions see it.
+"""The run in progress: its randomness, and the scores that `private_score` has given it.
 
-The notes may depend on the data, so they stay in the process that made them. All that leaves is whether
-they fit the declaration, and that travels as part of the run's outcome.
+The scores stay in the process that made them, but for the one that the run returns.
 """
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from peekless._privacy.execution.generators import reseed, reseed_globals
-from peekless._privacy.guarantees import DpSgd, Guarantee
+from peekless._privacy.execution.generators import GLOBALS, reseed, reseed_globals
+from peekless._privacy.guarantees import Guarantee
 from peekless._privacy.sampling.noise import RandomSource
 
 
@@ -20,11 +19,8 @@ from peekless._privacy.sampling.noise import RandomSource
 class Usage:
     source: RandomSource = field(default_factory=RandomSource)
     generators: list[Any] = field(default_factory=list)  # that the run holds
-    # By the engine that trained, since asking twice about one training spends nothing.
-    trainings: dict[object, DpSgd] = field(default_factory=dict)
-    scorings: list[Guarantee] = field(default_factory=list)
-    saw_unpriced: bool = False  # training that no guarantee describes
-    at_the_end: ExitStack = field(default_factory=ExitStack)
+    key: bytes = b""  # the secret that all the runs of its search share
+    scorings: list[tuple[Guarantee, float]] = field(default_factory=list)  # each score, and what it spent
 
 
 _CURRENT: ContextVar[Usage] = ContextVar("usage")
@@ -36,12 +32,11 @@ def current_usage() -> Usage:
 
 
 @contextmanager
-def recording_usage(source: RandomSource, generators: list[Any]) -> Iterator[Usage]:
-    usage = Usage(source, generators)
+def recording_usage(source: RandomSource, generators: list[Any], key: bytes = b"") -> Iterator[Usage]:
+    usage = Usage(source, generators, key)
     token = _CURRENT.set(usage)
     try:
-        with usage.at_the_end:
-            yield usage
+        yield usage
     finally:
         _CURRENT.reset(token)
 
@@ -56,4 +51,7 @@ def _reseed_in_fork() -> None:
 
 
 if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=GLOBALS.acquire, after_in_parent=GLOBALS.release, after_in_child=GLOBALS.release
+    )
     os.register_at_fork(after_in_child=_reseed_in_fork)

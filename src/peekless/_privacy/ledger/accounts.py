@@ -1,4 +1,4 @@
-"""The two rules by which a ledger admits a release. They know nothing of storage.
+"""The two rules by which a ledger admits a release. They know nothing of storage (Lemmas L1, L2).
 
 Both stay valid when each release is chosen after seeing the earlier ones. Composing general profiles would
 be cheaper, and does not.

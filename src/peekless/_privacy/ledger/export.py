@@ -16,7 +16,7 @@ from peekless._privacy.ledger.amounts import SEEDED, Amount, Charge, shown
 from peekless._privacy.ledger.descriptions import from_json
 from peekless._privacy.search import Release
 from peekless._shared.checks import number
-from peekless._shared.text import quoted
+from peekless._shared.text import counted, quoted
 
 _KIND = "peekless privacy ledger"
 _FORMAT = 1
@@ -34,11 +34,6 @@ class VerifiedLedger:
     spent: Amount
     charges: Sequence[Charge]
     recomputed: Sequence[float]
-
-    @property
-    def seeded(self) -> int:
-        """How many charges are of releases that had a seed, and so are not private."""
-        return sum(each.label.endswith(SEEDED) for each in self.charges)
 
 
 def write_export(accounting: str, account: Account, releases: Sequence[Any]) -> dict[str, Any]:
@@ -75,7 +70,7 @@ def read_export(path: Path) -> dict[str, Any] | None:
 
 
 def verify_export(export: dict[str, Any]) -> VerifiedLedger:
-    """Price every charge again. Raises `StorageError` if a figure is too low, or the total is overspent."""
+    """Price every charge again. Raises `StorageError` if a figure is too low, or the total does not hold."""
     try:
         if export["format"] > _FORMAT:
             raise StorageError("This export is from a newer peekless. Upgrade to verify it.")
@@ -97,6 +92,8 @@ def verify_export(export: dict[str, Any]) -> VerifiedLedger:
         raise _failure(f"its charges exceed its total of {shown(total)}")
     if not all(math.isclose(*pair, rel_tol=_TOLERANCE) for pair in zip(spent, account.spent, strict=True)):
         raise _failure(f"it states {shown(spent)} as spent, and its charges come to {shown(account.spent)}")
+    if seeded := sum(each.label.endswith(SEEDED) for each in account.charges):
+        raise _failure(f"{counted(seeded, 'release')} had a seed, from which the noise can be worked out")
     return VerifiedLedger(accounting, total, account.spent, account.charges, recomputed)
 
 

@@ -1,4 +1,4 @@
-"""The ledger's tables. docs/reference/ledger-formats.md describes them."""
+"""The ledger's tables. docs/reference/privacy.md describes them."""
 
 from peekless._storage.database import Format
 
@@ -37,11 +37,16 @@ _FROM_1 = """
     )
 """
 
+_FROM_2 = """
+    ALTER TABLE searches ADD COLUMN drawn BLOB;
+    UPDATE searches SET settings = json_remove(settings, '$.remakes_runs')
+"""
+
 FORMAT = Format(
     noun="privacy ledger",
     application_id=int.from_bytes(b"PkLp"),
-    version=2,
-    schema=f"{_FIRST};{_FROM_1}",
-    upgrades={1: _FROM_1},
+    version=3,
+    schema=f"{_FIRST};{_FROM_1};{_FROM_2}",
+    upgrades={1: _FROM_1, 2: _FROM_2},
     secure_delete=True,
 )

@@ -74,6 +74,7 @@ class AdaptiveSearch(Session, ABC):
         tell: Callable[[Any, float | None], object],
         submissions: int | None,
         batch: int,
+        is_done: Callable[[], bool] = lambda: False,
     ) -> Winner | None:
         """`search`, where `recall(note)` stands in for each proposal that the ledger already holds."""
         check_callable("run", run, "candidate")
@@ -91,7 +92,7 @@ class AdaptiveSearch(Session, ABC):
                     winner = None
                 else:
                     tell(candidate, None)
-            if self.closed:
+            if self.closed or is_done():
                 break
         return self.best
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from peekless._errors import InputError
-from peekless._privacy.execution.runs import Fault, Outcome
-from peekless._privacy.execution.task import Task, perform
+from peekless._privacy.execution.runs import MOST_LOSSES, Fault, Outcome
+from peekless._privacy.execution.task import CRASH, Task, perform
 from peekless._privacy.guarantees import Guarantee, PureDp, checked_guarantee
 from peekless._privacy.sampling.noise import RandomSource
 from peekless._privacy.search import Search
@@ -20,7 +20,7 @@ Validation = Guarantee | Literal["public"] | None
 # Faults of the program, where a crash or a NaN may be a fault of the candidate.
 MISTAKES = {
     Fault.MALFORMED: "run must return a pair (output, score), whose score is a number",
-    Fault.UNDECLARED: "the run's training or scoring was not within the declared `privacy` and `validation`",
+    Fault.UNDECLARED: "the run's score did not come from private_score at the declared noise",
     Fault.UNSTORABLE: "a search with a name stores a run's output, so that must pickle to under 1 GB",
 }
 
@@ -67,8 +67,13 @@ class Declared:
         return max(epsilons)
 
     def attempt(self, run: Callable[[Any], object], candidate: Any, source: RandomSource) -> Outcome:
-        """Make one run. One that fails, or is seen to spend more than was declared, has no score."""
-        return perform(Task(run, candidate, self.privacy, self.validation, source)).outcome
+        """Make one run, again if it is lost. One that fails, or is seen to make a slip, has no score."""
+        key = source.octets(32) if source.private else b""
+        for _ in range(MOST_LOSSES):
+            own = RandomSource.keyed(key) if key else source
+            if attempt := perform(Task(run, candidate, self.privacy, self.validation, own)):
+                return attempt.outcome
+        return CRASH.outcome
 
     def runner(
         self,

@@ -1,4 +1,4 @@
-"""Choose among scores of known sensitivity by exact coin flips. Proofs: docs/proofs/selection-proofs.md."""
+"""Choose among scores of known sensitivity by exact coin flips (Lemma M1)."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

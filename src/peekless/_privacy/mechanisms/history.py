@@ -86,8 +86,8 @@ class History:
                 (self.charge, self.position, question),
             )
             connection.execute(
-                "UPDATE searches SET runs = ?, started = 0, seed = ? WHERE charge = ?",
-                (fresh.runs, fresh.seed, self.charge),
+                "UPDATE searches SET runs = ?, started = 0, seed = ?, drawn = ? WHERE charge = ?",
+                (fresh.runs, fresh.seed, pickled(fresh.drawn), self.charge),
             )
 
     def _finish(self, runner: Runner, decide: Callable[[Journal], Answer]) -> Answer:
@@ -101,7 +101,7 @@ class History:
             )
             connection.execute("DELETE FROM leaders WHERE charge = ?", (self.charge,))
             connection.execute(
-                "UPDATE searches SET runs = NULL, started = NULL, seed = NULL WHERE charge = ?",
+                "UPDATE searches SET runs = NULL, started = NULL, seed = NULL, drawn = NULL WHERE charge = ?",
                 (self.charge,),
             )
         return answer

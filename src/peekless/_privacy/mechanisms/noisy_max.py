@@ -1,4 +1,4 @@
-"""The largest of some scores of known sensitivity, under Laplace noise. Proofs: docs/proofs/selection-proofs.md."""
+"""The largest of some scores of known sensitivity, under Laplace noise (Lemma M1)."""
 
 from collections.abc import Iterable
 from fractions import Fraction

@@ -43,38 +43,50 @@ def in_validation(ids: Iterable[object], share: float) -> NDArray[np.bool_]:
         >>> in_validation(range(4, 10), share=0.3).tolist()
         [False, True, False, False, True, True]
     """
-    return _chosen(ids, number("share", share, above=0, below=1), _SPLIT_KEY)
+    return chosen(_column(ids), number("share", share, above=0, below=1), _SPLIT_KEY)
 
 
 class SecretSample:
     """One Poisson sample of people. Call it with ids for a mask of the rows that a run may read."""
 
+    _REPEATED = "`sample` was given one id twice, and rows that are taken together gain nothing from sampling"
+
     def __init__(self, rate: float, key: bytes) -> None:
         self._rate = rate
         self._key = key
-        self._consulted = False
+        self._slip: str | None = "the run did not call `sample`"
 
     def __call__(self, ids: Iterable[object]) -> NDArray[np.bool_]:
-        self._consulted = True
-        return _chosen(ids, self._rate, self._key)
+        column = _column(ids)
+        known = [each for each in column if each is not None]
+        if len(set(known)) < len(known) or self._slip == self._REPEATED:
+            self._slip = self._REPEATED
+            return np.zeros(len(column), np.bool_)
+        self._slip = None
+        return chosen(column, self._rate, self._key)
 
 
-def _chosen(ids: Iterable[object], share: float, key: bytes) -> NDArray[np.bool_]:
+def _column(ids: Iterable[object]) -> list[bytes | None]:
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable) or len(getattr(ids, "shape", "1")) != 1:
         raise InputError("ids must be a list or a single column, with one id for each row.")
+    return list(map(spelled, ids))
+
+
+def chosen(ids: Iterable[bytes | None], share: float, key: bytes) -> NDArray[np.bool_]:
+    """A mask that takes each spelled id with chance `share`."""
     # Rounded down, so a person's chance is never above `share`.
     limit: int = math.floor(Fraction(share) * 256**_HASH_BYTES)
 
-    def is_chosen(identity: object) -> bool:
+    def is_chosen(identity: bytes | None) -> bool:
         # Rows with no id would all be chosen together, so none is.
-        if (spelled := _spelled(identity)) is None:
+        if identity is None:
             return False
-        return int.from_bytes(hashlib.blake2b(spelled, key=key, digest_size=_HASH_BYTES).digest()) < limit
+        return int.from_bytes(hashlib.blake2b(identity, key=key, digest_size=_HASH_BYTES).digest()) < limit
 
     return np.fromiter(map(is_chosen, ids), dtype=np.bool_)
 
 
-def _spelled(identity: object) -> bytes | None:
+def spelled(identity: object) -> bytes | None:
     """None for an id that is missing or has no stable spelling. An error would reveal its row."""
     with suppress(Exception):
         match identity:

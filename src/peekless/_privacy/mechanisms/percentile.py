@@ -1,4 +1,4 @@
-"""Finds the first private candidate whose median score, or another quantile, reaches a threshold."""
+"""Finds the first private candidate whose median score, or another quantile, reaches a threshold (Lemma M4)."""
 
 import math
 import warnings

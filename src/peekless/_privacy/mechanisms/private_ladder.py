@@ -1,4 +1,7 @@
-"""Adaptive tuning that pays for improvements alone, after Cohen, Lyu, Nelson, Sarlós and Stemmer (2023)."""
+"""Adaptive tuning that pays for improvements alone, after Cohen, Lyu, Nelson, Sarlós and Stemmer (2023).
+
+See Lemma M6.
+"""
 
 from fractions import Fraction
 from typing import Any

@@ -1,9 +1,8 @@
-"""Adaptive tuning for runs of any kind: a fixed number of rounds, composed, with every winner released."""
+"""Adaptive tuning for runs of any kind: a fixed number of rounds, composed, with every winner released (Lemma M7)."""
 
-import warnings
 from typing import Any
 
-from peekless._errors import InputError, PeeklessWarning
+from peekless._errors import InputError
 from peekless._privacy.accountant import price
 from peekless._privacy.execution.runs import Fault, check_callable
 from peekless._privacy.guarantees import Guarantee, checked_delta
@@ -14,11 +13,9 @@ from peekless._privacy.mechanisms.declared import Declared, Validation, Winner
 from peekless._privacy.mechanisms.history import Answer
 from peekless._privacy.search import Release, Search
 from peekless._privacy.stopping import Fixed, Law
-from peekless._privacy.tuning.candidates import Candidates, read_candidates
+from peekless._privacy.tuning.candidates import Candidates
 from peekless._privacy.tuning.journal import Journal
-from peekless._privacy.tuning.release import mistake_of, no_run_could_win, winner_of
-from peekless._privacy.tuning.report import UNSCORED, is_unscored
-from peekless._privacy.tuning.samplers import with_independent_picks
+from peekless._privacy.tuning.release import candidates_for, mistake_of, no_run_could_win, winner_of
 from peekless._privacy.tuning.settings import why_infinite
 from peekless._shared.checks import count
 
@@ -96,9 +93,8 @@ class PrivateRounds(AdaptiveSearch):
             ClosedError: If no round is left.
         """
         check_callable("run", run, "candidate")
-        space = read_candidates(candidates)
-        space.draw(self._source)  # A sampler that cannot work fails here, and no round is used.
-        return self._submit(run, with_independent_picks(space, self.private, self._history is not None))
+        space = candidates_for(candidates, self._stopping._mean_runs, self._source, self._history is not None)
+        return self._submit(run, space)
 
     def _answer(self, run: Run, space: Candidates) -> Answer:
         runner = self._declared.runner(run, space, self._stopping, self._source)
@@ -109,8 +105,6 @@ class PrivateRounds(AdaptiveSearch):
             return mistake
         if (best := winner_of(journal, stacklevel=6)) is None:
             return None
-        if is_unscored(self._declared.validation, best.attempt.checked):
-            warnings.warn(UNSCORED, PeeklessWarning, stacklevel=5)
         return best.pick, best.attempt.outcome.output, best.attempt.outcome.score
 
     def _refusal(self, mistake: Fault) -> InputError:

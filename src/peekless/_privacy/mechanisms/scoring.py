@@ -1,10 +1,11 @@
-"""Scores a model on validation rows with exact noise."""
+"""Scores a model on validation rows with exact noise (Lemma S5)."""
 
 from fractions import Fraction
 
 from numpy.typing import ArrayLike
 
 from peekless._errors import InputError
+from peekless._privacy.accountant.coverage import SPARE
 from peekless._privacy.execution.usage import current_usage
 from peekless._privacy.guarantees import ApproxDp, Gaussian, PureDp
 from peekless._privacy.mechanisms.values import exact_sum, unit_values
@@ -14,6 +15,8 @@ from peekless._shared.checks import as_written, number
 
 def private_score(values: ArrayLike, *, privacy: PureDp | ApproxDp | Gaussian, rows: float) -> float:
     """Score a model on private rows: the sum of `values`, plus fresh noise, divided by `rows`.
+
+    A run returns it unchanged. A run that calls this several times returns one of the scores, or their mean.
 
     Args:
         values: One number from 0 to 1 for each person, such as `predicted == labels`. A number outside that
@@ -39,12 +42,12 @@ def private_score(values: ArrayLike, *, privacy: PureDp | ApproxDp | Gaussian, r
     match privacy:
         case Gaussian(noise_multiplier=deviation):
             spread = max(Fraction(deviation), as_written(deviation))
-            score = Normal(usage.source, spread / divisor, mean).rounded()
-            usage.scorings.append(privacy)
+            score = Normal(usage.source, SPARE * spread / divisor, mean).rounded()
+            usage.scorings.append((privacy, score))
         case PureDp(epsilon=epsilon) | ApproxDp(epsilon=epsilon) if epsilon > 0:
             spread = 1 / min(Fraction(epsilon), as_written(epsilon))
-            score = Laplace(usage.source, spread / divisor, mean).rounded()
-            usage.scorings.append(PureDp(epsilon))
+            score = Laplace(usage.source, SPARE * spread / divisor, mean).rounded()
+            usage.scorings.append((PureDp(epsilon), score))
         case _:
             raise InputError(
                 "privacy must be Gaussian(noise_multiplier), or PureDp(epsilon) with an epsilon above 0; "

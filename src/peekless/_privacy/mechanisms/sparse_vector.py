@@ -1,4 +1,4 @@
-"""Which scores of known sensitivity reach a threshold, paying for hits alone (Lyu, Su and Li 2017)."""
+"""Which scores of known sensitivity reach a threshold, paying for hits alone (Lyu, Su and Li 2017) (Lemma M2)."""
 
 from fractions import Fraction
 from typing import TYPE_CHECKING

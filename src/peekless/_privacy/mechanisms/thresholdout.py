@@ -1,4 +1,4 @@
-"""A holdout that repeats the training score unless the two differ (Dwork and others 2015)."""
+"""A holdout that repeats the training score unless the two differ (Dwork and others 2015) (Lemma M3)."""
 
 import math
 from fractions import Fraction

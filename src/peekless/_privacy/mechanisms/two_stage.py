@@ -1,4 +1,4 @@
-"""Find a threshold privately, then release the first run that reaches it (Liu and Talwar 2019)."""
+"""Find a threshold privately, then release the first run that reaches it (Liu and Talwar 2019) (Lemma M5)."""
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -17,7 +17,6 @@ from peekless._privacy.mechanisms.utility import risk_of
 from peekless._privacy.stopping import Geometric
 from peekless._privacy.tuning.candidates import Candidates, read_candidates
 from peekless._privacy.tuning.release import winner_of
-from peekless._privacy.tuning.samplers import with_independent_picks
 from peekless._shared.checks import number
 
 _MOST_PATIENCE = 10**12
@@ -125,11 +124,9 @@ class TwoStageSelection(Session):
             ClosedError: On a second call.
         """
         check_callable("run", run, "candidate")
-        space, source = read_candidates(candidates), self._source
-        space.draw(source)  # A sampler that cannot work fails here, and the selection stays open.
-        space = with_independent_picks(space, self.private, resumable=False)
+        space, source = read_candidates(candidates, self.expected_runs(), self._source), self._source
 
-        def mixture(sampler: object = getattr(space, "sampler", None)) -> object:  # held, to be reseeded
+        def mixture() -> object:
             return run(space.candidate(space.draw(source)))
 
         with self._turn():

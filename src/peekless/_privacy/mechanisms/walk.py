@@ -1,6 +1,6 @@
 """The random walk behind `PercentileTest`: its settings, their cost and accuracy, and the walk itself.
 
-In docs/proofs/selection-proofs.md, `steps` is m, `flip` is α, `shift` is Δ, and the two scales are s and b.
+In docs/proofs/selection.md, `steps` is m, `flip` is α, `shift` is Δ, and the two scales are s and b.
 """
 
 import math

@@ -4,7 +4,7 @@ from peekless._privacy.planning.laws import USUAL_MISS, Goal, LawChoice, noise_o
 from peekless._privacy.stopping import EachOnce, Fixed
 from peekless._shared.text import counted
 
-# On the digits of docs/benchmarks/private-tuning.md, with 4,000 rows, one run of a random candidate beats a
+# On the digits of docs/benchmarks.md, with 4,000 rows, one run of a random candidate beats a
 # search at ε = 0.5 and loses to it at ε = 1. This is a rule of thumb from that one task.
 _LEAST_EPSILON_TIMES_ROWS = 3000
 _FEW_ROWS = 4000
@@ -34,12 +34,28 @@ def advise(
         sentences.append(
             f"Not searching may be better. {cost} More runs, or a higher chance of missing, may lower that."
         )
-    if chosen.chance_of_missing > 2 * USUAL_MISS:
-        sentences.append(
-            f"This search runs no good candidate with chance {chosen.chance_of_missing:.0%}. More runs, or "
-            "a narrower range of candidates, would lower that."
-        )
-    return tuple(sentences)
+    return (*sentences, *_on_missing(chosen.chance_of_missing))
+
+
+def doubts(chance_of_missing: float, epsilon: float, people: float) -> tuple[str, ...]:
+    """Why a search with a last run is likely to disappoint, if it is."""
+    noisy = (
+        f"With epsilon = {epsilon:g} and about {people:,.0f} people, noise may matter more than settings, by a rule "
+        "of thumb from one task. One training with settings from public data, by PrivateTrainer, may do better."
+    )
+    return (
+        *_on_missing(chance_of_missing),
+        *([noisy] if epsilon * people < _LEAST_EPSILON_TIMES_ROWS else []),
+    )
+
+
+def _on_missing(chance: float) -> list[str]:
+    if chance <= 2 * USUAL_MISS:
+        return []
+    return [
+        f"This search runs no good candidate with chance {chance:.0%}. More runs, or a narrower range of "
+        "candidates, would lower that."
+    ]
 
 
 def _on_composition(goal: Goal, chosen: LawChoice, ratio: float, final: bool) -> list[str]:

@@ -1,5 +1,6 @@
-"""The candidates of a search: a list, a grid or a fixed sampler."""
+"""The candidates of a search: a list, a grid or the list that a sampler gave."""
 
+import copy
 import itertools
 import math
 import re
@@ -17,6 +18,8 @@ from peekless._privacy.sampling.noise import RandomSource
 from peekless._shared.text import counted
 
 MOST_LISTED = 1_000_000
+# A sampler gives this many candidates for each run that is expected, within these limits.
+_DRAWN_FOR_A_RUN, _FEWEST_DRAWN, _MOST_DRAWN = 10, 256, 10_000
 _FORMS = "a list, a grid such as {'lr': [0.1, 1.0]}, or a sampler such as `lambda rng: rng.uniform(0, 1)`"
 # Of a repr: a quoted string, the head of an enum's member, a separator, a plain stretch, or any one character.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|<[\w.|]+: |[,:] |[\w.]+|.""", re.DOTALL)
@@ -90,17 +93,16 @@ class Grid(_Counted):
 
 @dataclass(frozen=True)
 class Sampled:
-    """A pick is the candidate itself. The sampler gets a new generator each time and sees no outcome."""
+    """A sampler's candidates, all drawn before any run. A pick is a copy of one, which a run may change."""
 
-    sampler: Callable[[np.random.Generator], Any]
-    size = None
-    SUMMARY = "a fixed sampler"
+    values: tuple[Any, ...]
+    size = None  # The plan does not depend on the list.
 
     def ticket(self, source: RandomSource) -> int:
-        return source.bits(128)
+        return source.uniform(len(self.values))
 
     def pick(self, ticket: int) -> Any:
-        return self.sampler(np.random.default_rng(ticket))
+        return copy.deepcopy(self.values[ticket])
 
     def draw(self, source: RandomSource) -> Any:
         return self.pick(self.ticket(source))
@@ -109,7 +111,7 @@ class Sampled:
         return pick
 
     def summary(self) -> str:
-        return self.SUMMARY
+        return "a list that a sampler gave before the search"
 
     def identity(self) -> str:
         return "sampler"
@@ -118,7 +120,8 @@ class Sampled:
 Candidates = Listed | Grid | Sampled
 
 
-def read_candidates(given: Any) -> Candidates:
+def read_candidates(given: Any, runs: float, source: RandomSource) -> Candidates:
+    """`runs` is a public figure for the mean number of runs."""
     if isinstance(given, Mapping):
         if not given:
             raise InputError(f"The grid of candidates is empty. Give {_FORMS}.")
@@ -127,12 +130,34 @@ def read_candidates(given: Any) -> Candidates:
         )
     if callable(given) and not isinstance(given, Iterable):
         check_callable("candidates", given, "rng")
-        return Sampled(given)
+        return _drawn(given, round(min(max(_DRAWN_FOR_A_RUN * runs, _FEWEST_DRAWN), _MOST_DRAWN)), source)
     return Listed(_values("candidates", given, _FORMS))
 
 
+def _drawn(sampler: Callable[[np.random.Generator], Any], size: int, source: RandomSource) -> Sampled:
+    """Whatever state the sampler keeps, uniform picks from this list show nothing of a run's place (Lemma S1)."""
+    generator = np.random.default_rng(source.bits(128))
+    try:
+        return Sampled(tuple([copy.deepcopy(sampler(generator)) for _ in range(size)]))
+    except Exception as error:
+        raise InputError(
+            f"A sampler must give {size:,} candidates that can be copied, and this one raised {error!r:.200}. "
+            "Mend it, or make the candidates first and pass them as a list. Nothing was spent."
+        ) from error
+
+
+def some_picks(space: Candidates, most: int) -> list[Any]:
+    """All of them, or `most` of them if there are more."""
+    size, source = len(space.values) if isinstance(space, Sampled) else space.size, RandomSource(0)
+    return [space.pick(ticket if size <= most else source.uniform(size)) for ticket in range(min(size, most))]
+
+
+def some_of(space: Candidates, most: int) -> list[Any]:
+    return [space.candidate(pick) for pick in some_picks(space, most)]
+
+
 def with_unsorted_sets(space: Candidates) -> Candidates:
-    """The candidates as version 0.1 ordered and named them, for a search that it began."""
+    """The candidates as a search that began in ledger format 1 ordered and named them."""
 
     def former(values: tuple[Any, ...]) -> tuple[Any, ...]:
         key = partial(stable_text, sorts_sets=False)

@@ -43,6 +43,7 @@ class Journal:
     sample_key: bytes
     seed: bytes
     threshold: float | None
+    drawn: tuple[Any, ...] = ()  # by a sampler
     started: int = 0
     best: Entry | None = None
     last: Attempt | None = None

@@ -1,4 +1,4 @@
-"""The name under which version 0.1 pickled a result's settings."""
+"""A name by which stored results find their settings."""
 
 from peekless._privacy.tuning.settings import Settings
 

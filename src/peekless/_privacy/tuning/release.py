@@ -5,7 +5,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,20 +15,28 @@ from peekless._privacy.execution.runs import Fault
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.ledger.descriptions import to_json
 from peekless._privacy.sampling.noise import RandomSource
-from peekless._privacy.tuning.candidates import Candidates, with_unsorted_sets
+from peekless._privacy.tuning.candidates import Candidates, Sampled, read_candidates, with_unsorted_sets
 from peekless._privacy.tuning.journal import Entry, Journal
-from peekless._privacy.tuning.report import UNSCORED, is_unscored
 from peekless._privacy.tuning.result import TuningResult
 from peekless._privacy.tuning.runner import Runner
-from peekless._privacy.tuning.stored import enrol, erase_secrets, load, pickled, remove_lock, sole_use
+from peekless._privacy.tuning.stored import (
+    check_ledger,
+    enrol,
+    erase_secrets,
+    load,
+    pickled,
+    remove_lock,
+    sole_use,
+    stored_settings,
+)
 from peekless._shared.checks import count
 
 _MISTAKES = {
     Fault.MALFORMED: "run must return a pair (output, score), whose score is a number.",
     Fault.UNDECLARED: (
-        "A run did not keep to what was declared. Its training must have no more steps, no higher rate and "
-        "no less noise than its guarantee, and no seed of its own; its calls of private_score together must "
-        "be within the guarantee for scoring; and with a subsample it must call `sample`."
+        "A run did not keep to what was declared. It must return its score just as private_score gave it, in "
+        "the run's own thread and with no less than the declared noise; and with a subsample it must call "
+        "`sample`, with no id twice."
     ),
     Fault.UNSTORABLE: (
         "A ledger keeps the best output, so it must pickle to under 1 GB. Return a model's weights in place "
@@ -39,12 +46,30 @@ _MISTAKES = {
 _HOW_TO_DEBUG = "To see why at no cost, make the run on public or made-up rows: pass that as rehearsal=."
 
 
+def candidates_for(given: Any, runs: float, source: RandomSource, stored: bool) -> Candidates:
+    space = read_candidates(given, runs, source)
+    if stored and isinstance(space, Sampled) and pickled(space.values) is None:
+        raise InputError(
+            "The ledger could not pickle the candidates that the sampler gave, so sample plain values and no "
+            "lambda. Nothing was spent."
+        )
+    return space
+
+
+def search_space(
+    given: Any, runs: float, ledger: PrivacyLedger | None, name: str | None, seed: int | None
+) -> Candidates:
+    """The candidates of a search that may be one to resume."""
+    check_ledger(ledger, name)
+    space = candidates_for(given, runs, RandomSource(seed), stored=ledger is not None)
+    return as_begun(space, stored_settings(ledger, name).get("candidates"))
+
+
 def workers_for(
     executor: Executor | None, in_flight: int | None, space: Candidates, *functions: object
 ) -> Workers:
     room = (os.cpu_count() or 1) if in_flight is None else count("in_flight", in_flight)
-    trial_pick = space.draw(RandomSource())  # A sampler that cannot work fails here, before any charge.
-    return Workers(executor, room, functions, space if space.size else trial_pick)
+    return Workers(executor, room, functions, space)
 
 
 def rehearse_picks(runner: Runner, picks: Iterable[Any], stored: bool) -> None:
@@ -52,20 +77,18 @@ def rehearse_picks(runner: Runner, picks: Iterable[Any], stored: bool) -> None:
     for pick in picks:
         for is_last in (False,) if runner.last is None else (False, True):
             task = runner.task(pick, RandomSource(), os.urandom(32), is_last)
-            rehearse(task, partial(_losses, runner.workers, stored, pick))
+            rehearse(task, partial(_losses, runner.workers, stored))
 
 
-def _losses(workers: Workers, stored: bool, pick: Any, output: Any) -> list[str]:
+def _losses(workers: Workers, stored: bool, output: Any) -> list[str]:
     mend = "so return a model's weights in place of the model, and no lambda"
-    if stored and pickled(pick) is None:
-        return ["the ledger could not pickle the candidate, so sample plain values and no lambda"]
     if stored and pickled(output) is None:
         return [f"the ledger could not pickle the output to under 1 GB, {mend}"]
     return [] if workers.carries(output) else [f"the executor could not pickle the output, {mend}"]
 
 
 def search_and_release(
-    runner: Runner, delta: float | None, ledger: PrivacyLedger | None, name: str | None, **notes: str
+    runner: Runner, delta: float | None, ledger: PrivacyLedger | None, name: str | None, **notes: object
 ) -> TuningResult:
     """`notes` are stored with a new search's settings."""
     settings, journal = runner.settings, runner.new_journal()
@@ -80,20 +103,14 @@ def search_and_release(
             runner.complete(journal)
             erase_secrets(ledger, charge)
         remove_lock(ledger, charge)
-        delta, settings = journal.delta, replace(settings, remakes_runs=journal.remakes_runs)
+        delta = journal.delta
 
     # Everything from here on, errors and warnings too, follows from the winner and the public settings.
     public: dict[str, Any] = {"_settings": settings, "_delta": delta, "_ledger_name": name}
     winner = winner_of(journal, stacklevel=4)
     if winner is None:
-        return TuningResult(None, None, None, _checked=(), **public)
-    output, score, checked = (
-        winner.attempt.outcome.output,
-        winner.attempt.outcome.score,
-        winner.attempt.checked,
-    )
-    if is_unscored(settings.search.validation, checked):
-        warnings.warn(UNSCORED, PeeklessWarning, stacklevel=3)
+        return TuningResult(None, None, None, _released="nothing", **public)
+    output, released = winner.attempt.outcome.output, "winner"
     if journal.last is not None and (fault := journal.last.outcome.fault) is not None:
         warnings.warn(
             "The last run failed, so the output is that of the search's winner. "
@@ -102,8 +119,9 @@ def search_and_release(
             stacklevel=3,
         )
     elif journal.last is not None:
-        output, checked = journal.last.outcome.output, (*checked, "last", *journal.last.checked)
-    return TuningResult(runner.space.candidate(winner.pick), output, score, _checked=checked, **public)
+        output, released = journal.last.outcome.output, "last run"
+    score = None if winner.attempt.withheld else winner.attempt.outcome.score
+    return TuningResult(runner.space.candidate(winner.pick), output, score, _released=released, **public)
 
 
 def winner_of(journal: Journal, stacklevel: int) -> Entry | None:

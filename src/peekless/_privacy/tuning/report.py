@@ -10,7 +10,6 @@ from peekless._privacy.accountant.bounds import CLOSED_FORM, COMPOSITION, HULL, 
 from peekless._privacy.accountant.calibration import four_digits
 from peekless._privacy.guarantees import NEIGHBOURS, Guarantee
 from peekless._privacy.stopping import EachOnce, Fixed
-from peekless._privacy.tuning.candidates import Sampled
 from peekless._privacy.tuning.settings import KNOWN_THRESHOLD, Settings
 from peekless._shared.text import counted, printable, quoted
 
@@ -26,50 +25,28 @@ _BOUNDS = {
     ONE_RUN: "The cost of one run, since the law allows no more",
     KNOWN_THRESHOLD: "Liu and Talwar (2019), with this library's own term for a cap",
 }
-_CHECKS = {
-    "training": "Opacus's noise multiplier, sampling rate and steps were within the declaration.",
-    "scoring": "private_score added the declared noise, or more.",
-    "sample": "It asked for the secret sample.",
-    "last": "Of the last run:",
-}
-_REMADE = (
-    "A lost run, if there was one, was made again from its seed. That changes nothing if runs draw only from "
-    "the generators that they are given. If they draw from others, no loss depended on a run's outcome. "
-    "No run was lost six times by accident."
+_DONE = (
+    "peekless copied the model, split and sampled people in secret, took and clipped each person's gradient, "
+    "added cryptographic noise, averaged the weights and scored them. The output holds tensors alone."
 )
-UNSCORED = (
-    "The winning run trained with Opacus and never called private_score. Its score is private only if the "
-    "run added noise itself, or read no private row for it. Otherwise epsilon does not cover the score."
-)
-
-
-def is_unscored(validation: object, checked: tuple[str, ...]) -> bool:
-    """Was the winner seen to train, and not to add noise to a score that `privacy` must cover?"""
-    return validation is None and "training" in checked and "scoring" not in checked
 
 
 def write_report(
-    settings: Settings,
-    cost: Price,
-    candidate: object,
-    score: float | None,
-    checked: tuple[str, ...],
-    name: str | None,
+    settings: Settings, cost: Price, candidate: object, score: float | None, released: str, name: str | None
 ) -> str:
-    doubts = [UNSCORED] if is_unscored(settings.search.validation, checked) else []
+    neighbours = "add or remove one person, with all their rows" if settings.owned else NEIGHBOURS
     sections = {
-        "Guarantee": [*_guarantee(settings, cost), *doubts],
+        "Guarantee": _guarantee(settings, cost),
         "Bound": _bound(settings, cost),
-        "Neighbours": [f"Data sets are neighbours if you {NEIGHBOURS}."],
-        "Law": _law(settings),
+        "Neighbours": [f"Data sets are neighbours if you {neighbours}."],
+        "Law": [*_law(settings), *settings.doubts],
         "Candidates": [f"From {settings.candidates}."],
         "Ledger": ["None." if name is None else f"Charged as {quoted(name, 200)} before the first run."],
-        "Released": _released(settings, candidate, score, checked),
-        "Declared": _declared(settings),
-        "Checked": _checked(checked),
-        "Trusted": _trusted(settings, checked, resumable=name is not None),
+        "Released": _released(settings, candidate, score, released),
+        "Done" if settings.owned else "Declared": [*([_DONE] if settings.owned else []), *_runs(settings)],
+        "Trusted": _trusted(settings),
         "Kept secret": [
-            "How many runs were made, the losing runs, their logs, the time taken, and any interruption."
+            "How many runs or jobs there were, the losing runs, their logs, the time taken, and any interruption."
         ],
     }
     lines = ["Private tuning report", ""]
@@ -121,19 +98,24 @@ def _law(settings: Settings) -> list[str]:
     return lines
 
 
-def _released(
-    settings: Settings, candidate: object, score: float | None, checked: tuple[str, ...]
-) -> list[str]:
-    if score is None:
+def _released(settings: Settings, candidate: object, score: float | None, released: str) -> list[str]:
+    if released == "nothing":
         return ["Nothing: no run won. The cost is the same."]
     named = f"Candidate {printable(repr(candidate)):.400}"
-    if "last" in checked:
+    failed = (
+        []
+        if settings.final is None or released == "last run"
+        else ["The last run failed. The cost is the same."]
+    )
+    if score is None:
+        output = "the output of its last run" if released == "last run" else "its output"
+        return [f"{named}, and {output}. Its score is withheld: it did not come from private_score.", *failed]
+    if released == "last run":
         return [f"{named}, its score of {score:.6g} in the search, and the output of its last run."]
-    failed = [] if settings.final is None else ["The last run failed. The cost is the same."]
     return [f"{named}, its output, and its score of {score:.6g}.", *failed]
 
 
-def _declared(settings: Settings) -> list[str]:
+def _runs(settings: Settings) -> list[str]:
     search = settings.search
     part = "output and score" if search.validation is None else "training"
     kinds = Counter(search.guarantees)
@@ -153,40 +135,27 @@ def _declared(settings: Settings) -> list[str]:
     return lines
 
 
-def _checked(checked: tuple[str, ...]) -> list[str]:
-    if checked[-1:] == ("last",):
-        checked = checked[:-1]
-    if not checked:
-        return ["The settings are valid. Nothing that a run did was checked against them."]
-    return [
-        *([] if checked[0] == "last" else ["Of the winning run:"]),
-        *(_CHECKS[name] for name in checked),
-        "A run that fails a check ranks last. Whether any did is secret.",
-    ]
-
-
-def _trusted(settings: Settings, checked: tuple[str, ...], resumable: bool) -> list[str]:
-    search = settings.search
-    separate = isinstance(search.validation, Guarantee)
-    dp_sgd = settings.has_dp_sgd or "training" in checked
-    but = ", but for its score" if search.validation is None else ""
+def _trusted(settings: Settings) -> list[str]:
+    search, declared = settings.search, not settings.owned
+    separate = declared and isinstance(search.validation, Guarantee)
     statements = {
-        "Each run, failures included, keeps its declared guarantee.": True,
-        f"Opacus clips and adds noise as it records, and a run reads training rows in no other way{but}.": (
-            "training" in checked
+        "data[i], make_model, loss, score and any optimiser use no other person's data, such as a mean or a "
+        "maximum. Each row has its own person's id, and size is a public figure.": settings.owned,
+        "Each run, failures included, keeps its declared guarantee. peekless does not see its training.": declared,
+        "The score that ranks a run has the noise that this guarantee needs.": (
+            declared and search.validation is None
         ),
-        "The sampling rate, the steps and the gradient's divisor do not depend on the data.": dp_sgd,
+        "A run's output holds no row, and nothing else that the guarantee does not cover.": declared,
+        "The sampling rate, the steps and the gradient's divisor do not depend on the data.": (
+            declared and settings.has_dp_sgd
+        ),
         "No row serves both training and validation, and a row's side does not depend on others.": separate,
         "A run reads validation rows only for its score.": separate,
         "Runs read no row outside the sample, but for validation.": search.subsample < 1,
-        "The candidates were chosen without the data. Runs share no seed, cache or warm start.": True,
-        "The sampler's picks are independent: it keeps no position, and learns nothing from runs.": (
-            settings.candidates == Sampled.SUMMARY
-        ),
+        "Runs share no seed, model, cache or saved state. One that is made again starts afresh.": declared,
+        "The candidates were chosen without the data.": True,
         "The search was not repeated or dropped because of its progress.": True,
-        "Runs lost to an interruption, if any, were lost independently, each with the same chance.": (
-            resumable and not settings.remakes_runs
-        ),
-        _REMADE: settings.remakes_runs,
+        "A lost run that was made again follows its seed, or was lost whatever its outcome. Any that was not "
+        "made again was lost independently of other runs, with the same chance.": True,
     }
     return [statement for statement, applies in statements.items() if applies]

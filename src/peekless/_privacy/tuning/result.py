@@ -1,11 +1,9 @@
 """What a search releases: its winner, and its public settings."""
 
 import math
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
-from peekless._errors import PeeklessWarning
 from peekless._privacy.tuning.report import write_report
 from peekless._privacy.tuning.settings import Settings
 
@@ -20,10 +18,12 @@ class TuningResult:
         candidate: The winning candidate, or None if no run won.
         output: What its run returned beside the score. After a last run on all the rows, that run's output.
         score: The winning run's score. It is the best of several noisy ones, so it tends to be a little high.
+            It is None if it came neither from `private_score` nor from public rows.
 
     Examples:
         >>> from peekless import EachOnce, PureDp, tune
-        >>> result = tune(lambda size: (None, size), [1, 2], privacy=PureDp(0.5), stopping=EachOnce())
+        >>> how = {"privacy": PureDp(0.5), "validation": "public", "stopping": EachOnce()}
+        >>> result = tune(lambda size: (None, size), [1, 2], **how)
         >>> result, result.epsilon()
         (TuningResult(candidate=2, score=2), 1.0)
         >>> result.report().splitlines()[2]
@@ -34,14 +34,14 @@ class TuningResult:
     output: Any
     score: float | None
     _settings: Settings = field(kw_only=True)
-    _checked: tuple[str, ...] = field(kw_only=True)
+    _released: str = field(kw_only=True)  # whose output this is: "nothing", "winner" or "last run"
     _delta: float | None = field(kw_only=True)
     _ledger_name: str | None = field(kw_only=True)
 
     @property
     def empty(self) -> bool:
         """True if no run won. The cost is the same."""
-        return self.score is None
+        return self._released == "nothing"
 
     @property
     def private(self) -> bool:
@@ -55,15 +55,11 @@ class TuningResult:
             delta: The δ at which to state it.
 
         Returns:
-            An ε that is never too low. At δ = 0 it is infinite unless the runs are pure.
+            An ε that is never too low. It is infinite for a search with a seed, and at δ = 0 unless the runs
+            are pure.
         """
-        if not self.private:
-            warnings.warn(
-                "This search had a seed, so it is not private. This ε is what it would cost without one.",
-                PeeklessWarning,
-                stacklevel=2,
-            )
-        return self._settings.price(delta).epsilon
+        cost = self._settings.price(delta)
+        return cost.epsilon if self.private else math.inf
 
     def report(self, delta: float | None = None) -> str:
         """A page for a reviewer: the guarantee, how it was reached, and what it rests on.
@@ -81,13 +77,18 @@ class TuningResult:
             if math.isfinite(cost.epsilon):
                 break
         return write_report(
-            self._settings, cost, self.candidate, self.score, self._checked, self._ledger_name
+            self._settings, cost, self.candidate, self.score, self._released, self._ledger_name
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Version 0.1 pickled the settings as `_plan`.
-        vars(self).update({"_settings" if name == "_plan" else name: value for name, value in state.items()})
+        """Stored results may have their settings as `_plan`, and `_checked` in place of `_released`."""
+        state = {"_settings" if name == "_plan" else name: value for name, value in state.items()}
+        if (checked := state.pop("_checked", None)) is not None:
+            won = "last run" if "last" in checked else "winner"
+            state["_released"] = "nothing" if state["score"] is None else won
+        vars(self).update(state)
 
     def __repr__(self) -> str:
-        winner = "empty" if self.empty else f"candidate={self.candidate!r}, score={self.score:.6g}"
+        score = "withheld" if self.score is None else f"{self.score:.6g}"
+        winner = "empty" if self.empty else f"candidate={self.candidate!r}, score={score}"
         return f"TuningResult({winner}{'' if self.private else ', seeded: not private'})"

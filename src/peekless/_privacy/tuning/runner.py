@@ -1,14 +1,16 @@
-"""Makes the runs that a journal calls for, and makes lost runs again."""
+"""Makes the runs that a journal calls for, and makes lost runs again (Lemmas S1, S3)."""
 
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from peekless._errors import InputError
 from peekless._privacy.execution.dispatch import NotSubmitted, Workers
-from peekless._privacy.execution.generators import refresh, wiped_afterwards
+from peekless._privacy.execution.generators import wiped_afterwards
+from peekless._privacy.execution.runs import MOST_LOSSES
 from peekless._privacy.execution.task import CRASH, Task
 from peekless._privacy.guarantees import Guarantee
 from peekless._privacy.mechanisms.people import SecretSample
@@ -22,8 +24,6 @@ from peekless._shared.progress import progress
 _TIE_BITS = 128
 # A run that was lost this often is made with no other in flight, so that no other can be the cause.
 ALONE_AFTER = 3
-# A run that was lost this often is a crash.
-MOST_LOSSES = 6
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,36 +39,34 @@ class Runner:
     told: Callable[[Any, bool], Guarantee] | None = None
 
     def new_journal(self) -> Journal:
-        source = RandomSource(None if self.seed is None else self.seed << 64)
+        source = RandomSource(None if self.seed is None else int(self.seed) << 64)
         runs = self.settings.search.draw_runs(source)
-        return Journal(runs, source.bits(256).to_bytes(32), source.octets(32), self.settings.threshold)
+        drawn = self.space.values if isinstance(self.space, Sampled) else ()
+        return Journal(runs, source.bits(256).to_bytes(32), source.octets(32), self.settings.threshold, drawn)
 
     def complete(self, journal: Journal) -> Journal:
         """Make the runs that `journal` still lacks, and return it."""
         remaining = max(0, journal.runs - journal.started) + len(journal.flights)
         with (
-            wiped_afterwards(
-                (self.run, self.last, getattr(self.space, "sampler", None)), self.settings.private
-            ),
+            wiped_afterwards((self.run, self.last), self.settings.private),
             progress("Runs (a secret count)", remaining, shown=remaining > 1) as advance,
         ):
             self._make_runs(journal, advance)
             if self.last is not None and journal.last is None and (winner := journal.winner) is not None:
+                journal.started = journal.runs  # A threshold may have ended the search sooner.
                 journal.start(lambda *_: winner.pick)
                 self._make_runs(journal, advance)
         return journal
 
-    def task(self, pick: Any, source: RandomSource, sample_key: bytes, is_last: bool = False) -> Task:
+    def task(self, pick: Any, source: RandomSource, key: bytes, is_last: bool = False) -> Task:
         search, candidate = self.settings.search, self.space.candidate(pick)
-        if self.told is None:
-            privacy = search.guarantees[pick if len(search.guarantees) > 1 else 0]
-            sample = SecretSample(search.subsample, sample_key) if self.sampled else None
-            return Task(self.run, candidate, privacy, search.validation, source, sample)
-        searched = self.told(candidate, False)
-        if is_last and self.last is not None:
-            own = self.told(candidate, True)
+        searched = None if self.told is None else self.told(candidate, False)
+        if is_last and self.last is not None and self.settings.final is not None:
+            own = self.settings.final if self.told is None else self.told(candidate, True)
             return Task(self.last, candidate, own, None, source, searched=searched, scored=False)
-        return Task(self.run, candidate, searched, search.validation, source, searched=searched)
+        privacy = searched or search.guarantees[pick if len(search.guarantees) > 1 else 0]
+        sample = SecretSample(search.subsample, key) if self.sampled else None
+        return Task(self.run, candidate, privacy, search.validation, source, sample, searched, key=key)
 
     def _make_runs(self, journal: Journal, advance: Callable[[], None]) -> None:
         waiting = deque(sorted(journal.flights.values(), key=lambda flight: flight.losses))
@@ -108,12 +106,10 @@ class Runner:
             return None
         if waiting:
             return None if flying and waiting[0].losses >= ALONE_AFTER else waiting.popleft()
-        return journal.start(self._pick) if journal.wants_a_run else None
+        return journal.start(partial(self._pick, journal)) if journal.wants_a_run else None
 
     def _launch(self, journal: Journal, flight: Flight, ties: dict[int, int]) -> None:
-        ticket, tie, source = self._draws(flight.position, flight.seed)
-        if flight.pick is None and isinstance(self.space, Sampled):  # The ledger could not store it.
-            flight.pick = self.space.pick(ticket)
+        _, tie, source = self._draws(journal, flight.position, flight.seed)
         task = None
         with suppress(InputError):  # No noise fits a sampled candidate. The data has no part in that.
             task = self.task(flight.pick, source, journal.sample_key, flight.position == journal.runs)
@@ -124,16 +120,20 @@ class Runner:
         journal.note(flight, flight.losses + self.workers.in_this_process)
         self.workers.submit(flight.position, task)
 
-    def _pick(self, position: int, seed: bytes) -> Any:
-        if isinstance(self.space, Sampled) and self.settings.private:
-            refresh(self.space.sampler)  # On a known stream, the winner's candidate would show its position.
-        return self.space.pick(self._draws(position, seed)[0])
+    def _pick(self, journal: Journal, position: int, seed: bytes) -> Any:
+        return self._space_of(journal).pick(self._draws(journal, position, seed)[0])
 
-    def _draws(self, position: int, seed: bytes) -> tuple[int, int, RandomSource]:
+    def _space_of(self, journal: Journal) -> Candidates:
+        """A resumed search picks from the list that its sampler gave at first."""
+        return Sampled(journal.drawn) if journal.drawn else self.space
+
+    def _draws(self, journal: Journal, position: int, seed: bytes) -> tuple[int, int, RandomSource]:
         """A run's ticket for its candidate, its tie-breaker, and the source of the rest: the same each try."""
         source = (
-            RandomSource.keyed(seed) if self.seed is None else RandomSource((self.seed << 64) + position + 1)
+            RandomSource.keyed(seed)
+            if self.seed is None
+            else RandomSource((int(self.seed) << 64) + position + 1)
         )
         in_order = isinstance(self.settings.search.stopping, EachOnce)
-        ticket = position if in_order else self.space.ticket(source)
+        ticket = position if in_order else self._space_of(journal).ticket(source)
         return ticket, source.bits(_TIE_BITS) if self.settings.threshold is None else -position, source

@@ -1,4 +1,4 @@
-"""The public settings of one search, checked, and what they cost."""
+"""The public settings of one search, checked, and what they cost (Lemma S4)."""
 
 import bisect
 import math
@@ -28,9 +28,10 @@ class Settings:
     threshold: float | None
     candidates: str  # in words, for the report
     private: bool  # False with a seed
-    # A result that version 0.1 pickled has neither of these, and gets the defaults.
+    # A stored result may lack these, and then gets the defaults.
     final: Guarantee | None = None  # of a last run on all the rows
-    remakes_runs: bool = False
+    owned: bool = False  # True if peekless itself trains and scores
+    doubts: tuple[str, ...] = ()  # about the plan, for the report
 
     def __post_init__(self) -> None:
         if self.threshold is not None:

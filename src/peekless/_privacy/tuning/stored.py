@@ -19,7 +19,7 @@ from peekless._shared.text import printable, quoted
 
 _MOST_BYTES = 990_000_000  # SQLite holds no row above 10⁹
 # Stored among a search's settings, but free to differ when it resumes.
-_NOT_BINDING = ("remakes_runs", "planned_from")
+_NOT_BINDING = ("planned_from",)
 _UNSTORABLE = Attempt(Outcome(fault=Fault.UNSTORABLE))
 
 
@@ -30,8 +30,6 @@ class StoredJournal(Journal):
     ledger: PrivacyLedger = field(kw_only=True)
     charge: int = field(kw_only=True)
     delta: float = field(kw_only=True)  # of the charge
-    # False if the search began in ledger format 1, which kept no record of the runs in flight.
-    remakes_runs: bool = field(kw_only=True)
 
     def note(self, flight: Flight, losses: int) -> None:
         with self.ledger._database.writing() as connection:
@@ -51,7 +49,7 @@ class StoredJournal(Journal):
         if blob is None:
             self.end(flight, _UNSTORABLE, tie)
             return
-        row = self.charge, outcome.fault, json.dumps(attempt.checked), blob
+        row = self.charge, outcome.fault, json.dumps(["withheld"] * attempt.withheld), blob
         with self.ledger._database.writing() as connection:
             connection.execute(
                 "DELETE FROM flights WHERE charge = ? AND position = ?", (self.charge, flight.position)
@@ -86,15 +84,15 @@ def enrol(
     ledger: PrivacyLedger, name: str, settings: dict[str, Any], fresh: Journal, pay: Callable[[], int]
 ) -> int:
     """The charge of the search of this name. A new one is paid for and stored in one transaction."""
-    text = json.dumps({**settings, "remakes_runs": True})
+    text = json.dumps(settings)
     with ledger._database.writing() as connection:
         found = connection.execute("SELECT charge, settings FROM searches WHERE name = ?", (name,)).fetchone()
         if found is None:
             charge = pay()
             connection.execute(
-                "INSERT INTO searches (charge, name, settings, runs, started, sample_key, seed) "
-                "VALUES (?, ?, ?, ?, 0, ?, ?)",
-                (charge, name, text, fresh.runs, fresh.sample_key, fresh.seed),
+                "INSERT INTO searches (charge, name, settings, runs, started, sample_key, seed, drawn) "
+                "VALUES (?, ?, ?, ?, 0, ?, ?, ?)",
+                (charge, name, text, fresh.runs, fresh.sample_key, fresh.seed, pickled(fresh.drawn)),
             )
             return charge
     given, stored = json.loads(text), json.loads(found[1])
@@ -105,11 +103,19 @@ def enrol(
             f"The ledger's search {quoted(name)} was started with other settings: {', '.join(changed)}. "
             "Restore them to resume it, or choose a new name and pay for a new search."
         )
+    if fresh.drawn:  # A search that began in an earlier format has no list yet.
+        with ledger._database.writing() as connection:
+            connection.execute(
+                "UPDATE searches SET drawn = ? WHERE charge = ? AND drawn IS NULL AND runs IS NOT NULL",
+                (pickled(fresh.drawn), found[0]),
+            )
     return int(found[0])
 
 
-def stored_settings(ledger: PrivacyLedger, name: str) -> dict[str, Any]:
+def stored_settings(ledger: PrivacyLedger | None, name: str | None) -> dict[str, Any]:
     """Those of the search of this name. They are empty if there is none."""
+    if ledger is None:
+        return {}
     with ledger._database.reading() as connection:
         found = connection.execute("SELECT settings FROM searches WHERE name = ?", (name,)).fetchone()
     return {} if found is None else dict(json.loads(found[0]))
@@ -123,8 +129,8 @@ def load(ledger: PrivacyLedger, charge: int, threshold: float | None) -> StoredJ
                 f"SELECT {columns} FROM {tables} WHERE charge = ?", (charge,)
             ).fetchall()
 
-        ((runs, started, key, seed, settings, delta),) = rows(
-            "runs, started, sample_key, seed, settings, delta", "searches JOIN charges ON charge = id"
+        ((runs, started, key, seed, drawn, delta),) = rows(
+            "runs, started, sample_key, seed, drawn, delta", "searches JOIN charges ON charge = id"
         )
         leaders = rows("fault, checked, pickled, score, tie", "leaders")
         finals = rows("fault, checked, pickled", "finals")
@@ -134,6 +140,7 @@ def load(ledger: PrivacyLedger, charge: int, threshold: float | None) -> StoredJ
         key or b"",
         seed or secrets.token_bytes(32),
         threshold,
+        unpickled(drawn) if drawn else (),
         started or 0,
         _entry(*leaders[0]) if leaders else None,
         _entry(*finals[0]).attempt if finals else None,
@@ -141,7 +148,6 @@ def load(ledger: PrivacyLedger, charge: int, threshold: float | None) -> StoredJ
         ledger=ledger,
         charge=charge,
         delta=delta,
-        remakes_runs="remakes_runs" in json.loads(settings),
     )
 
 
@@ -149,7 +155,8 @@ def erase_secrets(ledger: PrivacyLedger, charge: int) -> None:
     """The ledger overwrites what is removed from it, so no seed or count of runs stays in the file."""
     with ledger._database.writing() as connection:
         connection.execute(
-            "UPDATE searches SET runs = NULL, started = NULL, sample_key = NULL, seed = NULL WHERE charge = ?",
+            "UPDATE searches SET runs = NULL, started = NULL, sample_key = NULL, seed = NULL, drawn = NULL "
+            "WHERE charge = ?",
             (charge,),
         )
 
@@ -175,7 +182,7 @@ def unpickled(blob: bytes) -> Any:
 def _entry(fault: str | None, checked: str, blob: bytes, score: str = "0", tie: str = "0") -> Entry:
     pick, output = unpickled(blob)
     outcome = Outcome(output, float(score), None if fault is None else Fault(fault))
-    return Entry(pick, Attempt(outcome, tuple(json.loads(checked))), int(tie))
+    return Entry(pick, Attempt(outcome, "withheld" in json.loads(checked)), int(tie))
 
 
 @contextmanager

@@ -8,18 +8,14 @@ from typing import Any, Literal
 from peekless._errors import BudgetExhausted, InputError
 from peekless._privacy.execution.rehearsal import check_rehearsal
 from peekless._privacy.execution.runs import check_callable
-from peekless._privacy.guarantees import Guarantee, checked_delta
+from peekless._privacy.guarantees import Guarantee, checked_delta, checked_guarantee
 from peekless._privacy.ledger import PrivacyLedger
-from peekless._privacy.sampling.noise import RandomSource
-from peekless._privacy.stopping import Stopping
-from peekless._privacy.tuning.candidates import GivenCandidates, read_candidates
-from peekless._privacy.tuning.release import as_begun, rehearse_picks, search_and_release, workers_for
+from peekless._privacy.stopping import Law, Stopping
+from peekless._privacy.tuning.candidates import GivenCandidates, some_picks
+from peekless._privacy.tuning.release import rehearse_picks, search_and_release, search_space, workers_for
 from peekless._privacy.tuning.result import TuningResult
 from peekless._privacy.tuning.runner import Runner
-from peekless._privacy.tuning.samplers import with_independent_picks
 from peekless._privacy.tuning.settings import Settings, describe_search, why_infinite
-from peekless._privacy.tuning.stored import check_ledger, stored_settings
-from peekless._shared.checks import count
 
 
 def tune(
@@ -31,6 +27,8 @@ def tune(
     validation: Guarantee | Literal["public"] | None = None,
     threshold: float | None = None,
     subsample: float | None = None,
+    final: Callable[[Any], Any] | None = None,
+    final_privacy: Guarantee | None = None,
     delta: float | None = None,
     rehearsal: Callable[..., tuple[Any, Any]] | None = None,
     ledger: PrivacyLedger | None = None,
@@ -41,20 +39,26 @@ def tune(
 ) -> TuningResult:
     """Make a secret number of private runs and release the best, at a cost of `result.epsilon(delta)`.
 
-    Use this when a run's guarantee is already fixed. To start from a total, use `tune_within`.
+    Use this when a run's guarantee is already fixed. That guarantee is trusted. To start from a total, use
+    `tune_within`, or `tune_model` for a torch model.
 
     Args:
         run: `run(candidate)` returns an output and a score; higher is better. A run that raises or scores
             NaN ranks last. The global generators of Python, NumPy and torch, and those that `run` holds,
             are reseeded before each run, so that no noise is repeated.
-        candidates: A list; a grid, such as `{"lr": [0.1, 1.0]}`; or a function of a NumPy generator.
+        candidates: A list; a grid, such as `{"lr": [0.1, 1.0]}`; or a function of a NumPy generator, which
+            is drawn into a list first.
         privacy: One run's guarantee. Or one for each candidate, as a list or a function of the candidate.
         stopping: The law of the number of runs. `Fixed(1)` is a uniform pick.
         validation: "public", or the guarantee of the score on separate rows. If None, `privacy` covers it.
+            A score that is not public is released only if it is as `private_score` gave it.
         threshold: Release the first run that scores this or more, or nothing. With pure ε runs and a
             geometric law, that costs 2ε.
         subsample: Tune on one secret sample of this share of the people. The call becomes
-            `run(candidate, sample)`, and `sample(ids)` is a mask of the rows that it may train on.
+            `run(candidate, sample)`, and `sample(ids)` is a mask of the rows that it may train on. No
+            two rows may have one id.
+        final: `final(candidate)` runs the winner once more, on all the rows, and returns the output.
+        final_privacy: The guarantee of that last run. It is priced and charged together with the search.
         delta: The δ at which the search is charged and reported.
         rehearsal: A function like `run`, on public or made-up rows. It is called before anything is
             spent, once for each different guarantee, and its errors are shown in full.
@@ -85,25 +89,27 @@ def tune(
     """
     arguments = ["candidate"] if subsample is None else ["candidate", "sample"]
     check_callable("run", run, *arguments)
-    space = read_candidates(candidates)
-    check_ledger(ledger, name)
-    if ledger is not None and name is not None:
-        space = as_begun(space, stored_settings(ledger, name).get("candidates"))
+    if (final is None) != (final_privacy is None):
+        raise InputError("Give both final and final_privacy for a last run, or neither.")
+    if final is not None:
+        check_callable("final", final, "candidate")
+        checked_guarantee("final_privacy", final_privacy)
+    space = search_space(
+        candidates, stopping._mean_runs if isinstance(stopping, Law) else 1, ledger, name, seed
+    )
     search = describe_search(space, privacy, stopping, validation, 1.0 if subsample is None else subsample)
-    settings = Settings(search, threshold, space.summary(), private=seed is None, remakes_runs=True)
-    seed = None if seed is None else count("seed", seed, at_least=0)
+    settings = Settings(search, threshold, space.summary(), private=seed is None, final=final_privacy)
     delta = None if delta is None else checked_delta(delta)
     if delta is not None and (reason := why_infinite(settings.price, delta)):
         if ledger is None:
             raise InputError(reason)
         raise BudgetExhausted(reason, float("inf"), ledger.left.epsilon)
 
-    space = with_independent_picks(space, seed is None, resumable=ledger is not None)
-    workers = workers_for(executor, in_flight, space, run)
-    runner = Runner(run, space, settings, seed, workers, sampled=subsample is not None)
+    workers = workers_for(executor, in_flight, space, run, final)
+    runner = Runner(run, space, settings, seed, workers, sampled=subsample is not None, last=final)
     if rehearsal is not None:
         check_rehearsal(rehearsal, (run,), *arguments)
         one_of_each = {guarantee: pick for pick, guarantee in enumerate(search.guarantees)}
-        picks = one_of_each.values() if space.size else [space.draw(RandomSource())]
-        rehearse_picks(replace(runner, run=rehearsal), picks, stored=ledger is not None)
+        picks = one_of_each.values() if space.size else some_picks(space, 1)
+        rehearse_picks(replace(runner, run=rehearsal, last=None), picks, stored=ledger is not None)
     return search_and_release(runner, delta, ledger, name)

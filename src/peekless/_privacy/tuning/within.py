@@ -1,4 +1,4 @@
-"""Private tuning from a total: the law and all the noise are planned."""
+"""Private tuning from a total: the law and all the noise are planned (Lemma S2)."""
 
 import hashlib
 from collections.abc import Callable
@@ -7,29 +7,28 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from peekless._errors import InputError
+from peekless._privacy.execution.dispatch import Workers
 from peekless._privacy.execution.rehearsal import check_rehearsal
 from peekless._privacy.execution.runs import check_callable
 from peekless._privacy.execution.task import Noise
-from peekless._privacy.guarantees import DpSgd, Guarantee, checked_delta
+from peekless._privacy.guarantees import DpSgd, Guarantee
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.ledger.descriptions import from_json
 from peekless._privacy.planning import SearchPlan, plan_search
-from peekless._privacy.sampling.noise import RandomSource
-from peekless._privacy.tuning.candidates import Candidates, GivenCandidates, read_candidates
-from peekless._privacy.tuning.release import as_begun, rehearse_picks, search_and_release, workers_for
+from peekless._privacy.tuning.candidates import Candidates, GivenCandidates, some_of, some_picks
+from peekless._privacy.tuning.release import rehearse_picks, search_and_release, search_space, workers_for
 from peekless._privacy.tuning.result import TuningResult
 from peekless._privacy.tuning.runner import Runner
-from peekless._privacy.tuning.samplers import with_independent_picks
 from peekless._privacy.tuning.settings import MOST_COUNTED, Settings
-from peekless._privacy.tuning.stored import check_ledger, stored_settings
-from peekless._shared.checks import count
+from peekless._privacy.tuning.stored import stored_settings
+from peekless._shared.checks import number
 
 Run = Callable[[Any, Noise], tuple[Any, Any]]
 LastRun = Callable[[Any, Noise], Any]
 Schedule = tuple[float, int]  # DP-SGD's sample rate and steps
+Schedules = Callable[[Any], Schedule] | Schedule | None
 
-_MOST_SCHEDULED = 10_000
-_SAMPLES_CHECKED = 100
+MOST_SCHEDULED = 10_000
 _MOST_REHEARSED = 16
 
 
@@ -56,12 +55,15 @@ def tune_within(
 
     This chooses the law of the number of runs as `plan_search` does, finds the least noise that fits the
     total, and tells each run that noise. Each person must be in the training rows or in the scoring rows,
-    never both: see `in_validation`.
+    never both: see `in_validation`. The training is trusted to keep its guarantee; for a torch model,
+    `tune_model` does the training itself.
 
     Args:
         run: `run(candidate, noise)` trains under the guarantee `noise.training`, draws from `noise.rng`,
-            and returns its output with `private_score(..., privacy=noise.scoring)`. Higher is better.
-        candidates: A list; a grid, such as `{"lr": [0.1, 1.0]}`; or a function of a NumPy generator.
+            and returns its output with `private_score(..., privacy=noise.scoring)`. Higher is better. A run
+            that returns any other score cannot win.
+        candidates: A list; a grid, such as `{"lr": [0.1, 1.0]}`; or a function of a NumPy generator, which
+            is drawn into a list first.
         epsilon: The total ε, for the search and the last run together.
         delta: The total δ. At 0, the guarantees in `noise` are `PureDp`.
         runs: The mean number of runs that you can afford.
@@ -107,41 +109,64 @@ def tune_within(
     if final is not None:
         check_callable("final", final, "candidate", "noise")
     rehearsed = None if rehearsal is None else _checked_rehearsal(rehearsal, run, final)
-    space, delta = read_candidates(candidates), checked_delta(delta)
-    seed = None if seed is None else count("seed", seed, at_least=0)
-    check_ledger(ledger, name)
-    stored = {} if ledger is None or name is None else stored_settings(ledger, name)
-    space = as_begun(space, stored.get("candidates"))
-    space = with_independent_picks(space, seed is None, resumable=ledger is not None)
-    workers = workers_for(executor, in_flight, space, run, final)
-
-    listed = space.size is not None and space.size <= _MOST_SCHEDULED
-    picks = (
-        range(space.size or 0) if listed else [space.draw(RandomSource()) for _ in range(_SAMPLES_CHECKED)]
+    space = search_space(candidates, number("runs", runs, at_least=1), ledger, name, seed)
+    goal = {
+        "epsilon": epsilon,
+        "delta": delta,
+        "runs": runs,
+        "good_share": good_share,
+        "miss": miss,
+        "cap": cap,
+    }
+    plan, planned_from = plan_for(space, goal, dp_sgd, final is not None, stored_settings(ledger, name))
+    runner = planned_runner(
+        run, final, space, plan, dp_sgd, seed, workers_for(executor, in_flight, space, run, final)
     )
-    schedules = [_schedule(dp_sgd, space.candidate(pick)) for pick in picks] if dp_sgd is not None else []
-    batches: Any = (schedules if listed else "any") if callable(dp_sgd) else next(iter(schedules), None)
-    plan = plan_search(
-        epsilon=epsilon,
-        delta=delta,
-        runs=runs,
-        good_share=good_share,
-        miss=miss,
-        candidates=_countable(space),
-        cap=cap,
-        dp_sgd=batches,
-        final=final is not None,
-    )
-    asked = [plan.epsilon, delta, float(runs), plan.good_share, miss, cap, plan.final is None, batches]
-    planned_from = hashlib.sha256(repr(asked).encode()).hexdigest()
-    plan = _as_paid_for(plan, planned_from, stored)
-    settings = Settings(plan._search, None, space.summary(), seed is None, plan.final, remakes_runs=True)
-    runner = Runner(run, space, settings, seed, workers, last=final, told=_Told(plan, dp_sgd))
     if rehearsed is not None:
-        one_of_each = list(dict(zip(schedules, picks, strict=False)).values()) or [picks[0]]
+        picks = some_picks(space, MOST_SCHEDULED)
+        one_of_each = {dp_sgd and _schedule(dp_sgd, space.candidate(pick)): pick for pick in reversed(picks)}
         on_public_rows = replace(runner, run=rehearsed[0], last=rehearsed[1])
-        rehearse_picks(on_public_rows, one_of_each[:_MOST_REHEARSED], stored=ledger is not None)
-    return search_and_release(runner, delta, ledger, name, planned_from=planned_from)
+        rehearse_picks(
+            on_public_rows, list(one_of_each.values())[-_MOST_REHEARSED:], stored=ledger is not None
+        )
+    return search_and_release(runner, plan.delta, ledger, name, planned_from=planned_from)
+
+
+def plan_for(
+    space: Candidates,
+    goal: dict[str, Any],
+    dp_sgd: Schedules,
+    final: bool,
+    stored: dict[str, Any],
+    any_last: bool = False,
+) -> tuple[SearchPlan, str]:
+    """The plan, and a digest of what it was made from. `goal` has arguments of `plan_search`.
+
+    With `any_last`, the last run may have batches that no candidate has.
+    """
+    listed = space.size is not None and space.size <= MOST_SCHEDULED
+    schedules = [] if dp_sgd is None else [_schedule(dp_sgd, each) for each in some_of(space, MOST_SCHEDULED)]
+    # A plan for one kind of batches prices its last run at just those.
+    listed &= not (any_last and len(set(schedules)) == 1)
+    batches: Any = (schedules if listed else "any") if callable(dp_sgd) else next(iter(schedules), None)
+    plan = plan_search(**goal, candidates=_countable(space), dp_sgd=batches, final=final)
+    runs, miss, cap = float(goal["runs"]), goal["miss"], goal["cap"]
+    asked = [plan.epsilon, plan.delta, runs, plan.good_share, miss, cap, plan.final is None, batches]
+    planned_from = hashlib.sha256(repr(asked).encode()).hexdigest()
+    return _as_paid_for(plan, planned_from, stored), planned_from
+
+
+def planned_runner(
+    run: Run,
+    final: LastRun | None,
+    space: Candidates,
+    plan: SearchPlan,
+    dp_sgd: Schedules,
+    seed: int | None,
+    workers: Workers,
+) -> Runner:
+    settings = Settings(plan._search, None, space.summary(), seed is None, plan.final)
+    return Runner(run, space, settings, seed, workers, last=final, told=_Told(plan, dp_sgd))
 
 
 def _as_paid_for(plan: SearchPlan, planned_from: str, stored: dict[str, Any]) -> SearchPlan:
@@ -157,7 +182,7 @@ class _Told:
     """Gives a candidate's training guarantee, in the search or in the last run."""
 
     plan: SearchPlan
-    dp_sgd: Callable[[Any], Schedule] | Schedule | None
+    dp_sgd: Schedules
 
     def __call__(self, candidate: Any, is_last: bool) -> Guarantee:
         if self.dp_sgd is None:

@@ -1,1 +1,0 @@
-"""Opacus: makes a model private as it was priced, and reads back what an engine ran."""

@@ -1,0 +1,1 @@
+"""Private training in torch, in which peekless owns every step. docs/proofs/tuning.md has the proofs."""

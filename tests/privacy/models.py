@@ -1,0 +1,163 @@
+"""Small torch models and tasks. `python -m tests.privacy.models FOLDER` is a search on Dask, for a test to kill."""
+
+import contextlib
+import copy
+import os
+import sys
+import time
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from peekless import PrivacyLedger, tune_model
+
+
+def right(output, target):
+    return output.argmax(1) == target
+
+
+def summed(output, _):
+    return output.sum()
+
+
+def zeros(_):
+    return nn.Linear(1000, 1, bias=False).apply(lambda layer: nn.init.zeros_(layer.weight))
+
+
+class Remembering(nn.Linear):
+    """Mixes each call's rows into the next call, and keeps them in a buffer."""
+
+    def __init__(self, *sizes):
+        super().__init__(*sizes)
+        self.last = None
+        self.register_buffer("seen", torch.zeros(()))
+
+    def forward(self, x):
+        before, self.last = self.last, x.detach().mean()
+        self.seen += self.last
+        return super().forward(x if before is None else x + 100 * before)
+
+
+class Pooled(nn.Module):
+    def __init__(self, middle, pool=True):
+        super().__init__()
+        self.embed, self.middle, self.head, self.pool = nn.Embedding(20, 8), middle, nn.Linear(8, 3), pool
+
+    def forward(self, tokens):
+        hidden = self.middle(self.embed(tokens))
+        hidden = hidden[0] if isinstance(hidden, tuple) else hidden
+        return self.head(hidden.mean(1) if self.pool else hidden.reshape(-1, 8))
+
+
+class Tied(nn.Linear):
+    def forward(self, x):
+        return super().forward(super().forward(x).tanh()) @ self.weight
+
+
+class Keyed(nn.Module):
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, given):
+        return self.inner(given["tokens"])
+
+
+class Recording(torch.optim.SGD):
+    def __init__(self, weights, gradients):
+        super().__init__(weights, lr=0.0)
+        self.gradients = gradients
+
+    def step(self):
+        self.gradients.append(self.param_groups[0]["params"][0].grad.clone())
+
+
+def case(kind):
+    """A model, a function that draws a row of some size, and any loss or score of its own."""
+
+    def label():
+        return torch.randint(3, ())
+
+    def numbers(*shape):
+        return lambda size: (torch.randn(shape) * size, label())
+
+    def tokens(_):
+        return torch.randint(20, (6,)), label()
+
+    mlp = nn.Sequential(nn.Linear(5, 8), nn.ReLU(inplace=True), nn.Linear(8, 3))
+    convolution = nn.Conv2d(1, 4, 3), nn.Tanh(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(16, 3)
+    weighted = nn.CrossEntropyLoss(weight=torch.tensor([1.0, 30.0, 0.1]))
+    by_token = {
+        "loss": lambda output, target: nn.functional.cross_entropy(output, target.flatten()),
+        "score": lambda output, target: 5.0 * right(output, target.flatten()),
+    }
+    return {
+        "mlp": (mlp, numbers(5), {}),
+        "cnn": (nn.Sequential(*convolution), numbers(1, 6, 6), {}),
+        "embedding": (Pooled(nn.Identity()), tokens, {}),
+        "attention": (Pooled(nn.TransformerEncoderLayer(8, 2, 16, 0.0, batch_first=True)), tokens, {}),
+        "lstm": (Pooled(nn.LSTM(8, 8, batch_first=True)), tokens, {}),
+        "batch norm": (nn.Sequential(nn.BatchNorm1d(5), mlp), numbers(5), {}),
+        "tied": (Tied(3, 3), numbers(3), {}),
+        "class weights": (mlp, numbers(5), {"loss": weighted}),
+        "tokens": (Pooled(nn.Identity(), False), lambda _: (tokens(1)[0], torch.randint(3, (6,))), by_token),
+        "memory": (Remembering(5, 3), numbers(5), {}),
+    }[kind]
+
+
+def clipped_gradient(model, loss, rows, clip):
+    """One person's, by plain autograd."""
+    model = copy.deepcopy(model).eval()
+    alike = len({x.shape for x, _ in rows}) == 1
+    batches = list(torch.utils.data.DataLoader(rows, batch_size=len(rows) if alike else 1))
+    (sum(loss(model(x), y) for x, y in batches) / len(batches)).backward()
+    gradient = torch.cat([each.grad.flatten() for each in model.parameters()])
+    return gradient / max(clip, gradient.norm())
+
+
+def small_task(dropout=0.0):
+    x = torch.randn(1000, 3, generator=torch.Generator().manual_seed(0))
+    return {
+        "make_model": lambda _: nn.Sequential(nn.Dropout(dropout), nn.Linear(3, 2)),
+        "data": torch.utils.data.TensorDataset(x, (x[:, 0] > 0).long()),
+        "loss": nn.functional.cross_entropy,
+        "score": right,
+        "people": torch.arange(1000),
+        "size": 1000,
+    }
+
+
+def resumable(path, on_dask=False, stops=False):
+    """If it `stops`, each run but the first two waits to be killed after some of its steps."""
+    parent = os.getpid()
+
+    def optimizer(weights, candidate):
+        def wait(*_):
+            if stops and os.getpid() != parent and candidate["rate"] > 2 and len(steps) > 2:
+                (path.parent / f"waiting-{candidate['rate']}").touch()
+                time.sleep(300)
+            steps.append(None)
+
+        made, steps = torch.optim.SGD(weights, lr=candidate["rate"] / 4, momentum=0.5), []
+        made.register_step_post_hook(wait)
+        return made
+
+    with contextlib.ExitStack() as stack:
+        how = {"ledger": stack.enter_context(PrivacyLedger(path, epsilon=3, delta=1e-6)), "name": "model"}
+        if on_dask:
+            from distributed import Client, LocalCluster
+
+            quiet = {"host": "127.0.0.1", "dashboard_address": None}
+            quiet["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+            cluster = stack.enter_context(LocalCluster(n_workers=2, threads_per_worker=1, **quiet))
+            how |= {"executor": stack.enter_context(Client(cluster)).get_executor(), "in_flight": 2}
+        grid, total = (
+            {"rate": [1, 2, 3, 4], "steps": [8]},
+            {"epsilon": 3, "delta": 1e-6, "runs": 4, "miss": 0.01},
+        )
+        return tune_model(candidates=grid, optimizer=optimizer, **small_task(0.2), **total, **how)
+
+
+if __name__ == "__main__":
+    resumable(Path(sys.argv[1]) / "ledger", on_dask=True, stops=True)
