@@ -8,7 +8,6 @@ _MODULES = {
     "server": ("fastapi", "uvicorn", "python_multipart"),
     "sklearn": ("sklearn",),
     "optuna": ("optuna",),
-    "opacus": ("opacus",),
     "torch": ("torch",),
     "gepa": ("gepa",),
     "dspy": ("dspy",),

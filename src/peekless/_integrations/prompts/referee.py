@@ -1,3 +1,0 @@
-from peekless._integrations.prompts.submitter import GuardedResult
-
-__all__ = ["GuardedResult"]
