@@ -55,6 +55,8 @@ def add(
     before, kind = service.vault.period, "items" if service.layout.expects == "score" else "labels"
     added = service.row_changes().add({kind: file, **columns}, to, key)
     lines = [f"Added {counted(added, 'row')}.", "From now on, predictions must cover the new rows too."]
+    if fresh := service.settings.slices[len(before.settings.slices) :]:
+        lines.append(f"These rows made {counted(len(fresh), 'new slice')}: {examples(fresh)}.")
     if service.vault.period == before:
         lines = [f"This key has added {counted(added, 'row')} already. Nothing was changed."]
     _show(service, {"added": added}, as_json, *lines)
