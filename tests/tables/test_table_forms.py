@@ -15,7 +15,7 @@ import pytest
 
 from peekless._tables.ids import Ids
 from peekless._tables.layout import Layout
-from peekless._tables.solution import read_solution
+from peekless._tables.solution import read_items, read_solution
 from tests.tables.tables import FORMS, labels, parquet, plain, refusal, solved, submitted, workbook, zipped
 
 CLASSES = [["id", "label"], ["10", "café"], ["007", "NA"], ["7", "None"], ["2", "a, b"]]
@@ -161,6 +161,7 @@ def test_tables_of_other_libraries_are_read_by_their_protocols():
     assert submitted(pa.chunked_array([[1], [0]]), 2) == ["1", "0"]
     assert labels(Dataset()) == {"b": "1", "a": "0"}
     assert labels(pa.table({"text": ["a", "a"], "label": [1, 0]})) == {"0": "1", "1": "0"}
+    assert read_items(pa.table({"question": ["a", "a"]}), Layout("score")).ids.texts() == ["0", "1"]
     assert "one split" in refusal(labels, {"train": pa.table(columns), "test": pa.table(columns)})
 
 

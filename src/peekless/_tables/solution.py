@@ -176,7 +176,7 @@ class _Rows:
         return mask
 
     def _all_ids(self, given: Given, index: Any, faults: Faults) -> Ids:
-        if not (rows := len(self._cells[self.roles.columns[0]])):
+        if not (rows := min(map(len, self._cells.values()), default=self.table.rows)):
             raise faults.refusal("It has no rows. Give one for each item.")
         if given.ids is None:
             return (

@@ -36,6 +36,8 @@ def match(
     places = _exact(given, ids)
     if places.min(initial=0) < 0:
         _match_respelled(given, ids, places, faults)
+    if rows is None and len(given) == len(ids) and inverse(places, len(ids)).min() >= 0:
+        return places
     # Unknown ids are counted first, and left out.
     times = np.bincount(places + 1, minlength=len(ids) + 1)[1:]
     wanted = np.arange(len(ids)) if rows is None else rows
@@ -109,7 +111,7 @@ def _exact(given: Ids, ids: Ids) -> Integers:
         return _exact_texts(given, ids)
     low, high = int(ids.numbers.min()), int(ids.numbers.max())
     if high - low <= 4 * len(ids) and low <= given.numbers.min() <= given.numbers.max() <= high:
-        return inverse(ids.numbers - np.int64(low), high - low + 1)[given.numbers - np.int64(low)]
+        return inverse(ids.numbers - np.int64(low), high - low + 1).take(given.numbers - np.int64(low))
     given_order, order = np.argsort(given.numbers), np.argsort(ids.numbers)
     places = _nearest(given.numbers[given_order], given_order, ids.numbers[order], order)
     places[ids.numbers[places] != given.numbers] = ABSENT

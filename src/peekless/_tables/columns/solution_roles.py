@@ -68,7 +68,7 @@ def solution_roles(table: Table, layout: Layout, faults: Faults, *, is_new: bool
         id = _id_by_place(columns, wanted, has_fields=bool(fields))
     if wanted:
         target = _labels_by_place(columns)
-    elif id is None and not has_labels and (is_new or layout.id_column or not fields):
+    elif id is None and not (has_labels or table.has_features or (fields and not is_new)):
         raise faults.refusal(
             f"It is not clear which column holds the ids. {columns.listed}Name it with {option('id_column')}."
         )

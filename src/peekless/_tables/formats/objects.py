@@ -35,7 +35,7 @@ def read_object(source: Any, layout: Layout) -> Table:
     fields = source.dtype.names if isinstance(source, np.ndarray) else getattr(source, "column_names", None)
     if isinstance(fields, list | tuple) and hasattr(source, "__len__"):
         table = _lazily(fields, lambda at: source[fields[at]][:])
-        return replace(table, has_features=not isinstance(source, np.ndarray))
+        return replace(table, has_features=not isinstance(source, np.ndarray), rows=len(source))
     if hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns"):
         import polars as pl
 
