@@ -3,10 +3,7 @@
 import json
 import os
 import shutil
-import signal
 import sqlite3
-import subprocess
-import sys
 import tempfile
 from contextlib import closing
 from dataclasses import asdict
@@ -19,7 +16,7 @@ from peekless import ClosedError, CustomMetric, Holdout, InputError, StorageErro
 from peekless._holdout.holdout import service_of
 from peekless._holdout.record import codecs
 from peekless._holdout.service import Asker
-from peekless._storage.connection import Connection
+from tests.holdout.store.kills import in_new_interpreter, left_by_kills
 from tests.inner import sample_of, vault_of
 
 FROZEN = Path(__file__).parents[2] / "frozen"
@@ -192,7 +189,7 @@ def test_a_read_only_folder_is_read_and_refuses_writes():
         Holdout.create(Path(parent, "new", "vault"), labels=["cat", "dog"] * 30).close()
         for path in Path(parent).rglob("*"):
             path.chmod(0o555 if path.is_dir() else 0o444)
-        run_in_child(f"read_without_rights({parent!r})")
+        in_new_interpreter(read_without_rights, parent)
 
 
 def read_without_rights(parent):
@@ -209,46 +206,20 @@ def read_without_rights(parent):
             os.setuid(65534)
 
 
-def run_in_child(call):
-    code = f"import tests.holdout.migration.test_every_example as it; it.{call}"
-    subprocess.run(
-        [sys.executable, "-W", "ignore", "-c", code], check=True, cwd=FROZEN.parents[1], timeout=240
-    )
-
-
-def kill_each_step(name, parent):
-    """Kill the first write before every few of its SQL statements, and check what each kill leaves."""
-    expected = Holdout.open(thaw(name, Path(parent, "whole")))
-    predictions, status = perfect(expected), asdict(expected.status())
-    answer, make = expected.submit(predictions, key="first"), Connection.__init__
-    for step in range(0, 10_000, 3):
-        folder = thaw(name, Path(parent, str(step)))
-        if (process := os.fork()) == 0:
-            holdout, left = Holdout.open(folder), iter(range(step))
-
-            def traced(self, *arguments, left=left):
-                make(self, *arguments)
-                self.execute("PRAGMA cache_size = 1")
-                self.execute("PRAGMA cache_spill = 1")  # So that the kill finds the file half written.
-                self.set_trace_callback(
-                    lambda _: next(left, None) is None and os.kill(os.getpid(), signal.SIGKILL)
-                )
-
-            Connection.__init__ = traced
-            holdout.submit(predictions, key="first")
-            os._exit(0)
-        is_killed, holdout = os.waitpid(process, 0)[1], Holdout.open(folder)
-        assert holdout.status().events > status["events"] or asdict(holdout.status()) == status
+def kill_the_first_write(name, parent):
+    expected = Holdout.open(thaw(name, Path(parent)))
+    predictions, before = perfect(expected), expected.status()
+    answer = expected.submit(predictions, key="first")
+    for holdout in left_by_kills(
+        FROZEN / name, parent, lambda it: it.submit(predictions, key="first"), stride=3
+    ):
+        assert holdout.status() in (before, expected.status())
         assert holdout.submit(predictions, key="first") == answer
-        assert holdout.verify().events == status["events"] + 1
-        if not is_killed:
-            assert step > 60
-            return
-    raise AssertionError("the write never ended")
+        assert holdout.verify().events == before.events + 1
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize("name", ["vault-1/classes", "vault-2/team"])
 def test_a_kill_at_any_step_of_the_migration_loses_nothing(tmp_path, name):
-    run_in_child(f"kill_each_step({name!r}, {str(tmp_path)!r})")
+    in_new_interpreter(kill_the_first_write, name, tmp_path)

@@ -1,10 +1,12 @@
 """Sealed rows, renewal and withdrawal, and what carries over."""
 
+import os
+
 import numpy as np
 import pytest
 
 from peekless import ClosedError, Holdout, InputError, StorageError
-from peekless._holdout.store.vault import Vault
+from tests.holdout.store.kills import in_new_interpreter, left_by_kills
 from tests.inner import as_team, sample_of, vault_of
 
 LABELS = np.random.default_rng(0).integers(2, size=9000)
@@ -161,17 +163,27 @@ def test_a_sealed_row_cannot_join_a_group_that_was_used():
     assert (holdout.status().rows, holdout.status().reserve_rows) == (100, 2)
 
 
-def test_an_interrupted_renewal_changes_nothing(holdout, monkeypatch, tmp_path):
-    holdout.submit(model(0.9))
-    before = holdout.status(), (tmp_path / "vault" / "vault.sqlite").read_bytes()
+def kill_a_renewal(vault, parent):
+    before = Holdout.open(vault).status()
+    for holdout in left_by_kills(vault, parent, Holdout.renew):
+        if holdout.status() == before:
+            assert holdout.reveal(["loser"]).reserve_rows == 3000
+        else:
+            assert (holdout.status().edition, holdout.status().bits, holdout.status().dev_rows) == (
+                2,
+                0,
+                3000,
+            )
+            assert holdout.compare(model(0.9), against="leader").difference == 0
+        assert holdout.verify().ok
 
-    def interrupted(_):
-        raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Vault, "drop_models", interrupted)
-        holdout.renew()
-    assert (holdout.status(), (tmp_path / "vault" / "vault.sqlite").read_bytes()) == before
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_kill_at_any_step_of_a_renewal_loses_nothing(holdout, tmp_path):
+    holdout.submit_batch({"leader": model(0.9), "loser": model(0.5)})
+    holdout.close()
+    in_new_interpreter(kill_a_renewal, tmp_path / "vault", tmp_path)
 
 
 def test_the_same_rows_with_no_ids_are_not_added_twice():
