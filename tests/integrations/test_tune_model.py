@@ -1,7 +1,9 @@
 """The owned mode: what one person can move, what the noise is, and what is released."""
 
 import copy
+import itertools
 import math
+import multiprocessing
 import os
 import pickle
 import signal
@@ -9,7 +11,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from peekless import (
     Fixed,
     Gaussian,
     InputError,
+    JobExecutor,
     PeeklessWarning,
     PrivacyLedger,
     PrivateTrainer,
@@ -320,6 +323,40 @@ def test_a_searchs_runs_share_one_secret_split(scored):
         )
     first, again, other, _ = (set(each) for each in scored)
     assert first == again and 30 < len(first & other) < 100 and 190 < len(first) < 310
+
+
+def test_a_sampler_that_keeps_a_position_is_drawn_before_any_run(sums):
+    counter, during = itertools.count(1), set()
+
+    def sampler(_):
+        during.add(len(sums))
+        return {"rate": next(counter), "steps": 1}
+
+    assert not small_search(sampler, runs=45).empty
+    assert (during, next(counter)) == ({0}, 451)
+
+
+def test_reading_the_data_again_or_editing_a_candidate_changes_no_step(sums):
+    def make_model(candidate):
+        candidate.update(steps=180, clip=1e9)
+        task["data"][0][0].mul_(1e6)
+        return nn.Linear(3, 2)
+
+    task = models.small_task()
+    result = small_search({"rate": [1], "steps": [4]}, make_model=make_model, data=task["data"])
+    assert (result.candidate, len(sums)) == ({"rate": 1, "steps": 4}, 8)
+
+
+@pytest.mark.parametrize("kind", ["pool", "jobs"])
+def test_other_processes_give_the_same_model(kind):
+    how = {"grid": {"rate": [1], "steps": [3]}, "make_model": models.linear, "seed": 0}
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        if kind == "pool"
+        else JobExecutor() as executor
+    ):
+        there, here = small_search(executor=executor, **how), small_search(**how)
+    assert there.score == here.score and torch.equal(there.output["weight"], here.output["weight"])
 
 
 def test_the_trainer_serves_tune_within_with_batches():

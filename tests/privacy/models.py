@@ -21,6 +21,10 @@ def summed(output, _):
     return output.sum()
 
 
+def linear(_):
+    return nn.Linear(3, 2)
+
+
 def zeros(_):
     return nn.Linear(1000, 1, bias=False).apply(lambda layer: nn.init.zeros_(layer.weight))
 
