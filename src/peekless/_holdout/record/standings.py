@@ -6,6 +6,7 @@ Where there are teams, a rank is a team's, and the host has none. Where there ar
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from peekless._holdout.mechanisms.account import Position
 from peekless._holdout.mechanisms.reveal import Reveal, Standing
@@ -54,34 +55,32 @@ class Standings:
     """Where everyone stands, as of one moment.
 
     Attributes:
+        period: The rows of that moment.
         teams: The teams that hold a token or have asked, in the order that they came.
-        board: Each asker's leader, the best first. The host comes after the teams.
-        final: The results on the reserve, once there are any.
         positions: Each asker's bits, count of entries and leader.
+        ranks: Each asker that has a leader, the best first. The host comes after the teams.
+        final: The results on the reserve, once there are any.
     """
 
+    period: Period
     teams: Sequence[str]
-    board: Sequence[BoardRow]
-    final: Reveal | None
     positions: Mapping[str, Position]
+    ranks: Mapping[str, int | None]
+    final: Reveal | None
 
     @property
     def has_teams(self) -> bool:
         return bool(self.teams)
 
+    @cached_property
+    def board(self) -> Sequence[BoardRow]:
+        return [row for row in map(self.row, self.ranks) if row]
 
-def standings(
-    period: Period, teams: Sequence[str], positions: Mapping[str, Position], reveal: Reveal | None
-) -> Standings:
-    """`reveal` is as the record has it, with entries ranked."""
-    leading = [(team, it, it.lead) for team, it in positions.items() if it.lead]
-    sign = 1 if Scoring(period.settings).scale.higher_is_better else -1
-    order = {team: (-period.tier(lead.scored_at), -sign * lead.score) for team, _, lead in leading}
-    leading.sort(key=lambda row: (not row[0], order[row[0]], row[2].number))
-    ranks = _ranks([(team, order[team]) for team, _, _ in leading if team or not teams])
-    board = [
-        BoardRow(
-            ranks.get(team),
+    def row(self, team: str) -> BoardRow | None:
+        if (position := self.positions.get(team)) is None or (lead := position.lead) is None:
+            return None
+        return BoardRow(
+            self.ranks[team],
             team,
             lead.name,
             lead.number,
@@ -91,12 +90,24 @@ def standings(
             lead.ceiling,
             position.submissions,
             position.bits,
-            period.is_earlier(lead.scored_at),
-            period.edition_of(lead.scored_at),
+            self.period.is_earlier(lead.scored_at),
+            self.period.edition_of(lead.scored_at),
         )
-        for team, position, lead in leading
-    ]
-    return Standings(teams, board, reveal and by_team(reveal, bool(teams)), positions)
+
+
+def standings(
+    period: Period, teams: Sequence[str], positions: Mapping[str, Position], reveal: Reveal | None
+) -> Standings:
+    """`reveal` is as the record has it, with entries ranked."""
+    sign = -1 if Scoring(period.settings).scale.higher_is_better else 1
+    order = sorted(
+        (not team, -period.tier(lead.scored_at), sign * lead.score, lead.number, team)
+        for team, position in positions.items()
+        if (lead := position.lead)
+    )
+    ranks = _ranks([(row[-1], row[1:3]) for row in order if row[-1] or not teams])
+    ranked = {row[-1]: ranks.get(row[-1]) for row in order}
+    return Standings(period, teams, positions, ranked, reveal and by_team(reveal, bool(teams)))
 
 
 def by_team(reveal: Reveal, has_teams: bool = False) -> Reveal:

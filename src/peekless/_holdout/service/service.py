@@ -167,9 +167,12 @@ class Service:
     def standings(self) -> Standings:
         vault = self.vault
         with vault.database.reading():
-            events, teams, cached = vault.tally().events, hosting.teams(vault), self._cache.standings
-            if cached is None or cached[0] != (events, teams):
-                cached = (events, teams), standings(vault.period, teams, vault.positions(), revealed(vault))
+            state, cached = (vault.tally().events, hosting.count_members(vault)), self._cache.standings
+            if cached is None or cached[0] != state:
+                cached = (
+                    state,
+                    standings(vault.period, hosting.teams(vault), vault.positions(), revealed(vault)),
+                )
                 self._cache.standings = cached
         return cached[1]
 

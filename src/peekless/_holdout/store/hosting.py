@@ -16,6 +16,11 @@ def teams(vault: Vault) -> list[str]:
     return list(dict.fromkeys(name for (name,) in members + askers))
 
 
+def count_members(vault: Vault) -> int:
+    """No member is ever removed or renamed."""
+    return int(vault.database.fetch("SELECT coalesce(max(id), 0) FROM members")[0][0])
+
+
 def taken_places(vault: Vault) -> set[str]:
     """Those who share the holdout's confidence: each that has asked, is asking, or holds a token."""
     members = vault.database.fetch("SELECT name, role FROM members WHERE token_hash IS NOT NULL")

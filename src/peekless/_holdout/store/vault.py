@@ -26,6 +26,8 @@ class Vault:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.folder = database.path and database.path.parent
+        # The positions that were last read, by their rows. Few of them change between two looks at a board.
+        self._seen: dict[tuple[str, int, bytes], Position] = {}
         with database.reading():
             self.first_settings: Settings = self._needed_fact("settings", Settings)
             self.last_seen_period: Period = self._needed_fact("period", Period)
@@ -106,8 +108,14 @@ class Vault:
 
     def positions(self) -> dict[str, Position]:
         """Where every asker stands, in the order that they first asked."""
-        rows = self.database.fetch("SELECT name, checksum, value FROM accounts ORDER BY rowid")
-        return {team: self.decoded(self._checked(*stored), Position) for team, *stored in rows}
+        rows, seen = (
+            self.database.fetch("SELECT name, checksum, value FROM accounts ORDER BY rowid"),
+            self._seen,
+        )
+        self._seen = seen = {
+            row: seen.get(row) or self.decoded(self._checked(*row[1:]), Position) for row in rows
+        }
+        return {row[0]: position for row, position in seen.items()}
 
     def account(self, team: str, view: str, blank: Account) -> Account | None:
         """The team's position, with its model for one view; or with that of `blank`, if it has none yet."""
