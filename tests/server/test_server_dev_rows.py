@@ -74,7 +74,7 @@ def test_the_pages_and_the_sample_follow_added_rows(host):
     assert "<dd>110</dd>" in site.page("/").text
     page = site.page("/team", ours).text
     assert "upload again" in page and "which you chose, lacks" in page and 'type="radio"' not in page
-    assert "has added rows" in site.choose(theirs, 2).json()["message"]
+    assert "lacks the rows" in site.choose(theirs, 2).json()["message"]
 
     site.upload(ours, as_csv(predictions(10) | dict.fromkeys(more, "cat"))).raise_for_status()
     assert site.get("team", ours).json()["can_be_final"] == [4]

@@ -213,3 +213,14 @@ def test_status_and_the_report_name_no_winner_where_only_the_hosts_trial_was_rev
     site.holdout.reveal(["trial"])
     for shown in (cli("status", site.folder).out, site.holdout.report()):
         assert "none has won" in shown and "the winner" not in shown
+
+
+def test_a_leader_that_is_scored_again_on_new_rows_is_charted_at_its_new_score(site):
+    ours = site.add("ours")
+    site.upload(ours, csv_of(90, 70))
+    site.holdout.renew()
+    assert not site.upload(ours, csv_of(50)).json()["improved"]
+    assert exported(site, "holdout_entry", "holdout_score", "holdout_edition") == [("ours", "1", "0.7", "2")]
+    assert [(it["number"], it["score"]) for it in site.get("progress").json()] == [(1, 0.9), (1, 0.7)]
+    site.holdout.withdraw(1)
+    assert site.get("progress").json() == [] and site.page("/", ours).is_success

@@ -318,3 +318,29 @@ def test_a_client_does_not_turn_certain_probabilities_into_classes(host):
     assert "opposite" in score_or_refusal(client, 1.0 - labels)
     on_loss = [score_or_refusal(it, 1.0 - labels, metric="log_loss") for it in (client, local)]
     assert on_loss[0] == on_loss[1]
+
+
+def test_dev_rows_carry_their_inputs_and_a_function_may_give_repeats(host):
+    ids = [f"q{number}" for number in range(200)]
+    settings = {"items": ids, "metric": "acc", "other_metrics": ["f"], "dev": np.arange(200) < 20}
+    settings["inputs"] = {"question": [f"Why {id}?" for id in ids]}
+    site, local = host(**settings), make_holdout(None, **settings)
+
+    def scores(ids):
+        return {id: {"acc": [1, 0, 1], "f": [len(id) % 2]} for id in ids}
+
+    client = site.client(site.add("ours"))
+    for metric in (None, "f"):
+        assert client.dev(scores, metric=metric) == local.dev(scores, metric=metric)
+    assert client.dev(scores).inputs["question"][0] == "Why q0?"
+
+
+def test_a_file_gives_its_entry_its_name_and_an_object_none(site, tmp_path):
+    token, path = site.add("ours"), tmp_path / "forest.csv"
+    path.write_bytes(csv_of(60))
+    (
+        site.client(token).submit(path),
+        site.client(token).submit(predictions(60)),
+        site.upload(token, csv_of(60)),
+    )
+    assert [event.question["names"] for event in site.holdout.history()] == [["forest"], [None], ["p"]]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from peekless._client.connection import Connection
 from peekless._client.payload import as_file, for_dev_rows
@@ -21,13 +21,15 @@ from peekless._errors import InputError, ServerUnreachable
 from peekless._holdout.asking import ANSWERS, Asking
 from peekless._holdout.record.events import Event
 from peekless._holdout.record.status import Status
-from peekless._holdout.requests import BaselineRequest, BatchRequest, DevRequest, Request
+from peekless._holdout.requests import BatchRequest, DevRequest, Request
 from peekless._holdout.service.dev import DevResult
 from peekless._shared.checks import number
 from peekless._shared.spelling import option
 from peekless._shared.text import printable, quoted
 from peekless._tables.logs.choice import choice_texts
 from peekless._tables.notices import warn
+
+_Made = TypeVar("_Made")
 
 
 class Client(Asking, Running):
@@ -147,11 +149,14 @@ class Client(Asking, Running):
     def _offer(self) -> Offer:
         return self._get("competition", About).offer
 
-    def _get(self, route: str, kind: type[Any]) -> Any:
+    def _get(self, route: str, kind: type[_Made]) -> _Made:
         return self._connection.decoded(self._connection.call(route), kind)
 
     def _ask(self, request: Request) -> Any:
         """A question that takes a key always gets one, so that it is scored once however often it is sent."""
+        if isinstance(request, DevRequest):
+            sample = partial(self._connection.download, "sample.csv")
+            request = for_dev_rows(request, self._terms(), lambda: self.dev_ids, sample)
         form, files = {**_form(request), "choose": list(self._choose)}, self._files(request)
         if isinstance(request, BatchRequest):
             form["name"] = list(request.entries)
@@ -162,8 +167,6 @@ class Client(Asking, Running):
             content = self._connection.call(ROUTES[request.NAME], form, files)
         for message in content.get("warnings") or ():
             warn(printable(str(message)))
-        if isinstance(request, BaselineRequest):
-            return None
         # Under a key that was made for this call, a stored answer is about these very predictions.
         return self._connection.decoded(
             content | {"replayed": False} if is_new else content, ANSWERS[request.NAME]
@@ -173,9 +176,6 @@ class Client(Asking, Running):
         terms, files = self._terms(), []
         if isinstance(request, BatchRequest):
             parts = [("file", f"In {quoted(name)}: ", source) for name, source in request.entries.items()]
-        elif isinstance(request, DevRequest):
-            sample = partial(self._connection.download, "sample.csv")
-            parts = [("file", "", for_dev_rows(request, terms.layout, lambda: self.dev_ids, sample))]
         else:
             parts = [
                 (part, "", source) for part, source in zip(("file", "against"), request.sources, strict=False)

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,11 @@ from peekless._holdout.harness.reading import Reader
 from peekless._holdout.requests import UNNAMED, DevRequest
 from peekless._tables.formats.files import Upload
 from peekless._tables.formats.objects import read_object
-from peekless._tables.layout import Layout, Wanted
+from peekless._tables.layout import Form, Layout, Wanted
 from peekless._tables.logs.choice import with_choices
+from peekless._tables.sending import as_parquet
 from peekless._tables.solution import read_items
-from peekless._tables.submission import as_parquet
-from peekless._tables.values import Categories
+from peekless._tables.values import Categories, Values, repeats_of
 
 
 def as_file(source: Any, terms: About, choose: tuple[str, ...], column: str | None) -> Upload:
@@ -53,32 +54,44 @@ def as_file(source: Any, terms: About, choose: tuple[str, ...], column: str | No
 
 
 def for_dev_rows(
-    request: DevRequest,
-    layout: Layout,
-    dev_ids: Callable[[], Sequence[int | str]],
-    sample: Callable[[], bytes],
-) -> Any:
-    """The predictions by id, if they are a function, a harness, or a bare list with a value for each dev row.
+    request: DevRequest, terms: About, dev_ids: Callable[[], Sequence[int | str]], sample: Callable[[], bytes]
+) -> DevRequest:
+    """With its predictions by id, if they are a function, a harness, or a bare list with a value for each dev row.
 
     `sample` gives the sample submission, which lists every id. What a run returns may hold any of them.
     """
-    source = as_source(request.source)
+    source: Any = as_source(request.source)
+    layout = terms.layout
     is_bare = isinstance(source, list | tuple | np.ndarray) and read_object(source, layout).is_bare
     if not (is_bare or isinstance(source, Evaluator)):
-        return source
+        return request
     if not (listed := dev_ids()):
         raise InputError("This holdout has no dev rows. Its host can open some with `peekless rows to-dev`.")
     if is_bare:
-        return dict(zip(listed, source, strict=True)) if len(source) == len(listed) else source
+        is_for_dev = len(source) == len(listed)
+        return replace(request, predictions=dict(zip(listed, source, strict=True))) if is_for_dev else request
     _, *rows = csv.reader(io.StringIO(sample().decode(), newline=""))
-    row_of = {row[0]: place for place, row in enumerate(rows)}
-    # The server knows what the question's metric takes, so the least demanding form is asked for here.
-    wanted = Wanted(("class",) if layout.classes else (), column=request.column)
-    ids = read_items(list(row_of), Layout("score")).ids
-    reader = Reader(ids, layout, wanted, isinstance(listed[0], str), None)
+    row_of, metric = {row[0]: place for place, row in enumerate(rows)}, request.metric or terms.metric
+    # Whatever gives classes is taken here. The server refuses it if the metric needs more.
+    is_ranking = layout.expects == "ranking" and metric == terms.metric
+    forms: tuple[Form, ...] = ("class",) if layout.classes and not is_ranking else ()
+    wanted = Wanted(forms, (layout.score_of(metric),) if layout.scores else (), request.column)
+    reader = Reader(
+        read_items(list(row_of), Layout("score")).ids, layout, wanted, isinstance(listed[0], str), None
+    )
     source.check(reader)
     values = source.on_dev_rows(reader, np.array([row_of[str(id)] for id in listed]))
-    plain = (
-        [values.texts[code] for code in values.codes] if isinstance(values, Categories) else values.tolist()
+    return replace(
+        request, predictions=dict(zip(listed, _plain(values, layout, wanted), strict=True)), column=None
     )
-    return dict(zip(listed, plain, strict=True))
+
+
+def _plain(values: Values, layout: Layout, wanted: Wanted) -> list[Any]:
+    if isinstance(values, Categories):
+        return [values.texts[code] for code in values.codes]
+    if not layout.scores:
+        return list(values.tolist())
+    (name,) = wanted.scores
+    return [
+        {name: row[~np.isnan(row)].tolist()} for row in repeats_of(values, layout.score_names.index(name))
+    ]

@@ -77,7 +77,8 @@ def shown_answer(vault: Vault, member: Member, answer: _Reply) -> _Reply:
         return answer
     fields = asdict(answer)
     shows_score = isinstance(answer, Answer | EstimateAnswer) and _is_on_main(fields)
-    return replace(answer, **{name: None for name, it in _allowed(fields, shows_score).items() if it is None})
+    hidden: dict[str, Any] = {name: None for name, it in _allowed(fields, shows_score).items() if it is None}
+    return replace(answer, **hidden)
 
 
 def without_dev_rows(event: Event) -> Event:

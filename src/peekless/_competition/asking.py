@@ -60,7 +60,7 @@ def ask(service: Service, sender: Sender, request: Request) -> Any:
         if key is None or not vault.events(team=member.account, key=key):
             admit()
             limits.check_refusals(vault, member)
-    answer = service.as_asker(Asker(member.account, admit, remote=True), sender.choose).answer(request)
+    answer = service.as_asker(Asker(member.account, admit), sender.choose).answer(request)
     return shown_answer(vault, member, answer) if isinstance(answer, Reply) else answer
 
 

@@ -1,12 +1,13 @@
 """The best score over time."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 from peekless._holdout.mechanisms.account import HOST
-from peekless._holdout.record.events import WITHDRAWAL, Event
+from peekless._holdout.record.events import WITHDRAWAL
 from peekless._holdout.service import Service
+from peekless._holdout.store import entries
 from peekless._holdout.store.hosting import teams
 from peekless._holdout.store.vault import Vault
 
@@ -23,59 +24,77 @@ class Advance:
     high: float | None
 
 
+@dataclass(frozen=True)
+class _Revisions:
+    """What changed an entry's standing after its own event. `rescored` has the entry that each event scored again."""
+
+    withdrawn: set[int]
+    rescored: dict[int, int]
+
+    @classmethod
+    def of(cls, vault: Vault, team: str | None = None) -> Self:
+        led = entries.find(vault, team=team, led=True) if vault.settings.rows_since else []
+        return cls(
+            {event.question["number"] for event in vault.events(kind=WITHDRAWAL)},
+            {it.lead.scored_at: it.number for it in led if it.lead and it.lead.scored_at != it.number},
+        )
+
+    def advances(self, vault: Vault, after: int = 0, team: str | None = None) -> dict[int, Advance]:
+        """By the event that gave each its score, in order."""
+        events = vault.events(after=after, team=team, new_leaders=True)
+        events += [event for at in self.rescored if at > after for event in vault.events(number=at)]
+        found = {}
+        for event in sorted(events, key=lambda it: it.number):
+            if (number := self.rescored.get(event.number, event.number)) not in self.withdrawn:
+                claims = (event.answer[name] for name in ("best_score", "low", "high"))
+                found[event.number] = Advance(number, event.time, event.team or HOST, *claims)
+        return found
+
+
 class Progress:
-    """The top of the board. Each look reads just what is new, unless an entry has been withdrawn since the last."""
+    """The top of the board. Each look reads just what is new, unless the rows or an entry's standing have changed."""
 
     def __init__(self, service: Service) -> None:
         self._vault = service.vault
         self._sign = 1 if service.scoring.scale.higher_is_better else -1
         self._lock = threading.Lock()
-        self._start(set())
+        self._read = 0
+        self._start(_Revisions(set(), {}), 0)
 
     def advances(self) -> list[Advance]:
         """The host's own entries count only where there are no teams."""
         vault = self._vault
         with self._lock, vault.database.reading():
-            if (withdrawn := _withdrawn(vault)) != self._withdrawn:
-                self._start(withdrawn)
-            tier_of = vault.period.tier
-            for advance in _advances(vault.events(after=self._read, new_leaders=True), withdrawn):
-                if advance.team == HOST:
-                    self._of_host.append(advance)
-                else:
-                    self._add(advance, tier_of)
-            self._read = vault.tally().events
+            if (events := vault.tally().events) != self._read:
+                revisions = _Revisions.of(vault)
+                if (revisions, vault.period.since) != self._state:
+                    self._start(revisions, vault.period.since)
+                period = vault.period
+                for scored_at, advance in revisions.advances(vault, self._read).items():
+                    self._add(advance, period.tier(scored_at))
+                self._read = events
             return list(self._of_teams if self._of_teams or teams(vault) else self._of_host)
 
-    def _start(self, withdrawn: set[int]) -> None:
-        self._withdrawn, self._read = withdrawn, 0
-        self._leaders: dict[str, Advance] = {}
+    def _start(self, revisions: _Revisions, since: int) -> None:
+        self._state, self._read = (revisions, since), 0
+        self._leaders: dict[str, tuple[tuple[float, ...], Advance]] = {}
         self._of_teams: list[Advance] = []
         self._of_host: list[Advance] = []
 
-    def _add(self, new: Advance, tier_of: Callable[[int], int]) -> None:
-        self._leaders[new.team] = new
-        old = self._of_teams[-1] if self._of_teams else new
+    def _add(self, new: Advance, tier: int) -> None:
+        if new.team == HOST:
+            self._of_host.append(new)
+            return
+        self._leaders[new.team] = (tier, self._sign * new.score, -new.number), new
+        old = self._of_teams[-1].team if self._of_teams else new.team
         # After a change of rows, a team's new leader can be worse than its last, and the top can fall.
-        rivals = self._leaders.values() if old.team == new.team else (old, new)
-        top = max(rivals, key=lambda it: (tier_of(it.number), self._sign * it.score, -it.number))
-        if top is not old or not self._of_teams:
-            self._of_teams.append(replace(top, time=new.time))
+        top = max(
+            self._leaders if old == new.team else (old, new.team), key=lambda team: self._leaders[team][0]
+        )
+        if new.team in (old, top):
+            self._of_teams.append(replace(self._leaders[top][1], time=new.time))
 
 
 def team_advances(vault: Vault, team: str) -> list[Advance]:
-    return _advances(vault.events(team=team, new_leaders=True), _withdrawn(vault))
-
-
-def _withdrawn(vault: Vault) -> set[int]:
-    return {event.question["number"] for event in vault.events(kind=WITHDRAWAL)}
-
-
-def _advances(events: list[Event], withdrawn: set[int]) -> list[Advance]:
-    return [
-        Advance(
-            it.number, it.time, it.team or HOST, it.answer["best_score"], it.answer["low"], it.answer["high"]
-        )
-        for it in events
-        if it.number not in withdrawn
-    ]
+    with vault.database.reading():
+        return list(_Revisions.of(vault, team).advances(vault, team=team).values())

@@ -89,7 +89,7 @@ def _gradebook_rows(file: File, columns: list[_Column]) -> set[int]:
                 lacked.setdefault(row, []).append(name)
     starts = dict(enumerate((cell.strip() for cell in columns[0][1]), 1))
     odd = {row for row, names in lacked.items() if len(names) > 1}
-    if row := min((it for it in odd if starts[it].casefold() not in _GRADEBOOK_ROWS), default=None):
+    for row in sorted(it for it in odd if starts[it].casefold() not in _GRADEBOOK_ROWS):
         raise file.refusal(
             f"has a row that may be no student: row {row:,} below the header, {quoted(starts[row])}, has nothing "
             f"under {examples(lacked[row])}. Take it out, or fill those in."

@@ -1,8 +1,8 @@
 """The routes that take a file: one for each request, and the host's harness, which takes any of them."""
 
-from dataclasses import asdict, is_dataclass, replace
+from dataclasses import asdict, replace
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
@@ -13,7 +13,7 @@ from peekless._competition.runs.queue import Queue
 from peekless._competition.runs.run import Run, kind_named
 from peekless._errors import InputError
 from peekless._holdout.asking import ANSWERS, Asking
-from peekless._holdout.requests import REQUESTS, BaselineRequest, Parameter
+from peekless._holdout.requests import REQUESTS, Parameter
 from peekless._server.api import PREFIX, REFUSED
 from peekless._server.bodies import receive
 from peekless._server.forms import Form, documented
@@ -66,18 +66,18 @@ def _add_route(name: str) -> None:
                 result = ask(site.service, sender, form.request(kind))
             told = list(dict.fromkeys([*map(_unusual, unusual.items()), *warnings]))[:_MOST_WARNINGS]
             column = next((it.name for it in unusual.values()), None)
-            return JSONResponse({**_fields(result), "column": column, "warnings": told})
+            return JSONResponse({**vars(result), "column": column, "warnings": told})
 
         return await receive(request, site, member, answer)
 
-    summary = getattr(Asking, name, Asking.set_baseline).__doc__.partition("\n")[0]
+    summary = (getattr(Asking, name, Asking.set_baseline).__doc__ or "").partition("\n")[0]
     router.add_api_route(
         f"/{ROUTES[name]}",
         endpoint,
         methods=["POST"],
         name=name,
         description=f"{summary} {_NOTES.get(name, 'For tokens that the rules allow.')}",
-        response_model=None if kind is BaselineRequest else ANSWERS[name],
+        response_model=ANSWERS[name],
         responses={200: {"content": {"application/json": {"schema": {"properties": _HOW_READ}}}}},
         openapi_extra=documented([*kind.parameters(), _CHOOSE], "A table, or an evaluation log."),
     )
@@ -129,7 +129,3 @@ def _unusual(read: tuple[str, ColumnRead]) -> str:
         f"{quoted(file, 200)} was scored by its column {quoted(column.name)}, where {quoted(column.expected)} "
         "was expected. Check that this column holds your predictions."
     )
-
-
-def _fields(result: Any) -> dict[str, Any]:
-    return vars(result) if is_dataclass(result) else {}

@@ -59,7 +59,7 @@ def team_page(site: Site, member: Member, outcome: Outcome, before: int | None =
     run = next((it for it in view.runs if it.run.number == outcome.run), None)
     scored = outcome.scored or (run and run.run.event)
     is_waiting = any(it.run.state not in ("answered", "refused") for it in view.runs)
-    dev_scores = [it.dev_score for it in (*rows, *view.runs) if it.dev_score is not None]
+    dev_scores = [it.dev_score for it in rows] + [it.dev_score for it in view.runs]
     listed = {row.event.number for row in rows}
     return render(
         site,
@@ -78,7 +78,7 @@ def team_page(site: Site, member: Member, outcome: Outcome, before: int | None =
         rows=rows,
         columns=sample_columns(about.layout),
         final_step=final_step(view.board, about),
-        dev_step=exact_step(dev_scores, about),
+        dev_step=exact_step([it for it in dev_scores if it is not None], about),
         chosen_elsewhere=[
             number for number in view.finals if number in view.record.chosen and number not in listed
         ],

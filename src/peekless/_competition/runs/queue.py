@@ -18,11 +18,12 @@ from peekless._competition.runs.registering import needed_registration
 from peekless._competition.runs.run import Run, Running, check_candidate
 from peekless._errors import BudgetExhausted, InputError
 from peekless._holdout.mechanisms.account import OWNER
+from peekless._holdout.mechanisms.baseline import BaselineRun
 from peekless._holdout.record.codecs import decode_answer
 from peekless._holdout.requests import DevRequest, Request, name_after
 from peekless._holdout.service import Asker, Service
 from peekless._holdout.service.dev import DevResult
-from peekless._holdout.store import queue
+from peekless._holdout.store import entries, queue
 from peekless._holdout.store.queue import Queued
 from peekless._shared.text import quoted
 
@@ -95,6 +96,11 @@ class Queue(Running):
             return None
         (event,) = self.service.vault.events(number=run.event)
         answer = replace(decode_answer(event), replayed=False)
+        if isinstance(answer, BaselineRun):
+            stored = entries.baselines(self.service.vault, run.options["name"])
+            answer = replace(
+                answer, version=next((it.version for it in stored if it.number == run.event), None)
+            )
         return answer if self.member is None else shown_answer(self.service.vault, self.member, answer)
 
     def _earlier(self, key: str | None, kind: str, options: dict[str, Any]) -> Queued | None:
@@ -115,7 +121,7 @@ class Queue(Running):
         """Raise now all that would refuse the request when its turn came."""
         vault, member = self.service.vault, self.member
         needed_registration(vault)
-        self.service.as_asker(Asker(self._team, remote=True)).check(request)
+        self.service.as_asker(Asker(self._team)).check(request)
         if member is None:
             return
         if sum(run.member == member.id for run in queue.pending(vault)) >= MOST_WAITING:

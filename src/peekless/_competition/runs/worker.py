@@ -88,7 +88,7 @@ def _ask(service: Service, run: Queued) -> None:
         if member is not None and member.role == "team":
             limits.check_limits(vault, member.name, 1, datetime.fromisoformat(run.arrived))
 
-    service = service.as_asker(Asker(run.team, admit, remote=True, run=run.number), tuple(registered.choose))
+    service = service.as_asker(Asker(run.team, admit, run=run.number), tuple(registered.choose))
     harness = _DevOnce(registered, Candidate(*queue.candidate(vault, run.number)))
     request = _request(REQUESTS[run.kind], harness, run)
     service.check(request)
