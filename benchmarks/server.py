@@ -1,6 +1,6 @@
 """The server's throughput and latency beside its bare health route, and its pages at 1,000 teams.
 
-Given the source folder of another version, it compares the two versions' upload rates instead.
+Given the source folder of another version, it compares the two versions' uploads and team's page instead.
 """
 
 import json
@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import httpx
@@ -117,6 +118,29 @@ def compare(folder: Path, other: str) -> None:
     print(table(["Clients", "Uploads a second", "The other's", "Ratio"], rows, right=range(4)))
 
 
+def compare_team_page(folder: Path, other: str) -> None:
+    """Each of 1,000 teams has one entry, and the team that looks has 100."""
+    files, sides = entries(), []
+    with ExitStack() as stack:
+        for name, source in (("this-page", None), ("other-page", other)):
+            own, *rivals = hosted(folder / name, 1000, source)
+            client = httpx.Client(base_url=stack.enter_context(serving(folder / name, source)), timeout=120)
+            for turn, token in enumerate([*[own] * 100, *rivals]):
+                client.headers.update(bearer(token))
+                upload(client, files, turn).raise_for_status()
+            client.post("/sign-in", data={"token": own})
+            sides.append(client)
+        times = np.zeros((2 * ROUNDS, 2, 2))
+        for turn, side in product(range(2 * ROUNDS), range(2)):
+            upload(sides[side], files, -1 - turn)
+            times[turn, :, side] = [1000 * seconds(partial(sides[side].get, "/team")) for _ in range(2)]
+    rows = [
+        [when, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"]
+        for when, (ours, theirs) in zip(("After an upload", "Again"), np.median(times, axis=0), strict=True)
+    ]
+    print(table(["/team", "Median ms", "The other's", "Ratio"], rows, right=range(1, 4)))
+
+
 def submissions(folder: Path) -> None:
     tokens, files, rows = hosted(folder, 50), entries(), []
     with serving(folder) as url:
@@ -167,6 +191,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if sys.argv[1:]:
             compare(Path(folder), sys.argv[1])
+            compare_team_page(Path(folder), sys.argv[1])
             return
         submissions(Path(folder, "load"))
         small, large = pages(Path(folder, "small"), 40, 25), pages(Path(folder, "large"), 1000, 100)

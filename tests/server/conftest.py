@@ -27,7 +27,7 @@ def site(host):
 @pytest.fixture
 def idle(monkeypatch):
     """No worker starts, so runs stay queued until this is undone."""
-    for module in ("_competition.runs.queue", "_competition.team_view", "_server.rendering"):
+    for module in ("_competition.runs.queue", "_server.team_page", "_server.rendering"):
         monkeypatch.setattr(f"peekless.{module}.wake", lambda vault: None)
     return monkeypatch
 

@@ -332,7 +332,7 @@ def test_dev_rows_carry_their_inputs_and_a_function_may_give_repeats(host):
     client = site.client(site.add("ours"))
     for metric in (None, "f"):
         assert client.dev(scores, metric=metric) == local.dev(scores, metric=metric)
-    assert client.dev(scores).inputs["question"][0] == "Why q0?"
+    assert client.dev(scores).inputs[0] == {"question": "Why q0?"}
 
 
 def test_a_file_gives_its_entry_its_name_and_an_object_none(site, tmp_path):

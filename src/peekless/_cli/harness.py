@@ -75,7 +75,7 @@ def set_harness(
         unchecked = ", with self-reported scores" if service.layout.expects == "score" else ""
         say(
             f"Warning: {counted(len(uploads), 'entry', 'entries')} that teams uploaded earlier can still win"
-            f"{unchecked}. For standings that come from the harness alone, make a new vault.",
+            f"{unchecked}. For standings that come from the harness alone, use `peekless withdraw` on each.",
             err=True,
         )
 

@@ -68,8 +68,9 @@ def offer(vault: Vault, member: Member | None) -> Offer:
 
 
 def sees_dev_rows(vault: Vault, member: Member) -> bool:
-    """Items have no labels to hide."""
-    return vault.settings.layout.expects == "score" or house_rules(vault, member).open_dev
+    """True too where there is nothing to hide. Items have no labels."""
+    settings = vault.settings
+    return not settings.dev_rows or settings.layout.expects == "score" or house_rules(vault, member).open_dev
 
 
 def shown_answer(vault: Vault, member: Member, answer: _Reply) -> _Reply:

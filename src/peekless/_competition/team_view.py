@@ -7,11 +7,12 @@ from peekless._competition.access import sees_dev_rows, without_dev_rows
 from peekless._competition.limits import Allowance, allowance, kept_entries
 from peekless._competition.members import Member
 from peekless._competition.rules import house_rules
-from peekless._competition.runs.launching import wake
-from peekless._competition.views import Board, Place, board_of, waiting_entries
+from peekless._competition.views import Place, board_of, waiting_entries
 from peekless._holdout.mechanisms.ladder import Submit
+from peekless._holdout.mechanisms.reveal import Standing
 from peekless._holdout.record.entries import Entry, eligible, why_not
 from peekless._holdout.record.events import Event
+from peekless._holdout.record.standings import best_of_each
 from peekless._holdout.requests import DevRequest
 from peekless._holdout.service import Service
 from peekless._holdout.service.finalists import default_finalists
@@ -59,13 +60,15 @@ class ListedRun:
 class TeamView:
     """All that a team's page shows.
 
+    `ranked` teams are on the board, and `final` has each one's best result on the reserve, once there are any.
     `finals` are the entries that the reveal would score now, and `unfit` says why others cannot be. `on_reserve`
     has the score of each that it did score. `waiting` has the team of each submission that the harness has yet to
     answer. `ranks_after` says that the team's best is ranked after all that are on newer rows.
     """
 
     record: TeamRecord
-    board: Board
+    ranked: int
+    final: Sequence[Standing]
     place: Place | None
     final_place: Place | None
     finals: Sequence[int]
@@ -84,12 +87,10 @@ def team_record(vault: Vault, member: Member, before: int | None = None) -> Team
 
 
 def team_view(service: Service, member: Member, before: int | None) -> TeamView:
-    """Looking is enough to start a run again whose worker has died."""
     vault, team = service.vault, member.name
-    wake(vault)
     with vault.database.reading():
         standings, period = service.standings(), vault.period
-        board, reveal = board_of(service, standings), standings.final
+        board, reveal = board_of(service, standings, team), standings.final
         lead = standings.positions[team].lead if team in standings.positions else None
         own = entries.find(vault, team=team)
         place = next((it for it in board.holdout if it.team == team), None)
@@ -97,7 +98,8 @@ def team_view(service: Service, member: Member, before: int | None) -> TeamView:
         counted = {it.number for it in own if it.chosen} | ({lead.number} if lead else set())
         return TeamView(
             record=_record(vault, member, before, own),
-            board=board,
+            ranked=sum(row.rank is not None for row in standings.board),
+            final=best_of_each(reveal.standings) if reveal else [],
             place=place,
             final_place=next((it for it in board.final or () if it.team == team), None),
             finals=[it.number for it in default_finalists(vault, team) if eligible(it, period)],

@@ -141,7 +141,8 @@ def current_board(service: Service) -> Board:
         return board_of(service, service.standings())
 
 
-def board_of(service: Service, standings: Standings) -> Board:
+def board_of(service: Service, standings: Standings, only: str | None = None) -> Board:
+    """With `only`, it has just that team's lines."""
     period = service.vault.period
     finalists = best_of_each(standings.final.standings) if standings.final else []
     tied, tied_at_end = (tied_ranks(row.rank for row in rows) for rows in (standings.board, finalists))
@@ -166,8 +167,8 @@ def board_of(service: Service, standings: Standings) -> Board:
 
     leading = {row.team for row in standings.board}
     return Board(
-        [on_board(row) for row in standings.board],
-        [at_end(row) for row in finalists] or None,
+        [on_board(row) for row in standings.board if only in (None, row.team)],
+        [at_end(row) for row in finalists if only in (None, row.team)] or None,
         [team for team in standings.teams if team and team not in leading],
     )
 

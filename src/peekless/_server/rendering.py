@@ -18,7 +18,7 @@ from peekless._competition.members import Member
 from peekless._competition.progress import Advance, team_advances
 from peekless._competition.rules import house_rules
 from peekless._competition.runs.launching import wake
-from peekless._competition.views import About, Board, Place
+from peekless._competition.views import About, Place
 from peekless._holdout.mechanisms.account import HOST
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._report.html.chart import Line, Point, step_chart
@@ -94,7 +94,7 @@ def board_page(site: Site, member: Member | None, page: int) -> HTMLResponse:
         waiting=len(waiting),
         holdout=_rows(holdout[shown]),
         final=board.final and _rows(final[shown]),
-        final_step=final_step(board, about),
+        final_step=exact_step([place.score for place in board.final or ()], about),
         dev_step=exact_step([it.dev_score for it in board.holdout if it.dev_score is not None], about),
         own=own,
         own_place=next((place for place in board.final or board.holdout if place.team == own), None),
@@ -116,10 +116,6 @@ def terms_near(site: Site, member: Member | None, loss: float | None) -> About:
 def exact_step(scores: Sequence[float], about: About) -> float:
     """What to round exact scores by: finer than the grid, and so that no two that differ look equal."""
     return telling_step(scores, float(f"{about.step / (10 if about.step < 1 else 100):.0e}"))
-
-
-def final_step(board: Board, about: About) -> float:
-    return exact_step([place.score for place in board.final or ()], about)
 
 
 def _listed(places: Sequence[Place], teams: Sequence[str]) -> list[tuple[str, Place | None]]:

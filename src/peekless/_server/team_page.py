@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from peekless._competition import views
 from peekless._competition.exports import sample_columns
 from peekless._competition.members import Member
+from peekless._competition.runs.launching import wake
 from peekless._competition.team_view import submission, team_view
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.record.events import Event
@@ -17,7 +18,7 @@ from peekless._holdout.record.period import Period
 from peekless._report.history import event_cells
 from peekless._server.failures import Failure
 from peekless._server.form_uploads import UnusualColumn
-from peekless._server.rendering import exact_step, final_step, render, terms_near
+from peekless._server.rendering import exact_step, render, terms_near
 from peekless._server.site import Site
 from peekless._shared.text import separated
 
@@ -53,8 +54,10 @@ class _Row:
 
 
 def team_page(site: Site, member: Member, outcome: Outcome, before: int | None = None) -> HTMLResponse:
-    view, period = team_view(site.service, member, before), site.vault.period
-    about = terms_near(site, member, view.place.score if view.place else None)
+    wake(site.vault)  # Looking is enough to start a run again whose worker has died.
+    with site.vault.database.reading():
+        view, period = team_view(site.service, member, before), site.vault.period
+        about = terms_near(site, member, view.place.score if view.place else None)
     rows = [_row(event, about, period) for event in reversed(view.record.history)]
     run = next((it for it in view.runs if it.run.number == outcome.run), None)
     scored = outcome.scored or (run and run.run.event)
@@ -77,7 +80,7 @@ def team_page(site: Site, member: Member, outcome: Outcome, before: int | None =
         warnings=site.form_uploads.warnings(member, outcome.scored),
         rows=rows,
         columns=sample_columns(about.layout),
-        final_step=final_step(view.board, about),
+        final_step=exact_step([row.score for row in view.final], about),
         dev_step=exact_step([it for it in dev_scores if it is not None], about),
         chosen_elsewhere=[
             number for number in view.finals if number in view.record.chosen and number not in listed
