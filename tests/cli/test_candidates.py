@@ -4,7 +4,9 @@ import os
 import pwd
 import shutil
 import signal
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -318,3 +320,13 @@ def test_a_harness_under_a_second_user_reaches_only_its_own_run(cli, file, in_pr
         assert cli("run", vault, "--candidate", file(shut.encode()), "--json").json["failed"] is False
         link = f'ln -s {earlier.parent}/out/log/a.csv "$PEEKLESS_LOG"'
         assert "left a link" in cli("run", vault, "--candidate", file(link.encode())).err
+
+
+def test_an_old_run_whose_worker_died_just_after_its_answer_is_not_asked_again(tmp_path, in_process):
+    vault = shutil.copytree(FROZEN, tmp_path / "vault")
+    with closing(sqlite3.connect(vault / "vault.sqlite")) as connection, connection:
+        connection.execute("UPDATE runs SET state = 'running', event = NULL WHERE number = 1")
+    holdout = Holdout.open(vault)
+    own = queue.Queue(service_of(holdout))
+    assert own.wait_for_run(4).answer.improved and own.look(1).answer.leader == "zeros"
+    assert [event.question["names"] for event in holdout.history()] == [["zeros"], ["cut short"], ["ones"]]

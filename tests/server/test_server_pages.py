@@ -111,6 +111,13 @@ def test_a_held_file_is_scored_once_and_never_after_the_deadline(site, monkeypat
     assert (confirm(kept, late).status_code, site.spent()[0]) == (409, 1)
 
 
+def test_a_notebook_is_refused_as_one_and_a_vault_of_items_suggests_its_own_header(site, host):
+    notebook = b'{"cells": [{"cell_type": "code", "source": ["1"]}], "metadata": {}, "nbformat": 4}'
+    assert "notebook" in send(site, site.add("ours"), notebook, filename="work.ipynb").text
+    items = host(items=["a", "b", "c"])
+    assert "id,score" in items.upload(items.add("ours"), b"1\n0\n1\n").json()["message"]
+
+
 def test_head_and_a_final_slash_work_on_pages_and_in_the_api(site):
     headers = {**cookie(token := site.add("ours")), **bearer(token)}
     for path in ("/team", "/docs", "/health", "/standings.csv", "/api/v1/board", "/api/v1/team"):

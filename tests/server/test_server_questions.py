@@ -118,7 +118,7 @@ def test_a_competition_allows_no_more_until_its_host_does(shared_site):
         for ask in [*CHARGED, lambda it: it.dev(GOOD), lambda it: it.dev_ids]:
             with pytest.raises(AccessDenied, match=words):
                 ask(client)
-    assert site.spent() == before and team.status().baselines == []
+    assert site.spent() == before and "prod" not in repr(vars(team.status()))
     site.rules(team_questions=True, open_dev=True)
     for ask in CHARGED:
         ask(team)

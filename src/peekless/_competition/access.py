@@ -12,6 +12,7 @@ from peekless._holdout.mechanisms.estimate import Estimate, EstimateAnswer
 from peekless._holdout.mechanisms.ladder import Answer, Submit
 from peekless._holdout.mechanisms.question import Reply
 from peekless._holdout.record.events import Event
+from peekless._holdout.record.status import Status
 from peekless._holdout.requests import REQUESTS
 from peekless._holdout.store.vault import Vault
 
@@ -25,6 +26,12 @@ NOT_FROM_DEV_ROWS = {
     "high", "host_bits", "improved", "leader", "low", "may_fail", "metric", "name", "names", "passed", "proved",
     "replayed", "revision", "rules", "score", "screen", "slice", "version", "within",
 }  # fmt: skip
+# The fields of a status that every token sees. It has any other only as `shown_status` says.
+_OF_THE_HOLDOUT = (
+    "metric", "higher_is_better", "rows", "reserve_rows", "dev_rows", "grouped", "step", "spacing", "confidence",
+    "assumptions", "other_metrics", "slices", "edition", "events", "closed", "retired", "bits", "next_half_width",
+)  # fmt: skip
+_OF_THE_LEADER = ("best_score", "low", "high", "ceiling", "leader")
 
 
 class Forbidden(AccessDenied):
@@ -80,6 +87,17 @@ def shown_answer(vault: Vault, member: Member, answer: _Reply) -> _Reply:
     shows_score = isinstance(answer, Answer | EstimateAnswer) and _is_on_main(fields)
     hidden: dict[str, Any] = {name: None for name, it in _allowed(fields, shows_score).items() if it is None}
     return replace(answer, **hidden)
+
+
+def shown_status(vault: Vault, member: Member, status: Status) -> Status:
+    """`status` is that of the member's account. A CI token shares the host's, whose entries are not its own."""
+    rules, allowed = house_rules(vault, member), [*_OF_THE_HOLDOUT]
+    if member.role == "team" or rules.team_questions:
+        allowed += [*_OF_THE_LEADER, "board", "submissions", "advice"]
+    if not (_why_not(rules, member, "gate") and _why_not(rules, member, "compare")):
+        allowed += ["baselines", "baseline_versions"]
+    empty: dict[str, Any] = {**dict.fromkeys(_OF_THE_LEADER), "board": [], "submissions": 0, "baselines": []}
+    return Status(**empty | {name: getattr(status, name) for name in allowed})
 
 
 def without_dev_rows(event: Event) -> Event:

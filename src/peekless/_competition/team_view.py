@@ -93,15 +93,14 @@ def team_view(service: Service, member: Member, before: int | None) -> TeamView:
         board, reveal = board_of(service, standings, team), standings.final
         lead = standings.positions[team].lead if team in standings.positions else None
         own = entries.find(vault, team=team)
-        place = next((it for it in board.holdout if it.team == team), None)
         finalists = [row for row in reveal.standings if row.team == team] if reveal else []
         counted = {it.number for it in own if it.chosen} | ({lead.number} if lead else set())
         return TeamView(
             record=_record(vault, member, before, own),
-            ranked=sum(row.rank is not None for row in standings.board),
+            ranked=sum(rank is not None for rank in standings.ranks.values()),
             final=best_of_each(reveal.standings) if reveal else [],
-            place=place,
-            final_place=next((it for it in board.final or () if it.team == team), None),
+            place=next(iter(board.holdout), None),
+            final_place=next(iter(board.final or ()), None),
             finals=[it.number for it in default_finalists(vault, team) if eligible(it, period)],
             unfit={it.number: why for it in own if it.number in counted and (why := why_not(it, period))},
             # The best comes last, so that it stands for a batch of which several were scored.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from peekless._competition import clock
-from peekless._competition.access import Offer, offer
+from peekless._competition.access import Offer, offer, shown_status
 from peekless._competition.limits import phase_of
 from peekless._competition.members import Member
 from peekless._competition.rules import HouseRules, Phase, house_rules
@@ -143,20 +143,16 @@ def current_board(service: Service) -> Board:
 
 def board_of(service: Service, standings: Standings, only: str | None = None) -> Board:
     """With `only`, it has just that team's lines."""
-    period = service.vault.period
+    period, sign = service.vault.period, 1 if service.scoring.scale.higher_is_better else -1
     finalists = best_of_each(standings.final.standings) if standings.final else []
-    tied, tied_at_end = (tied_ranks(row.rank for row in rows) for rows in (standings.board, finalists))
-
-    sign = 1 if service.scoring.scale.higher_is_better else -1
-
-    def best_dev(team: str) -> float | None:
-        best = standings.positions[team].best_dev
-        return sign * best[1] if best and best[0] == period.settings.rows_since else None
+    tied, tied_at_end = tied_ranks(standings.ranks.values()), tied_ranks(row.rank for row in finalists)
 
     def on_board(row: BoardRow) -> Place:
+        best = standings.positions[row.team].best_dev
+        dev_score = sign * best[1] if best and best[0] == period.settings.rows_since else None
         return Place(
             row.rank, row.rank in tied, row.team or HOST, row.number, row.best_score, row.low, row.high,
-            row.submissions, best_dev(row.team), row.on_earlier_rows, row.edition,
+            row.submissions, dev_score, row.on_earlier_rows, row.edition,
         )  # fmt: skip
 
     def at_end(row: Standing) -> Place:
@@ -165,11 +161,10 @@ def board_of(service: Service, standings: Standings, only: str | None = None) ->
             standings.positions[row.team].submissions, edition=period.edition,
         )  # fmt: skip
 
-    leading = {row.team for row in standings.board}
     return Board(
-        [on_board(row) for row in standings.board if only in (None, row.team)],
+        [on_board(row) for row in (standings.board if only is None else [standings.row(only)]) if row],
         [at_end(row) for row in finalists if only in (None, row.team)] or None,
-        [team for team in standings.teams if team and team not in leading],
+        [team for team in (standings.teams if only is None else [only]) if team not in standings.ranks],
     )
 
 
@@ -180,15 +175,8 @@ def waiting_entries(vault: Vault) -> list[str]:
 
 def own_status(service: Service, member: Member) -> Status:
     """The host's token sees all. Any other sees the holdout as if nobody else had submitted."""
-    vault = service.vault
-    with vault.database.reading():
-        terms = about(service, member)
-        status = service.status(only=None if member.role == "host" else member.account)
-        if member.role == "ci" and not house_rules(vault, member).team_questions:
-            # It shares the host's bits, and may not see the host's entries.
-            costs = {name: getattr(status, name) for name in ("bits", "next_half_width", "retired")}
-            status = replace(service.status(only=member.name), **costs)
-    uses_baselines = not {"gate", "compare"}.isdisjoint([*terms.offer.uploads, *terms.offer.candidates])
-    return replace(
-        status, assumptions=terms.assumptions, baselines=status.baselines if uses_baselines else []
-    )
+    with service.vault.database.reading():
+        if member.role == "host":
+            return service.status()
+        status = replace(service.status(only=member.account), assumptions=about(service).assumptions)
+        return shown_status(service.vault, member, status)
