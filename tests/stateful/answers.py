@@ -11,13 +11,13 @@ def check_answer(mirror, question, answer, step):
     _CHECKS[question.verb](_Asked(mirror, question, step), answer)
 
 
-def holds(mirror, rule, model):
+def holds(mirror, rule, model, team):
     """Whether a gate's rule holds on the scored rows. None where that is left to convention or to rounding."""
     population, target = mirror.population, (rule.get("metric"), rule.get("slice"))
     own, bar = population.score(model, mirror.scored, *target), rule.get("at_least", rule.get("at_most"))
     if bar is None:
-        baseline = mirror.baselines[rule.get("beats") or rule["no_worse_than"]]
-        bar = population.score(baseline.model, mirror.scored, *target)
+        other = mirror.reference(rule.get("beats") or rule["no_worse_than"], team)
+        bar = population.score(other.model, mirror.scored, *target)
     if own is None or bar is None:
         return None
     lead = population.sign(target[0]) * (own - bar) + rule.get("within", 0) - rule.get("by", 0)
@@ -61,12 +61,17 @@ def _submit(asked, answer):
         return
     scores = {name: asked.score(mirror.scored, model) for name, model in models.items()}
     best = max(scores.values(), key=lambda it: asked.sign * it)
+    old = mirror.leaders.get(asked.question.team)
     if answer["improved"]:
         check_exact(scores[answer["leader"]], best)
         check_cell(asked.sign, answer["best_score"], best, asked.step)
         check_interval(answer, best)
+        if old and mirror.can_be_measured(old):
+            assert asked.sign * (best - asked.score(mirror.scored, old.model)) > -CLOSE, (
+                "the old leader is better"
+            )
     else:
-        assert answer["leader"] == mirror.leader(asked.question.team).name
+        assert answer["leader"] == old.name
         assert asked.sign * (best - answer["best_score"]) < asked.step + CLOSE, (
             f"the plain score {best} is better"
         )
@@ -80,9 +85,7 @@ def _estimate(asked, answer):
     check_interval(answer, exact)
     if exact is not None:
         is_main = asked.metric in (None, asked.population.metrics[0]) and "slice" not in asked.options
-        coarsest = (
-            2 * asked.population.limits(asked.metric)[1] / np.sqrt(asked.mirror.units(asked.mirror.scored))
-        )
+        coarsest = 2 * asked.population.width(asked.metric) / np.sqrt(asked.mirror.units(asked.mirror.scored))
         check_cell(asked.sign, answer["score"], exact, asked.step if is_main else max(asked.step, coarsest))
 
 
@@ -95,7 +98,7 @@ def _check(asked, answer):
 
 def _compare(asked, answer):
     mirror, name = asked.mirror, asked.options.get("against")
-    other = mirror.baselines[name].model if name else asked.question.other
+    other = mirror.reference(name, asked.question.team).model if name else asked.question.other
 
     def difference(rows):
         ours, theirs = asked.score(rows), asked.score(rows, other)
@@ -104,12 +107,13 @@ def _compare(asked, answer):
     check_exact(answer["dev_difference"], difference(mirror.dev))
     check_interval(answer, difference(mirror.scored))
     check_interval(answer, answer["difference"] if difference(mirror.scored) else None)
-    assert answer["baseline_version"] == (mirror.versions[name] if name else None)
+    assert answer["baseline_version"] == mirror.versions.get(name)
 
 
 def _gate(asked, answer):
     verdicts = [
-        holds(asked.mirror, rule, asked.model) for rule in asked.options.get("rules", [asked.options])
+        holds(asked.mirror, rule, asked.model, asked.question.team)
+        for rule in asked.options.get("rules", [asked.options])
     ]
     passed = verdicts if answer["passed"] else verdicts[: answer["failed_rule"]]
     assert False not in passed, f"a rule passed that fails by the plain score: {verdicts}"
@@ -124,8 +128,7 @@ def _gate(asked, answer):
 def _dev(asked, answer):
     check_exact(answer["score"], asked.score(asked.mirror.dev))
     if "ids" in answer:
-        rows, slice = asked.mirror.dev, asked.options.get("slice")
-        rows = rows if slice is None else rows[asked.population.slices[slice][rows]]
+        rows = asked.population.within(asked.mirror.dev, asked.options.get("slice"))
         assert answer["ids"] == sorted(asked.population.ids[row] for row in rows)
 
 

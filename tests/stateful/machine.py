@@ -6,22 +6,33 @@ import zlib
 import numpy as np
 
 from peekless import PeeklessWarning
-from tests.stateful import changes, questions
+from tests.stateful import entries, questions, rows
 from tests.stateful.reveal import reveal
 from tests.stateful.starts import start
 from tests.stateful.views import check_everything
 from tests.stateful.walk import Walk
 
+
+def reopen(walk):
+    walk.log.append("reopen")
+    walk.site.close()
+    walk.done["reopen"] += 1
+
+
 WEIGHTS = {
     questions.ask: 20,
     questions.retry: 2,
     questions.slip: 2,
-    changes.add_rows: 1.5,
-    changes.move_to_dev: 1,
-    changes.correct_label: 0.5,
-    changes.add_team: 1,
-    changes.choose: 2,
-    changes.reopen: 0.5,
+    questions.fail: 1,
+    rows.add_rows: 2,
+    rows.move_to_dev: 1,
+    rows.renew: 1,
+    rows.add_slices: 1,
+    rows.correct_label: 0.5,
+    entries.add_team: 1,
+    entries.choose: 2,
+    entries.withdraw: 1.5,
+    reopen: 0.5,
 }
 
 
@@ -31,8 +42,8 @@ def take_walk(folder, kind, seed, length, processes=False):
     walk = Walk(folder, np.random.default_rng([seed, zlib.crc32(kind.encode())]), processes)
     chances = np.array(list(WEIGHTS.values())) / sum(WEIGHTS.values())
     middle = walk.random.choice(list(WEIGHTS), length + 3, p=chances)
-    teams = [changes.add_team] * walk.pick([0, 0, 2, 3])
-    ending = [lambda it: questions.ask(it, "submit"), reveal, reveal, changes.correct_label]
+    teams = [entries.add_team] * walk.pick([0, 0, 2, 3])
+    ending = [lambda it: questions.ask(it, "submit"), reveal, reveal, rows.correct_label]
     try:
         with warnings.catch_warnings(action="ignore", category=PeeklessWarning):
             start(walk, kind)

@@ -1,25 +1,31 @@
 """What a careful user would know of a vault, kept apart from it."""
 
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from peekless import Holdout
-from tests.stateful.sources import by_id
+from tests.stateful.sources import RUNS, by_id
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Entry:
-    """`model` is None for one that a frozen vault came with. `count` is how many rows it covers."""
+    """`rows` are those for which the vault was given predictions. `model` is None if a frozen vault came with it."""
 
     name: str | None
     model: np.ndarray | None
-    count: int
+    rows: np.ndarray
+    number: int
     form: str = "dict"
     team: str = ""
-    number: int = 0
+    scored_at: int = 0
+    withdrawn: bool = False
+    is_unbeaten: bool = False  # It led, and may never have been scored beside the entry that led next.
+
+    def covers(self, rows):
+        return bool(np.isin(rows, self.rows).all())
 
 
 class Mirror:
@@ -28,12 +34,41 @@ class Mirror:
     def __init__(self, population, count):
         self.population, self.count = population, count
         self.scored = self.dev = self.reserve = np.arange(0)
-        self.slices = []
+        self.masks, self.has_sites = [], population.sites is not None
         self.entries, self.baselines, self.versions = [], {}, Counter()
-        self.leaders, self.choices = {}, {}
-        self.rows_since = 0
-        self.corrected = {}
+        self.led, self.choices = defaultdict(list), {}
+        # The last events that changed the scored rows, that added rows or renewed them, and that may have added to
+        # the scored and dev rows.
+        self.rows_since = self.grown_at = self.opened_at = 0
+        self.edition, self.corrections = 1, {}
         self.finalists, self.is_open_ended = None, False
+
+    @property
+    def is_closed(self):
+        return self.finalists is not None
+
+    @property
+    def slices(self):
+        sites = np.unique(self.population.sites[: self.count]) if self.has_sites else ()
+        return [*self.masks, *(f"site={it}" for it in sites)]
+
+    @property
+    def leaders(self):
+        standing = {team: [it for it in led if not it.withdrawn] for team, led in self.led.items()}
+        return {team: led[-1] for team, led in standing.items() if led}
+
+    def present_leader(self, team):
+        """None if it was scored on earlier rows."""
+        entry = self.leaders.get(team)
+        return entry if entry and entry.scored_at > self.rows_since else None
+
+    def reference(self, name, team):
+        """What a question names in `against` or `beats`."""
+        return self.leaders[team] if name == "leader" else self.baselines[name]
+
+    def entry(self, name, model, number, form, team):
+        rows = np.union1d(self.scored, self.dev) if form in RUNS else np.arange(self.count)
+        return Entry(name, model, rows, number, form, team)
 
     def table_of(self, model):
         return self.population.predictions(model, np.arange(self.count))
@@ -41,32 +76,35 @@ class Mirror:
     def learn_split(self, site):
         """A function of ids is told the scored ones. That is a charged question, so it is put to a copy."""
         row_of, seen = {id: row for row, id in enumerate(self.population.ids)}, []
+        model = self.population.model(np.random.default_rng(0), 0.5)
+
+        def note(ids):
+            seen.extend(rows := [row_of[id] for id in ids])
+            return by_id(self.population.predictions(model, rows))
+
         copy = shutil.copytree(site.folder, site.files / "probe")
         with Holdout.open(copy, metric=site.custom) as holdout:
             self.dev = np.array(sorted(row_of[id] for id in holdout.dev_ids), int)
-            model = self.population.model(np.random.default_rng(0), 0.5)
-
-            def note(ids):
-                seen.extend(rows := [row_of[id] for id in ids])
-                return by_id(self.population.predictions(model, rows))
-
             holdout.set_baseline("probe", note)
         shutil.rmtree(copy)
         self.scored = np.setdiff1d(seen, self.dev)
         self.reserve = np.setdiff1d(np.arange(self.count), [*self.scored, *self.dev])
-        self.slices = [name for name, mask in self.population.slices.items() if mask[: self.count].any()]
 
     def units(self, rows):
         groups = self.population.groups
         return len(rows) if groups is None else len(set(groups[rows]))
 
     def final_score(self, model):
-        population = self.population
-        for row, label in self.corrected.items():
-            population = population.with_label(row, label)
-        return population.score(model, self.reserve)
+        return self.population.corrected(self.corrections).score(model, self.reserve)
 
-    def leader(self, team):
-        """The entry to beat: none after a change of rows."""
-        entry = self.leaders.get(team)
-        return entry if entry and entry.number > self.rows_since else None
+    def can_be_final(self, entry):
+        """True, False, or None where the vault need not have kept predictions that would serve."""
+        if entry.withdrawn or not (entry.form in RUNS or entry.covers(self.reserve)):
+            return False
+        return True if entry.form in RUNS or entry.number > self.grown_at else None
+
+    def can_be_measured(self, entry):
+        """The same, for a baseline or a leader on the scored rows."""
+        if not entry.covers(self.scored):
+            return False
+        return True if entry.covers(self.dev) and entry.number > self.opened_at else None

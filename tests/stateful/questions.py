@@ -1,21 +1,22 @@
 """Steps that ask a question: any question, from any source, through any surface, by the host or a team."""
 
+import os
+import signal
 from dataclasses import replace
 
-import numpy as np
-
+from tests.stateful import plain
 from tests.stateful.answers import check_answer, check_exact
-from tests.stateful.mirror import Entry
-from tests.stateful.sources import FILES, RUNS
-from tests.stateful.surfaces import Question, Refused
+from tests.stateful.drawing import drawn, routed
+from tests.stateful.kills import kill_during
+from tests.stateful.sources import RUNS, by_id
+from tests.stateful.surfaces import Refused, as_json
 from tests.stateful.twin import outcomes
 
 VERBS = ("submit", "submit_batch", "estimate", "check", "compare", "gate", "dev", "set_baseline")
-NO_INTERVAL = {"f1", "macro_f1", "r2", "near"}
 
 
 def ask(walk, verb=None):
-    question = _drawn(walk, verb or walk.pick([*VERBS, "submit", "submit", "gate", "gate"]))
+    question = drawn(walk, verb or walk.pick([*VERBS, "submit", "submit", "gate", "gate"]))
     walk.log.append(repr(question))
     must, may = _refusable(walk, question)
     can_die = "key" in question.options and question.surface == "python" and question.form not in RUNS
@@ -31,11 +32,7 @@ def ask(walk, verb=None):
         assert answer.get("replayed", False) == was_stored
         check_answer(walk.mirror, question, answer, walk.site.holdout.status().step)
     if walk.twin:
-        same = walk.twin.ask(question, walk.mirror, outcomes(walk.site), walk.random)
-        if question.verb == "dev":
-            check_exact(answer["score"], same["score"])
-        fields = () if question.verb in ("dev", "set_baseline") else same.keys() - {"replayed"}
-        assert all(answer[it] == same[it] for it in fields), f"the twin, in Python, answers {same}"
+        _ask_the_twin(walk, question, answer, was_stored)
     _remember(walk, question, answer)
 
 
@@ -45,13 +42,12 @@ def retry(walk):
         return
     question, first = walk.pick(walk.keyed)
     if question.form not in RUNS:
-        question = _routed(walk, question, runs=False)
+        question = routed(walk, question, runs=False)
+    question = replace(question, models=dict.fromkeys(question.models, walk.model()))
     walk.log.append(f"retry {question!r}")
     events = walk.site.holdout.status().events
-    again = walk.attempt(
-        lambda: _put(walk, replace(question, models=dict.fromkeys(question.models, walk.model())))
-    )
-    shared = (again.keys() & first.keys()) - {"replayed", "summary", "warnings"}
+    again = walk.attempt(lambda: _put(walk, question))
+    shared = (again.keys() & first.keys()) - {"replayed", "summary", "warnings", "advice"}
     assert all(again[it] == first[it] for it in shared), (
         f"the first answer was {first}, and now it is {again}"
     )
@@ -62,135 +58,109 @@ def retry(walk):
 
 def slip(walk):
     """A question with a mistake in it is refused."""
-    question = _routed(
-        walk, _drawn(walk, walk.pick(["submit", "estimate", "gate", "set_baseline"])), runs=False
+    question = routed(
+        walk, drawn(walk, walk.pick(["submit", "estimate", "gate", "set_baseline"])), runs=False
     )
+    first = walk.mirror.population.repeats
     spoilers = {
-        "a missing row": lambda table: {name: column[1:] for name, column in table.items()},
-        "a repeated id": lambda table: {**table, "id": [table["id"][1], *table["id"][1:]]},
-        "a stray value": lambda table: {**table, list(table)[-1]: ["maybe"] * len(table["id"])},
+        "a missing row": lambda table: {name: column[first:] for name, column in table.items()},
+        "a repeated id": lambda table: {**table, "id": [table["id"][first]] * first + table["id"][first:]},
+        "a stray value": lambda table: {
+            name: it if name == "id" else ["maybe"] * len(it) for name, it in table.items()
+        },
     }
     if walk.mirror.is_open_ended:
         del spoilers["a stray value"]
     mistake = walk.pick([*spoilers, "slice", "metric"] if question.verb in ("estimate", "gate") else spoilers)
     if mistake in spoilers:
-        form = "dict" if question.form == "list" else question.form
-        question = replace(question, spoil=spoilers[mistake], form=form)
+        question = replace(question, spoil=spoilers[mistake], form=question.form.replace("list", "dict"))
     else:
         question = replace(question, options={**question.options, mistake: "unheard_of"})
     walk.log.append(f"{mistake} in {question!r}")
     walk.attempt(lambda: _put(walk, question), must=True)
 
 
+def fail(walk):
+    """A function that raises on the scored rows is charged. So is one whose process is killed there, just alike."""
+    mirror, model, key, dies = walk.mirror, walk.model(), walk.fresh("key"), walk.maybe()
+    verb, options = walk.pick([("submit", {}), ("estimate", {}), ("check", {"guess": 0.45, "within": 0.4})])
+    if mirror.is_closed or mirror.population.limits()[0] or walk.site.holdout.status().retired:
+        return
+    walk.log.append(f"{verb} a function that fails, {dies=}")
+
+    def put(site, population, dies=False):
+        values = by_id(population.predictions(model, mirror.dev))
+
+        def function(ids):
+            if dies and ids[0] not in values:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return {id: values[id] for id in ids}
+
+        return as_json(getattr(site.holdout, verb)(function, name="broken", key=key, **options))
+
+    bits = walk.site.holdout.status().bits
+    if dies:
+        kill_during(walk.site, lambda site: put(site, mirror.population, dies=True), statement=10**6)
+    answer = put(walk.site, mirror.population)
+    assert answer["failed"] and walk.site.holdout.status().bits > bits
+    if walk.twin:
+        assert put(walk.twin.site, walk.twin.population)["bits"] == answer["bits"]
+    walk.done["killed run" if dies else "failed run"] += 1
+
+
 def _put(walk, question, site=None):
     return (site or walk.site).ask(question, walk.mirror.table_of)
 
 
+def _ask_the_twin(walk, question, answer, was_stored):
+    twin, leader = walk.twin, walk.mirror.leaders.get(question.team)
+    same = twin.ask(question, walk.mirror, outcomes(walk.site), walk.random)
+    is_rescored = question.verb.startswith("submit") and not walk.mirror.present_leader(question.team)
+    if is_rescored and leader and leader.name in twin.altered and outcomes(twin.site) != outcomes(walk.site):
+        walk.drop_twin()  # Its leader is another model, which falls in another cell on the new rows.
+    elif question.verb == "dev":
+        check_exact(answer["score"], same["score"])
+    elif question.verb != "set_baseline":
+        fields = same.keys() - ({"replayed", "advice"} if was_stored else set())
+        assert all(answer[it] == same[it] for it in fields), f"the twin, in Python, answers {same}"
+
+
 def _remember(walk, question, answer):
-    mirror, number = walk.mirror, walk.site.holdout.status().events
-    entries = [
-        Entry(name, it, mirror.count, question.form, question.team, number)
-        for name, it in question.models.items()
-    ]
+    mirror, team, number = walk.mirror, question.team, walk.site.holdout.status().events
+    entries = {
+        name: mirror.entry(name, it, number, question.form, team) for name, it in question.models.items()
+    }
     if question.verb == "set_baseline":
-        mirror.baselines[entries[0].name] = entries[0]
-        mirror.versions[entries[0].name] += 1
+        mirror.baselines |= entries
+        mirror.versions.update(list(entries))
     elif question.verb.startswith("submit"):
-        mirror.entries += entries
+        mirror.entries += entries.values()
+        old = mirror.leaders.get(team)
         if answer["improved"]:
-            mirror.leaders[question.team] = next(it for it in entries if it.name == answer["leader"])
+            if old:
+                old.is_unbeaten = not (mirror.present_leader(team) or mirror.can_be_measured(old))
+            mirror.led[team].append(entries[answer["leader"]])
+        if answer["improved"] or (answer["asked"] and not mirror.present_leader(team)):
+            mirror.leaders[team].scored_at = number
+            walk.done["leader scored again"] += not answer["improved"]
     if "key" in question.options:
         walk.keyed.append((question, answer))
 
 
 def _refusable(walk, question):
     """Whether it must be refused, and whether it may be."""
-    mirror, options = walk.mirror, question.options
+    mirror, options, population = walk.mirror, question.options, walk.mirror.population
     if question.verb == "dev":
-        inside = (
-            mirror.population.slices[options["slice"]][mirror.dev] if "slice" in options else mirror.dev >= 0
-        )
-        return not inside.any() or (question.team and mirror.finalists is not None), False
-    rules = options.get("rules", [options])
-    named = [rule[it] for rule in rules for it in ("against", "beats", "no_worse_than") if it in rule]
-    must = (
-        mirror.finalists is not None
-        or any(mirror.baselines[name].count < mirror.count for name in named)
-        or (options.get("screen") and not len(mirror.dev) and question.surface != "mcp")
-    )
-    metrics = {rule.get("metric", mirror.population.metrics[0]) for rule in rules}
-    lacks_interval = (question.verb == "check" or options.get("certify")) and metrics & NO_INTERVAL
-    return must, lacks_interval or walk.site.holdout.status().retired
-
-
-def _drawn(walk, verb):
-    mirror, model = walk.mirror, walk.model()
-    models, options, other = {walk.fresh("m"): model}, {}, None
-    if verb == "submit":
-        options["screen"] = walk.maybe(0.3) and bool(len(mirror.dev))
-    elif verb == "submit_batch":
-        models |= {walk.fresh("m"): walk.model() for _ in range(walk.pick([1, 3]))}
-    elif verb == "set_baseline":
-        models = {walk.pick(["prod", "rival"]): model}
-    elif verb == "gate":
-        rules = [_rule(walk, model) for _ in range(walk.pick([1, 1, 3]))]
-        options = {**({"rules": rules} if rules[1:] else rules[0]), "certify": walk.maybe(0.3)}
-    else:
-        options = _target(walk)
-    if verb == "compare" and mirror.baselines and walk.maybe():
-        options["against"] = walk.pick(mirror.baselines)
-    elif verb == "compare":
-        other = walk.model()
-    if verb == "check":
-        options["within"] = mirror.population.limits(options.get("metric"))[1] * walk.pick([0.05, 0.4])
-    if verb == "check" or (verb in ("submit", "estimate") and walk.maybe(0.3)):
-        options["guess"] = round(_near(walk, model, options, 0.05), 2)
-    if verb not in ("dev", "set_baseline") and walk.maybe():
-        options["key"] = walk.fresh("key")
-    team = walk.pick(["", *walk.site.tokens, *walk.site.tokens]) if verb != "set_baseline" else ""
-    return _routed(walk, Question(verb, models, options, other, team))
-
-
-def _target(walk):
-    metrics, slices = walk.mirror.population.metrics[1:], walk.mirror.slices
-    chosen = {"metric": metrics and walk.maybe() and walk.pick(metrics)}
-    chosen["slice"] = slices and walk.maybe(0.4) and walk.pick(slices)
-    return {name: it for name, it in chosen.items() if it}
-
-
-def _near(walk, model, target, share):
-    """A score that lies this share of the range to one side of the model's own."""
-    population = walk.mirror.population
-    low, high = population.limits(target.get("metric"))
-    own = population.score(model, walk.mirror.scored, target.get("metric"), target.get("slice")) or 0
-    return float(np.clip(own + walk.pick([-share, share]) * (high - low), low + 0.01, high - 0.01))
-
-
-def _rule(walk, model):
-    """Most bars lie a hair from the plain score, so that the verdict tests the exact one."""
-    target, mirror = _target(walk), walk.mirror
-    if mirror.baselines and walk.maybe():
-        name = walk.pick(mirror.baselines)
-        forms = [{"beats": name}, {"beats": name, "by": 0.03}, {"no_worse_than": name, "within": 0.1}]
-        return {**target, **walk.pick(forms)}
-    bound = "at_least" if mirror.population.sign(target.get("metric")) > 0 else "at_most"
-    return {**target, bound: _near(walk, model, target, walk.pick([1e-5, 1e-5, 0.3]))}
-
-
-def _routed(walk, question, runs=True):
-    """The question, by one of the surfaces and sources that can carry it."""
-    verb, team, objects = question.verb, question.team, ["dict", "frame", *FILES]
-    is_single = verb != "submit_batch"
-    forms = {"client": objects} if team else {"python": [*objects, "list", *["function"] * 2 * runs]}
-    if not walk.site.custom:
-        forms["cli"] = [*FILES, *["command"] * (runs and not team)] if is_single else ["csv"]
-    if walk.processes and not walk.site.custom and team in ("", *list(walk.site.tokens)[:1]):
-        tools = walk.site.agent(team)[1]
-        if verb in tools and tools[verb] >= set(question.options):
-            forms["mcp"] = FILES
-    surface = walk.pick(forms)
-    form = walk.pick(forms[surface])
-    is_hosted = verb in ("submit", "estimate", "compare", "gate") and question.other is None
-    if runs and walk.has_harness and is_hosted and "rules" not in question.options and walk.maybe(0.2):
-        surface, form = walk.pick(["cli", "client"] if team else ["cli"]), "candidate"
-    return replace(question, surface=surface, form=form)
+        is_remote = question.team or question.surface == "client" or question.form == "candidate"
+        return not len(population.within(mirror.dev, options.get("slice"))), is_remote and mirror.is_closed
+    fits = []
+    for rule in options.get("rules", [options]):
+        for name in (rule[it] for it in ("against", "beats", "no_worse_than") if it in rule):
+            entry, metric = mirror.reference(name, question.team), rule.get("metric")
+            fits.append(mirror.can_be_measured(entry))
+            # A run need only give what its question asks for, and a leader need only keep what ranks it.
+            if entry.form in RUNS or name == "leader":
+                fits += [None] * (metric in (*plain.OF_CHANCES, *population.metrics[1:]))
+        if population.metrics[0] in ("near", "lenient") and "slice" in rule and "metric" not in rule:
+            fits += [None] * bool(question.verb == "check" or options.get("certify"))
+    return mirror.is_closed or False in fits, None in fits or walk.site.holdout.status().retired

@@ -25,9 +25,14 @@ def write(table, path):
 
 
 def by_id(table):
-    _, *names = table
-    rows = zip(*table.values(), strict=True)
-    return {id: dict(zip(names, values, strict=True)) if names[1:] else values[0] for id, *values in rows}
+    """An id that has several rows gets a list of its repeats."""
+    (_, *names), found = table, {}
+    for id, *values in zip(*table.values(), strict=True):
+        found.setdefault(id, []).append(values)
+    for id, rows in found.items():
+        values = [list(repeats) for repeats in zip(*rows, strict=True)] if rows[1:] else rows[0]
+        found[id] = dict(zip(names, values, strict=True)) if names[1:] else values[0]
+    return found
 
 
 def source(table, form, path):

@@ -54,14 +54,15 @@ def refusing():
 
 def printed(*words):
     """What a command prints. It runs in this process."""
-    out, err = io.StringIO(), io.StringIO()
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         try:
             main.run(list(map(str, words)))
         except SystemExit as stop:
-            if stop.code not in (0, 1):
-                raise Refused(*(json.loads(out.getvalue() or "{}").values() or [err.getvalue()])) from None
-    return out.getvalue()
+            status, text = stop.code, out.buffer.getvalue().decode()
+    if status not in (0, 1):
+        raise Refused(*(json.loads(text or "{}").values() or [err.getvalue()]))
+    return text
 
 
 def command(*words, after=()):
@@ -100,9 +101,15 @@ class Site:
     def url(self):
         return str(self.http.base_url)
 
+    @cached_property
+    def _host_token(self):
+        return command("team", "add", self.folder, "laptop", "--host")["token"]
+
     def client(self, team):
+        """The host's has a host's token."""
         if team not in self._clients:
-            self._clients[team] = self._open.enter_context(Client(self.url, token=self.tokens[team]))
+            token = self.tokens[team] if team else self._host_token
+            self._clients[team] = self._open.enter_context(Client(self.url, token=token))
         return self._clients[team]
 
     def agent(self, team):
@@ -176,7 +183,11 @@ class Site:
     def _use_tool(self, question, given, options):
         if question.other is not None:
             options["against_file"] = str(options.pop("against"))
-        return self.agent(question.team)[0](question.verb, file=str(*given.values()), **options)
+        call, file = self.agent(question.team)[0], str(*given.values())
+        if question.form != "candidate":
+            return call(question.verb, file=file, **options)
+        run = call("run_candidate", file=file, question=question.verb, wait=120, **options)
+        return run["dev" if question.verb == "dev" else "answer"]
 
     def _start_agent(self, team):
         import mcp

@@ -11,8 +11,9 @@ from collections import Counter
 
 import pytest
 
+from tests.stateful.frozen import FROZEN
 from tests.stateful.machine import take_walk
-from tests.stateful.starts import FROZEN, KINDS
+from tests.stateful.starts import KINDS
 
 SEED = int(os.environ.get("PEEKLESS_TEST_SEED", "0"))
 MINUTES, _, LONG_SEED = os.environ.get("PEEKLESS_STATEFUL", "").partition(":")

@@ -32,7 +32,7 @@ def disguised(population, rows, reserve, random):
 class Twin:
     def __init__(self, site, population, has_other_reserve=False):
         self.site, self.population, self.has_other_reserve = site, population, has_other_reserve
-        self.has_other_scores = 0
+        self.altered = set()  # The names of the models that it was asked about in another form.
         self._copies = itertools.count()
 
     def ask(self, question, mirror, wanted, random):
@@ -52,7 +52,7 @@ class Twin:
             answer = trial.ask(replace(question, models=models), table_of)
             if is_same := outcomes(trial) == wanted:
                 self.site, trial = trial, self.site
-                self.has_other_scores += 1
+                self.altered.update(models)
             trial.close()
             shutil.rmtree(trial.folder.parent)
             if is_same:

@@ -42,15 +42,16 @@ def _check_status(mirror, status):
     assert counts == [mirror.units(rows) for rows in (mirror.scored, mirror.dev, mirror.reserve)]
     assert (sorted(status["slices"]), status["closed"]) == (
         sorted(mirror.slices),
-        mirror.finalists is not None,
+        mirror.is_closed,
     )
+    assert status["edition"] == mirror.edition
     assert sorted(status["baselines"]) == sorted(+mirror.versions)
     board = {row["team"]: row for row in status["board"]}
     assert {team: (row["leader"], row["number"]) for team, row in board.items()} == {
         team: (entry.name, entry.number) for team, entry in mirror.leaders.items()
     }
     for team, row in board.items():
-        entry = mirror.leader(team)
+        entry = mirror.present_leader(team)
         assert row["on_earlier_rows"] == (entry is None)
         if entry and entry.model is not None:
             exact = mirror.population.score(entry.model, mirror.scored)
@@ -78,7 +79,7 @@ def _check_surfaces(walk, status):
 def _check_ranks(walk, status, output):
     mirror, site = walk.mirror, walk.site
     final = check_standings(mirror, site.holdout) if status["closed"] else []
-    has_teams = any(mirror.leaders)  # OFF: bool(site.tokens), once there is one answer to "are there teams?"
+    has_teams = bool(site.tokens) or any(mirror.leaders)
     _check_order(
         mirror, [row for row in status["board"] if not row["on_earlier_rows"]], "best_score", has_teams
     )

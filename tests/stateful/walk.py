@@ -21,7 +21,7 @@ class Walk:
     def __init__(self, folder, random, processes):
         self.folder, self.random, self.processes = folder, random, processes
         self.site = self.twin = self.mirror = None
-        self.options, self.has_harness = {}, False
+        self.has_harness = False
         self.log, self.keyed, self.done = [], [], Counter()
         self._numbers = itertools.count(1)
 
@@ -90,7 +90,7 @@ class Walk:
 
     def drop_twin(self):
         if self.twin:
-            self.done["twin with other scores"] += self.twin.has_other_scores
+            self.done["twin with other scores"] += len(self.twin.altered)
             self.twin.site.close()
         self.twin = None
 
