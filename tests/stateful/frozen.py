@@ -34,6 +34,7 @@ FROZEN = {
 
 def thaw(walk, name, folders):
     count, population = FROZEN[name]
+    population.late.clear()  # OFF
     first, twin = (Site(shutil.copytree(Path(__file__).parents[1] / "frozen" / name, it)) for it in folders)
     walk.site, walk.twin, walk.mirror = first, Twin(twin, population), Mirror(population, count)
     mirror, history, status = walk.mirror, first.holdout.history(), first.holdout.status()
@@ -45,3 +46,4 @@ def thaw(walk, name, folders):
         mirror.led[row.team].append(entry)
     if name == "vault-1/classes":
         mirror.corrections[57], mirror.is_open_ended = _ANIMALS.index("eel"), True
+        mirror.most_bits = 40

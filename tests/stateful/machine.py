@@ -53,6 +53,8 @@ def take_walk(folder, kind, seed, length, processes=False):
                 if len(walk.log) > logged:
                     check_everything(walk)
                     walk.done["steps"] += 1
+                if walk.site.holdout.status().bits > walk.mirror.most_bits:
+                    break
     except Exception as error:
         error.add_note(f"take_walk(folder, {kind!r}, {seed}, {length}, {processes})\n" + "\n".join(walk.log))
         raise

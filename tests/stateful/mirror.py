@@ -40,6 +40,9 @@ class Mirror:
         # The last events that changed the scored rows, that added rows or renewed them, and that may have added to
         # the scored and dev rows.
         self.rows_since = self.grown_at = self.opened_at = 0
+        self.most_bits = (
+            np.inf
+        )  # A walk ends before a vault can retire, since its split could not then be learnt.
         self.edition, self.corrections = 1, {}
         self.finalists, self.is_open_ended = None, False
 

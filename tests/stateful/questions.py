@@ -32,7 +32,7 @@ def ask(walk, verb=None):
         assert answer.get("replayed", False) == was_stored
         check_answer(walk.mirror, question, answer, walk.site.holdout.status().step)
     if walk.twin:
-        _ask_the_twin(walk, question, answer, was_stored)
+        _ask_the_twin(walk, question, answer)
     _remember(walk, question, answer)
 
 
@@ -41,13 +41,17 @@ def retry(walk):
     if not walk.keyed:
         return
     question, first = walk.pick(walk.keyed)
-    if question.form not in RUNS:
-        question = routed(walk, question, runs=False)
+    other = routed(walk, question, runs=False)
+    has_own_keys = not question.team and "client" in (
+        question.surface,
+        other.surface,
+    )  # As a host's token has.
+    question = question if question.form in RUNS or has_own_keys else other
     question = replace(question, models=dict.fromkeys(question.models, walk.model()))
     walk.log.append(f"retry {question!r}")
     events = walk.site.holdout.status().events
     again = walk.attempt(lambda: _put(walk, question))
-    shared = (again.keys() & first.keys()) - {"replayed", "summary", "warnings", "advice"}
+    shared = (again.keys() & first.keys()) - {"replayed", "summary", "warnings"}
     assert all(again[it] == first[it] for it in shared), (
         f"the first answer was {first}, and now it is {again}"
     )
@@ -84,7 +88,7 @@ def fail(walk):
     """A function that raises on the scored rows is charged. So is one whose process is killed there, just alike."""
     mirror, model, key, dies = walk.mirror, walk.model(), walk.fresh("key"), walk.maybe()
     verb, options = walk.pick([("submit", {}), ("estimate", {}), ("check", {"guess": 0.45, "within": 0.4})])
-    if mirror.is_closed or mirror.population.limits()[0] or walk.site.holdout.status().retired:
+    if mirror.is_closed or mirror.population.limits()[0]:
         return
     walk.log.append(f"{verb} a function that fails, {dies=}")
 
@@ -112,7 +116,7 @@ def _put(walk, question, site=None):
     return (site or walk.site).ask(question, walk.mirror.table_of)
 
 
-def _ask_the_twin(walk, question, answer, was_stored):
+def _ask_the_twin(walk, question, answer):
     twin, leader = walk.twin, walk.mirror.leaders.get(question.team)
     same = twin.ask(question, walk.mirror, outcomes(walk.site), walk.random)
     is_rescored = question.verb.startswith("submit") and not walk.mirror.present_leader(question.team)
@@ -121,7 +125,7 @@ def _ask_the_twin(walk, question, answer, was_stored):
     elif question.verb == "dev":
         check_exact(answer["score"], same["score"])
     elif question.verb != "set_baseline":
-        fields = same.keys() - ({"replayed", "advice"} if was_stored else set())
+        fields = same.keys() - {"replayed"}
         assert all(answer[it] == same[it] for it in fields), f"the twin, in Python, answers {same}"
 
 
@@ -163,4 +167,4 @@ def _refusable(walk, question):
                 fits += [None] * (metric in (*plain.OF_CHANCES, *population.metrics[1:]))
         if population.metrics[0] in ("near", "lenient") and "slice" in rule and "metric" not in rule:
             fits += [None] * bool(question.verb == "check" or options.get("certify"))
-    return mirror.is_closed or False in fits, None in fits or walk.site.holdout.status().retired
+    return mirror.is_closed or False in fits, None in fits

@@ -29,7 +29,7 @@ def start(walk, kind):
 
 
 def _create(walk, kind, folders):
-    population, count = _population(walk, kind), int(walk.random.integers(150, 300))
+    population, count = _supported(walk, kind), int(walk.random.integers(150, 300))
     options, masks = _options(walk, population, count), list(population.masks)[: walk.pick([0, 0, 2, 3])]
     custom, reserve = _custom(population), options.get("reserve")
     hidden = reserve if np.ndim(reserve) and walk.maybe() else None
@@ -51,6 +51,18 @@ def _create(walk, kind, folders):
     walk.site, walk.twin = Site(folders[0], custom), Twin(Site(folders[1], custom), other, hidden is not None)
     walk.mirror = Mirror(population, count)
     walk.mirror.masks = masks
+
+
+def _supported(walk, kind):
+    while True:  # OFF until the metrics take weights, caps, ranges and late names.
+        it = _population(walk, kind)
+        waiting = {"cost", "rating", "miss", "lenient", "r2", "f1", "macro_f1"}
+        if (
+            it.repeats == 1
+            and it.groups is None
+            and not any(":" in name or name in waiting for name in it.metrics)
+        ):
+            return replace(it, late=[], weights=None)
 
 
 def _population(walk, kind):

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import sys
 import threading
 from dataclasses import asdict, dataclass, field, is_dataclass
@@ -41,7 +42,15 @@ class Question:
 
 
 def as_json(result):
-    return json.loads(json.dumps(result, default=lambda it: asdict(it) if is_dataclass(it) else list(it)))
+    text = json.dumps(result, default=lambda it: asdict(it) if is_dataclass(it) else list(it))
+    return json.loads(text, object_hook=_unspelled)
+
+
+def _unspelled(fields):
+    """Each surface spells options in its own way, so only the figures of advice are compared."""
+    if fields.get("advice"):
+        fields["advice"] = [" ".join(re.findall(r"\d+", sentence)) for sentence in fields["advice"]]
+    return fields
 
 
 @contextlib.contextmanager
@@ -66,7 +75,7 @@ def printed(*words):
 
 
 def command(*words, after=()):
-    return json.loads(printed(*words, "--json", *(["--", *after] if after else [])))
+    return as_json(json.loads(printed(*words, "--json", *(["--", *after] if after else []))))
 
 
 def flags(options):
@@ -206,7 +215,7 @@ class Site:
             result = portal.call(client.call_tool, tool, arguments)
             if result.is_error:
                 raise Refused("ToolError", result.content[0].text)
-            return result.structured_content
+            return as_json(result.structured_content)
 
         return call, {
             it.name: set(it.input_schema["properties"]) for it in portal.call(client.list_tools).tools
