@@ -51,7 +51,10 @@ def retry(walk):
     walk.log.append(f"retry {question!r}")
     events = walk.site.holdout.status().events
     again = walk.attempt(lambda: _put(walk, question))
-    shared = (again.keys() & first.keys()) - {"replayed", "summary", "warnings"}
+    shared = (again.keys() & first.keys()) - {"replayed", "summary", "warnings", "proved"}
+    assert again.get("proved", "").startswith(
+        first.get("proved", "")
+    )  # It may add that a baseline was replaced.
     assert all(again[it] == first[it] for it in shared), (
         f"the first answer was {first}, and now it is {again}"
     )

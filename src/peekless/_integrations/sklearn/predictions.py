@@ -8,7 +8,7 @@ from peekless._errors import InputError
 from peekless._holdout.holdout import Holdout, service_of
 from peekless._shared.text import counted
 from peekless._tables.columns.cells import as_cells, cell_text, distinct, is_a
-from peekless._tables.columns.classes import canonical_classes, class_reader
+from peekless._tables.columns.classes import canonical, class_reader
 from peekless._tables.faults import examples
 from peekless._tables.layout import Layout
 
@@ -39,11 +39,14 @@ def check_classes(holdout: Holdout, labels: Any) -> None:
     layout = service_of(holdout).layout
     if not layout.classes or labels is None:
         return
-    read, declared = class_reader(layout), set(canonical_classes(layout))
+    read, declared = class_reader(layout), set(layout.classes)
     cells = distinct(np.asarray(as_cells(labels)).ravel())
     used = {read(cells.texts[code]): cells.texts[code] for code in np.unique(cells.codes)}
     # A further class does no harm, such as -1 for rows with no label. Nor does -1 for 0, since it sorts alike.
-    is_signed = used.keys() == {"-1", "1"} and canonical_classes(layout) == ["0", "1"]
+    is_signed = set(map(canonical, used)) == {"-1", "1"} and list(map(canonical, layout.classes)) == [
+        "0",
+        "1",
+    ]
     others = [text for name, text in used.items() if name not in declared]
     if others and not (declared <= used.keys() or is_signed):
         raise InputError(
@@ -73,41 +76,48 @@ def predictions_for(holdout: Holdout, model: Any, features: Any) -> Any:
 
 
 def _values(model: Any, features: Any, layout: Layout, expects: str) -> Any:
-    """`expects` is the main metric's. The layout asks for probabilities if any other metric needs them."""
+    """`expects` is the main metric's form."""
+    classes, read = layout.classes or (), class_reader(layout)
     if expects in ("class", "number"):
         values = _finite(model.predict(features)).squeeze()
-        # As floats, the classes 0 and 1 could be taken for probabilities.
-        may_be_chances = layout.expects == "probabilities" and values.dtype.kind == "f"
-        return values.astype(int) if may_be_chances and (values == np.round(values)).all() else values
-    names, read = [cell_text(name) for name in getattr(model, "classes_", ())], class_reader(layout)
+        if layout.expects == expects or len(classes) != 2 or values.dtype.kind not in "biuf":
+            return values
+        # Where another metric takes probabilities, a lone column of zeros and ones could be taken for those.
+        names, codes = np.unique(values, return_inverse=True)
+        return _by_class(names.tolist(), np.eye(len(names))[codes], layout, absent=0)
+    names = list(getattr(model, "classes_", ()))
     has_chances, has_margins = hasattr(model, "predict_proba"), hasattr(model, "decision_function")
-    if expects == "ranking" and has_margins and len(names) <= 2:
+    if expects == "ranking" and has_margins and len(names) <= 2 and len(classes) == 2:
         # It favours the model's last class, which need not be the one that the holdout calls positive.
         margins = _finite(model.decision_function(features))
-        margins = margins if read(names[-1]) == canonical_classes(layout)[-1] else -margins
-        return margins if layout.expects == "ranking" else 0.5 + np.arctan(margins) / np.pi
+        return margins if read(cell_text(names[-1])) == classes[-1] else -margins
     if has_chances:
-        scores = _finite(model.predict_proba(features))
-    elif has_margins and layout.takes_logits and len(names) > 2:
+        scores, absent = _finite(model.predict_proba(features)), 0
+    elif expects == "ranking" and has_margins and len(names) > 2:
         scores = _finite(model.decision_function(features))
+        absent = scores.min() - 1
     else:
         raise InputError(
             f"The holdout's metric needs probabilities, and {type(model).__name__} has no predict_proba. "
             "Wrap it in CalibratedClassifierCV."
         )
-    columns, known = dict(zip(names, scores.T, strict=True)), set(map(read, names))
-    if others := [name for name in names if read(name) not in canonical_classes(layout)]:
-        positive = [name for name in names if read(name) == canonical_classes(layout)[-1]]
-        if layout.expects == "ranking" and positive:
-            return columns[positive[0]]
+    known = [read(cell_text(name)) for name in names]
+    if expects == "ranking" and len(classes) == 2 and classes[-1] in known:
+        return scores[:, known.index(classes[-1])]
+    return _by_class(names, scores, layout, absent)
+
+
+def _by_class(names: list[Any], scores: Any, layout: Layout, absent: float) -> Any:
+    """A column for each of the holdout's classes. One that the model does not know gets the score `absent`."""
+    classes, read = layout.classes or (), class_reader(layout)
+    columns = {read(cell_text(name)): column for name, column in zip(names, scores.T, strict=True)}
+    if others := [name for name in columns if name not in classes]:
         raise InputError(
-            f"It gives probabilities for classes that the holdout does not declare ({examples(others)}). Train on "
-            "the holdout's classes alone."
+            f"It scores classes that the holdout does not have ({examples(others)}). Train on the holdout's "
+            "classes alone."
         )
-    for name in layout.classes or ():
-        if read(name) not in known:  # No training row had this class.
-            columns[name] = np.full(len(scores), 0.0 if has_chances else scores.min() - 1)
-    return np.rec.fromarrays(list(columns.values()), dtype=[(name, float) for name in columns])
+    filled = [columns.get(name, np.full(len(scores), absent)) for name in classes]
+    return np.rec.fromarrays(filled, dtype=[(name, float) for name in classes])
 
 
 def _finite(predictions: Any) -> Any:

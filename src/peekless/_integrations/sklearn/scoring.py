@@ -11,7 +11,7 @@ from peekless._errors import InputError
 from peekless._holdout.holdout import Holdout, service_of
 from peekless._shared.text import quoted
 from peekless._tables.columns.cells import cell_text
-from peekless._tables.columns.classes import canonical_classes, class_reader
+from peekless._tables.columns.classes import class_reader
 
 # The holdout's metrics, and scikit-learn's scorers that measure the same thing.
 _SCORERS_OF = {
@@ -129,4 +129,4 @@ def _has_positive_class(holdout: Holdout) -> bool:
 
 def _is_positive(holdout: Holdout, label: object) -> bool:
     layout = service_of(holdout).layout
-    return class_reader(layout)(cell_text(label)) == canonical_classes(layout)[-1]
+    return class_reader(layout)(cell_text(label)) == (layout.classes or ())[-1]
