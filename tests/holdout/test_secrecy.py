@@ -41,7 +41,7 @@ def public_output(world, script, binary, reserve):
     random = np.random.default_rng(world)
     in_reserve = random.permutation(np.arange(ROWS + reserve) < reserve)
     labels = random.integers(0, 2 + world, len(in_reserve))
-    data = {"labels": labels} if binary else {"items": len(labels)}
+    data = {"labels": labels, "classes": range(4)} if binary else {"items": len(labels)}
     holdout = Holdout.create(None, **data, step=STEP, reserve=in_reserve if reserve else None)
 
     def entry(hits):
@@ -125,7 +125,7 @@ def test_a_broken_custom_metric_is_noticed_on_made_up_labels():
 
 
 def test_no_repr_shows_a_label():
-    holdout = Holdout.create(None, labels=["walrus", "narwhal"] * 50, reserve=0.5)
+    holdout = Holdout.create(None, labels=["walrus", "narwhal"] * 50, classes="text", reserve=0.5)
     holdout.submit(["walrus"] * 100)
     sample = sample_of(holdout)
     shown = repr([holdout, vars(holdout), vars(service_of(holdout)), vars(sample), sample.columns.labels])

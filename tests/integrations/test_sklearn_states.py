@@ -106,6 +106,16 @@ def test_with_several_metrics_the_main_one_scores_what_the_model_predicts(metric
     assert guarded.answer_.best_score == pytest.approx(expected, abs=0.001)
 
 
+@pytest.mark.parametrize("model", [RidgeClassifier(), DecisionTreeClassifier(random_state=0)])
+@pytest.mark.parametrize(("names", "classes"), [(["ok", "fraud"], "auto"), ([0, 1], [1, 0])])
+def test_auc_is_the_models_own_whichever_class_is_positive(model, names, classes):
+    y, y_test = np.array(names)[Y], np.array(names)[Y_TEST]
+    search = GridSearchCV(model, {}, cv=2, scoring="roc_auc")
+    guarded = GuardedSearch(search, made(y_test, classes, metric="auc"), X_TEST).fit(X, y)
+    expected = metrics.get_scorer("roc_auc")(guarded, X_TEST, y_test)
+    assert guarded.answer_.best_score == pytest.approx(expected, abs=0.001)
+
+
 def test_a_class_that_training_lacks_has_no_chance():
     holdout = made(classes=[0, 1, 2], metric="log_loss")
     search = GridSearchCV(LogisticRegression(), {}, cv=2, scoring="neg_log_loss")

@@ -5,8 +5,10 @@ from dataclasses import replace
 import pytest
 
 from peekless import Holdout, InputError
+from peekless._holdout.store.sample import Sample
 from tests.inner import sample_of
-from tests.stateful.machine import take_walk
+from tests.stateful.machine import WEIGHTS, take_walk
+from tests.stateful.questions import slip
 
 
 def find(folder, kind, symptom):
@@ -15,15 +17,9 @@ def find(folder, kind, symptom):
             take_walk(folder / str(seed), kind, seed, 20)
 
 
-def test_a_slice_that_is_ignored_is_found(tmp_path, monkeypatch):
-    create = Holdout.create.__func__
-
-    def widened(cls, vault, *, slices, **options):
-        if isinstance(slices, dict):
-            slices = {name: mask | ~mask for name, mask in slices.items()}
-        return create(cls, vault, slices=slices, **options)
-
-    monkeypatch.setattr(Holdout, "create", classmethod(widened))
+def test_a_slice_that_is_off_by_a_row_is_found(tmp_path, monkeypatch):
+    in_slice = Sample.in_slice
+    monkeypatch.setattr(Sample, "in_slice", lambda *arguments: in_slice(*arguments) - 1)
     find(tmp_path, "numbers", r"^.*plain score")
 
 
@@ -40,6 +36,7 @@ def test_a_refusal_that_leaves_a_trace_is_found(tmp_path, monkeypatch):
 
     for name in ("submit", "estimate", "gate", "set_baseline"):
         monkeypatch.setattr(Holdout, name, careless(getattr(Holdout, name)))
+    monkeypatch.setitem(WEIGHTS, slip, 50)  # So that it takes few steps.
     find(tmp_path, "items", "^a refusal changed the vault")
 
 

@@ -90,7 +90,7 @@ def _values(model: Any, features: Any, layout: Layout, expects: str) -> Any:
     if expects == "ranking" and has_margins and len(names) <= 2 and len(classes) == 2:
         # It favours the model's last class, which need not be the one that the holdout calls positive.
         margins = _finite(model.decision_function(features))
-        return margins if read(cell_text(names[-1])) == classes[-1] else -margins
+        return _columns({classes[-1]: margins if read(cell_text(names[-1])) == classes[-1] else -margins})
     if has_chances:
         scores, absent = _finite(model.predict_proba(features)), 0
     elif expects == "ranking" and has_margins and len(names) > 2:
@@ -102,8 +102,8 @@ def _values(model: Any, features: Any, layout: Layout, expects: str) -> Any:
             "Wrap it in CalibratedClassifierCV."
         )
     known = [read(cell_text(name)) for name in names]
-    if expects == "ranking" and len(classes) == 2 and classes[-1] in known:
-        return scores[:, known.index(classes[-1])]
+    if expects == "ranking" and len(classes) == 2 and classes[-1] in known and set(known) - set(classes):
+        return _columns({classes[-1]: scores[:, known.index(classes[-1])]})
     return _by_class(names, scores, layout, absent)
 
 
@@ -116,8 +116,11 @@ def _by_class(names: list[Any], scores: Any, layout: Layout, absent: float) -> A
             f"It scores classes that the holdout does not have ({examples(others)}). Train on the holdout's "
             "classes alone."
         )
-    filled = [columns.get(name, np.full(len(scores), absent)) for name in classes]
-    return np.rec.fromarrays(filled, dtype=[(name, float) for name in classes])
+    return _columns({name: columns.get(name, np.full(len(scores), absent)) for name in classes})
+
+
+def _columns(named: dict[str, Any]) -> Any:
+    return np.rec.fromarrays(list(named.values()), dtype=[(name, float) for name in named])
 
 
 def _finite(predictions: Any) -> Any:
