@@ -52,6 +52,22 @@ def test_a_token_gets_every_question_answered_and_the_dev_results_in_full(site, 
     assert site.holdout.verify().events == 8
 
 
+def test_a_score_that_a_rule_needs_is_looked_for_on_the_dev_items_first(host, idle):
+    site = host(**SETTINGS | {"metric": "acc", "other_metrics": ["style"]})
+    give_harness(site.holdout)
+    robot, rules = (
+        site.client(site.add("robot", "ci")),
+        [Rule(at_least=0.5), Rule(at_least=0.5, metric="style")],
+    )
+    for header, cells in (("acc", "1"), ("acc,style", "1,1")):
+        code = f"log.write_text('id,{header}\\n' + ''.join(f'q{{n}},{cells}\\n' for n in numbers))"
+        robot.run(code.encode(), wait=0, question="gate", rules=rules)
+    work_through(site.holdout)
+    with pytest.raises(InputError, match="failed on the dev items"):
+        robot.wait_for_run(1)
+    assert robot.wait_for_run(2).answer.passed and site.spent()[0] == 1
+
+
 def test_a_hosts_token_stores_a_candidate_as_a_baseline(site, idle):
     host = site.client(site.add("laptop", "host"))
     host.run(GOOD, wait=0, question="baseline", name="prod")
@@ -185,6 +201,7 @@ def test_askers_take_turns_and_a_revoked_token_is_not_run(site, idle):
         ({"question": "compare"}, "against"),
         ({"question": "compare", "against": __file__}, "baseline"),
         ({"question": "estimate", "slice": "none"}, "slice"),
+        ({"column": "target"}, "host chooses"),
         ({"choose": "metric=acc"}, "does not take"),
         ({"question": "gate", "rules": __file__}, "not TOML"),
         ({"question": "compare", "against": [1]}, "one candidate"),

@@ -120,9 +120,11 @@ async def candidate(request: Request, site: Site, member: SignedIn) -> Response:
     """Queue the form's file for the host's harness, as a submission or as a free try on the dev rows."""
 
     def send(form: Form, arrived: datetime) -> str:
-        key, _ = form_key(form), form.take("key")
+        key = form_key(form)
+        form.take("key")
         if form.take("question") == DevRequest.NAME:
-            name, _ = form.take("name"), form.take("guess")
+            name = form.take("name")
+            form.take("guess")
             run = Queue(site.service, member).start(form.request(DevRequest), key, arrived, name)
         else:
             run = Queue(site.service, member).start(form.request(SubmitRequest), key, arrived)

@@ -25,6 +25,7 @@ from peekless._holdout.service import Asker, Service
 from peekless._holdout.service.dev import DevResult
 from peekless._holdout.store import entries, queue
 from peekless._holdout.store.queue import Queued
+from peekless._shared.spelling import named
 from peekless._shared.text import quoted
 
 MOST_WAITING = 20
@@ -124,6 +125,11 @@ class Queue(Running):
         self.service.as_asker(Asker(self._team)).check(request)
         if member is None:
             return
+        if member.role != "host" and "column" in request.options():
+            # Another column of the harness's log could be the right answers.
+            raise InputError(
+                f"The host chooses what is read from the harness's log. Leave out {named('column')}."
+            )
         if sum(run.member == member.id for run in queue.pending(vault)) >= MOST_WAITING:
             message = f"You have {MOST_WAITING} runs waiting, which is the limit. Wait for one to end."
             raise BudgetExhausted(message, 1, 0)

@@ -28,6 +28,7 @@ from peekless._holdout.store.members import member_with_id
 from peekless._holdout.store.queue import Queued
 from peekless._holdout.store.runs import NotStarted
 from peekless._holdout.store.vault import Vault
+from peekless._tables.layout import Wanted
 from peekless._tables.values import Integers, Values
 
 _MOST_STARTS = 5
@@ -50,14 +51,15 @@ def work(service: Service, lock: int) -> None:
 
 
 class _DevOnce(HostedHarness):
-    """One run on the dev rows serves both the results in full and the question's dev score."""
+    """One run on the dev rows serves both the results in full and the question, if both read the same of it."""
 
-    _known: tuple[Integers, Values] | None = None
+    _known: tuple[Wanted, Integers, Values] | None = None
 
     def on_dev_rows(self, reader: Reader, rows: Integers) -> Values:
-        if self._known is None or not np.array_equal(self._known[0], np.sort(rows)):
-            self._known = np.sort(rows), super().on_dev_rows(reader, np.sort(rows))
-        return self._known[1][np.searchsorted(self._known[0], rows)]
+        known, in_order = self._known, np.sort(rows)
+        if known is None or known[0] != reader.wanted or not np.array_equal(known[1], in_order):
+            self._known = known = reader.wanted, in_order, super().on_dev_rows(reader, in_order)
+        return known[2][np.searchsorted(in_order, rows)]
 
 
 def _tried(service: Service, run: Queued) -> PeeklessError | None:
@@ -94,7 +96,8 @@ def _ask(service: Service, run: Queued) -> None:
     service.check(request)
     if service.settings.dev_rows:
         is_try = isinstance(request, DevRequest)
-        tried = request if is_try else DevRequest(harness, metric=run.options.get("metric"))
+        read = {name: run.options.get(name) for name in ("metric", "column")}
+        tried = request if is_try else DevRequest.of(harness, read)
         queue.put_dev(vault, run.number, asdict(service.answer(tried)))
     if not isinstance(request, DevRequest):
         service.answer(request)

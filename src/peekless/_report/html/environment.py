@@ -45,6 +45,6 @@ def environment(*packages: str) -> Environment:
 
 def _inert(value: object) -> object:
     """Spell out control characters, and the marks that could reorder the figures beside a name."""
-    if isinstance(value, str) and not isinstance(value, Markup):
+    if isinstance(value, str) and not (value.isprintable() or isinstance(value, Markup)):
         return "\n".join(map(printable, value.split("\n")))
     return value
