@@ -8,7 +8,7 @@ from tests.tables.tables import workbook
 
 GRADEBOOK = (
     "Student,ID,SIS Login ID,Section,Quiz (7)\n,,,,Manual Posting\n    Points Possible,,,,5.00\n"
-    '"Wu, Al",31,aw,One,4.00\n"Orr, Di",32,do,One,\n"Day, Em",33,ed,Two,3.00\n'
+    '"Wu, Al",31,aw,One,4.00\n"Orr, Di",32,do,One,\n"Day, Em",33,ed,Two,3.00\n"Student, Test",39,5e1f,One,\n'
 )
 
 
@@ -69,6 +69,10 @@ def test_a_first_line_is_a_team_only_on_the_hosts_word(read, teams):
     with pytest.raises(InputError, match="--no-header"):
         read("\n".join(teams))
     assert read("\n".join(teams), has_header=False) == Roster(teams, None)
+
+
+def test_a_plain_list_loses_no_line_to_a_team_that_is_called_team(read):
+    assert read("red\nteam\nblue\n", has_header=False).teams == ["red", "team", "blue"]
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ _HEADER = re.compile(
 )
 _PEOPLE = re.compile(r"((student|user|first|last|full|sur|name)s? ?)*")
 _NO_TEAM = re.compile(r"#?n/a|n\.?a\.?|nan|null|none|tb[acd]|unassigned|no (team|group)|[-–—?]*")
-# What starts the rows that a Canvas gradebook has between its header and its students.
-_GRADEBOOK_ROWS = ("", "points possible")
+# What starts the rows of a Canvas gradebook that are no student's.
+_GRADEBOOK_ROWS = ("points possible", "student, test")
 
 _Column = tuple[str, list[str]]
 
@@ -37,14 +37,14 @@ class Roster:
 def roster_in(path: Path, column: str | None = None, *, has_header: bool = True) -> Roster:
     """The teams in a file, which may have a row for each student."""
     file = open_file(path)
-    columns = text_columns(Upload(file.name, file.data, MAX_ROSTER_BYTES), column or "team")
+    source = Upload(file.name, file.data, MAX_ROSTER_BYTES)
+    columns = text_columns(source, (column or "team") if has_header else "\0")
     if has_header:
-        name, cells = _team_column(file, columns, column)
+        (name, cells), left_out = _team_column(file, columns, column), _rows_of_no_student(file, columns)
     elif len(columns) == 1 and column is None:
-        name, cells = "", [columns[0][0], *columns[0][1]]
+        name, cells, left_out = "", [columns[0][0], *columns[0][1]], set()
     else:
         raise file.refusal("needs a header. --no-header is for a plain list of names, without --column.")
-    left_out = _gradebook_rows(file, columns)
     teams = {row: cell.strip() for row, cell in enumerate(cells, 1) if row not in left_out}
     if not teams:
         raise file.refusal("names no team. Give one on each row.")
@@ -79,7 +79,7 @@ def _team_column(file: File, columns: list[_Column], column: str | None) -> _Col
     )
 
 
-def _gradebook_rows(file: File, columns: list[_Column]) -> set[int]:
+def _rows_of_no_student(file: File, columns: list[_Column]) -> set[int]:
     """A row is no student if it lacks two of the columns that tell the students apart, such as an id and a login."""
     lacked: dict[int, list[str]] = {}
     for name, cells in columns:
@@ -89,12 +89,13 @@ def _gradebook_rows(file: File, columns: list[_Column]) -> set[int]:
                 lacked.setdefault(row, []).append(name)
     starts = dict(enumerate((cell.strip() for cell in columns[0][1]), 1))
     odd = {row for row, names in lacked.items() if len(names) > 1}
-    for row in sorted(it for it in odd if starts[it].casefold() not in _GRADEBOOK_ROWS):
+    known = {row for row, start in starts.items() if start.casefold() in _GRADEBOOK_ROWS}
+    for row in sorted(it for it in odd - known if starts[it]):
         raise file.refusal(
             f"has a row that may be no student: row {row:,} below the header, {quoted(starts[row])}, has nothing "
             f"under {examples(lacked[row])}. Take it out, or fill those in."
         )
-    return odd | {row for row in lacked if starts[row].casefold() == _GRADEBOOK_ROWS[1]}
+    return odd | known
 
 
 def _refuse_twins(file: File, teams: list[str], are_people: bool) -> None:
