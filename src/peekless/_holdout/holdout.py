@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from peekless._errors import InputError, PeeklessError, StorageError
 from peekless._holdout.asking import Asking
 from peekless._holdout.mechanisms.reveal import Reveal
+from peekless._holdout.mechanisms.scoring import own_customs
 from peekless._holdout.metrics.custom import CustomMetric
 from peekless._holdout.record.events import Event
 from peekless._holdout.record.status import Status
@@ -151,15 +152,21 @@ class Holdout(Asking):
             absent_is_worst=absent_is_worst, choose=_choices(choose), inputs=inputs, only=only,
         )  # fmt: skip
         made = create_vault(None if vault is None else as_folder(vault), order)
-        return cls._over(Service(made, metric if isinstance(metric, CustomMetric) else None))
+        return cls._over(Service(made, order.customs))
 
     @classmethod
-    def open(cls, vault: PathLike, *, metric: CustomMetric | None = None, choose: Choose = ()) -> Self:
+    def open(
+        cls,
+        vault: PathLike,
+        *,
+        metric: CustomMetric | Iterable[CustomMetric] | None = None,
+        choose: Choose = (),
+    ) -> Self:
         """Open a stored holdout. Many threads and processes may use it at once.
 
         Args:
             vault: The folder that it was made in.
-            metric: The `CustomMetric` that it was made with, if any. A vault cannot hold code.
+            metric: The `CustomMetric` that it was made with, if any, or a list of several. A vault cannot hold code.
             choose: What to read from evaluation logs that hold several metrics or models, as in {"metric": "acc"}.
 
         Returns:
@@ -176,13 +183,7 @@ class Holdout(Asking):
             0.0
         """
         choices, opened = _choices(choose), Vault.open(as_folder(vault))
-        name = opened.first_settings.metric
-        if metric is not None and (not isinstance(metric, CustomMetric) or metric._stored_name != name):
-            raise InputError(
-                f"This vault's metric is {quoted(name)}, and cannot change. Pass the CustomMetric that it was "
-                "made with, or no metric."
-            )
-        return cls._over(Service(opened, metric, choices))
+        return cls._over(Service(opened, own_customs(opened.first_settings, metric), choices))
 
     @property
     def dev_ids(self) -> Sequence[int | str]:
@@ -464,7 +465,7 @@ class Holdout(Asking):
                 "A holdout in memory cannot go to another process: the copy would forget what is spent. "
                 "Give Holdout.create a folder."
             )
-        return _reopen, (str(service.vault.folder), service.custom, service.choose, service.asker.team)
+        return _reopen, (str(service.vault.folder), service.customs, service.choose, service.asker.team)
 
     @classmethod
     def _over(cls, service: Service) -> Self:
@@ -486,7 +487,7 @@ def holdout_over(service: Service) -> Holdout:
     return Holdout._over(service)
 
 
-def _reopen(folder: str, custom: CustomMetric | None, choose: tuple[str, ...], team: str) -> Holdout:
+def _reopen(folder: str, custom: Any, choose: tuple[str, ...], team: str) -> Holdout:
     return holdout_over(service_of(Holdout.open(folder, metric=custom, choose=choose)).as_asker(Asker(team)))
 
 

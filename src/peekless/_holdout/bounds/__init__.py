@@ -1,1 +1,1 @@
-"""Tail bounds, and the scales and grids that they are stated on. All are pure functions."""
+"""Tests and bounds, and the scales, grids and menus that their claims are stated on. All are pure functions."""

@@ -4,10 +4,10 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from peekless._holdout.bounds.scale import Grid
+from peekless._holdout.bounds.scale import Grid, Scale
 from peekless._shared.checks import as_written
 
 # Cells stop shrinking this many powers of ten below the worst loss.
@@ -58,6 +58,12 @@ class LossGrid(Grid):
             bands.append(_Band(start, step, before))
             before += (end - start) // step
         return bands
+
+
+@lru_cache(maxsize=256)
+def default_grid(scale: Scale, step: float) -> Grid:
+    """The grid of a metric with a range, where the host sets no step. `step` is a `default_step`."""
+    return (LossGrid if scale.is_loss else Grid)(scale, as_written(step))
 
 
 def _decade(number: Fraction) -> Fraction:

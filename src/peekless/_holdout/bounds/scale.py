@@ -1,16 +1,15 @@
 """A metric's direction and range, and the grid on which scores are released.
 
 Inside the package a score is a *utility*: the metric's value, negated if lower is better, so that more is
-always better. Tail bounds see a utility as a *share* of the range, from 0 (worst) to 1 (best).
+always better. Bounds and tests see a utility as a *share* of the range, from 0 (worst) to 1 (best).
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from peekless._holdout.bounds.spread import Spreads
-from peekless._holdout.bounds.tails import Narrower, Tail
+from peekless._holdout.bounds.tails import Tail
 
 # Where a metric has no range, cells past this one count as this one.
 _FARTHEST_CELL = 2**62
@@ -62,6 +61,20 @@ class Scale:
             return float(worst if share <= 0 else best)
         return float(best) - self.width * (math.sqrt(1 - share) if self.squared else 1 - share)
 
+    def at_least(self, share: float) -> float:
+        """The utility of a lower bound on the share, rounded outwards."""
+        return self.utility_of_share(share - _OUTWARDS)
+
+    def at_most(self, share: float) -> float:
+        return self.utility_of_share(share + _OUTWARDS)
+
+    @cached_property
+    def differences(self) -> "Scale":
+        """The scale of one score less another."""
+        if self.limits is None:
+            return Scale(True, None)
+        return Scale(True, (self.limits[0] - self.limits[1], self.limits[1] - self.limits[0]))
+
     def ordered(self, worst: float | None, best: float | None) -> tuple[float | None, float | None]:
         """Bounds on a utility as `low` and `high` on the score."""
         low, high = (worst, best) if self.higher_is_better else (best, worst)
@@ -70,45 +83,24 @@ class Scale:
 
 @dataclass(frozen=True)
 class Bounds:
-    """Claims about the true utility. Each is None where the metric has no tail bound.
-
-    Where there are `spreads`, an answer may release one of their cells, and so get the narrower bounds of `given`.
-    The sample speaks for the share `held` of the truth. The rest, from classes that it lacks, may be anything.
-    """
+    """Claims about the true utility that follow from a public bound. Each is None where there is no such bound."""
 
     scale: Scale
     tail: Tail | None
-    spreads: Spreads | None = None
-    held: float = 1.0
-
-    def given(self, spread: int) -> "Bounds":
-        """The bounds for answers with this spread cell."""
-        if not spread:
-            return self
-        assert self.tail is not None and self.spreads is not None
-        return replace(self, tail=Narrower(self.tail, self.spreads.tail(spread)))
 
     def at_least(self, utility: Fraction, log_level: float) -> float | None:
         """A lower bound on the truth, from a sample utility of `utility` or more."""
         if self.tail is None:
             return None
-        low = self.held * self.tail.low(self.scale.share(utility), log_level)
-        return self.scale.utility_of_share(low - _OUTWARDS)
+        return self.scale.at_least(self.tail.low(self.scale.share(utility), log_level))
 
     def at_most(self, utility: Fraction, log_level: float, *, strictly: bool = False) -> float | None:
         """An upper bound on the truth, from a sample utility of `utility` or less (or, `strictly`, less)."""
         if self.tail is None:
             return None
         share = self.scale.share(utility)
-        high = self.tail.high(self.tail.just_below(share) if strictly else share, log_level)
-        return self.scale.utility_of_share(self.held * high + (1 - self.held) + _OUTWARDS)
-
-    def of_cell(
-        self, grid: "Grid", cell: int, lower: float, upper: float
-    ) -> tuple[float | None, float | None]:
-        """Both bounds, each at its own log level, from a sample utility in the cell."""
-        return self.at_least(grid.floor(cell), lower), self.at_most(
-            grid.floor(cell + 1), upper, strictly=True
+        return self.scale.at_most(
+            self.tail.high(self.tail.just_below(share) if strictly else share, log_level)
         )
 
 
@@ -156,13 +148,8 @@ class Grid:
         return (utility - self.origin) // self.step
 
 
-def default_step(width: float, rows: int) -> float:
+def default_step(width: float, rows: float) -> float:
     """The round number (1, 2 or 5 times a power of ten) nearest to 0.5/√rows of the range."""
-    target = math.log10(width * 0.5 / math.sqrt(rows))
+    target = math.log10(width * 0.5 / math.sqrt(max(rows, 1)))
     steps = [float(f"{digit}e{math.floor(target)}") for digit in (1, 2, 5, 10)]
     return min(steps, key=lambda step: abs(math.log10(step) - target))
-
-
-def default_grid(scale: Scale, rows: int) -> tuple[float, str]:
-    """The step and the spacing for a metric with a range, where the host sets no step."""
-    return default_step(scale.width, max(rows, 1)), "shrinking" if scale.is_loss else "even"

@@ -1,7 +1,7 @@
-"""Tail bounds, turned into bounds on the truth. Scores lie in [0, 1] and levels are natural logs.
+"""Public bounds, which need only the score and the number of units (H8). Scores lie in [0, 1], and levels are logs.
 
 `low(x, log_level)` returns a number below which every truth gives Pr[sample score ≥ x] ≤ level. `high` is its
-mirror image. docs/proofs/tails.md proves each bound. SciPy is not used: its tails underflow past about
+mirror image. SciPy is not used: its tails underflow past about
 1,000 bits, and importing it would double the command's start-up.
 """
 
@@ -37,25 +37,18 @@ class Tail(ABC):
 
 
 @dataclass(frozen=True)
-class _Counted(Tail):
+class Binomial(Tail):
+    """Independent 0/1 scores, whose chances may differ. The truth is their mean chance."""
+
     size: int
 
     def just_below(self, edge: Fraction) -> Fraction:
         return Fraction(math.ceil(edge * self.size) - 1, self.size)
 
     def low(self, at_least: Fraction, log_level: float) -> float:
-        hits = min(math.ceil(at_least * self.size), self.size)
-        return self._low(hits, log_level - LOG_MARGIN) if hits > 0 else 0.0
-
-    @abstractmethod
-    def _low(self, hits: int, log_level: float) -> float: ...
-
-
-@dataclass(frozen=True)
-class Binomial(_Counted):
-    """Independent 0/1 scores, whose chances may differ. The truth is their mean chance."""
-
-    def _low(self, hits: int, log_level: float) -> float:
+        hits, log_level = min(math.ceil(at_least * self.size), self.size), log_level - LOG_MARGIN
+        if hits <= 0:
+            return 0.0
         if hits == 1:
             return math.exp(log_level) / self.size
         start = _chernoff_logit(self.size, hits / self.size, log_level)
@@ -65,35 +58,8 @@ class Binomial(_Counted):
 
 
 @dataclass(frozen=True)
-class Hypergeometric(_Counted):
-    """0/1 scores on a uniformly random `size` of `total` rows. The truth is the mean of all of them."""
-
-    total: int
-
-    def _low(self, hits: int, log_level: float) -> float:
-        chernoff = _logistic(_chernoff_logit(self.size, hits / self.size, log_level))
-        ruled_out = max(hits - 1, math.floor(chernoff * self.total) - 1)
-        kept = hits * self.total // self.size
-        while kept - ruled_out > 1:
-            middle = (kept + ruled_out) // 2
-            if self._log_tail(hits, middle) <= log_level:
-                ruled_out = middle
-            else:
-                kept = middle
-        return kept / self.total
-
-    @lru_cache(maxsize=256)  # noqa: B019  A Ladder asks for the same ones again and again, and a tail is two numbers.
-    def _log_tail(self, hits: int, good: int) -> float:
-        bad = self.total - good
-        first = _log_choose(good, hits) + _log_choose(bad, self.size - hits)
-        counts = np.arange(hits, min(_reach(self.size, hits), good), dtype=float)
-        ratios = (good - counts) * (self.size - counts) / ((counts + 1) * (bad - self.size + counts + 1))
-        return first - _log_choose(self.total, self.size) + math.log1p(float(np.cumprod(ratios).sum()))
-
-
-@dataclass(frozen=True)
 class BoundedMean(Tail):
-    """Any score that is, in the convex order, no more spread than the mean of `size` coin flips.
+    """The mean of `size` independent scores.
 
     The bound is the lesser of Chernoff–Hoeffding's (KL) and Bentkus's, E(B − t)₊ / (n·x − t).
     """
@@ -117,22 +83,6 @@ class BoundedMean(Tail):
 
 
 @dataclass(frozen=True)
-class Chernoff(Tail):
-    """The mean over those rows that meet a condition, on the event that at least `size` of them do.
-
-    The bound is a product of one factor for each row, so it needs no conditioning on how many rows those are.
-    """
-
-    size: int
-
-    def low(self, at_least: Fraction, log_level: float) -> float:
-        score = min(float(at_least), 1.0) - SCORE_MARGIN
-        if score <= 0 or self.size == 0:
-            return 0.0
-        return _logistic(_chernoff_logit(self.size, score, log_level - LOG_MARGIN))
-
-
-@dataclass(frozen=True)
 class BoundedDifferences(Tail):
     """McDiarmid: a score of `size` independent rows, each of which can move it by `sensitivity` at most."""
 
@@ -142,17 +92,6 @@ class BoundedDifferences(Tail):
     def low(self, at_least: Fraction, log_level: float) -> float:
         reach = self.sensitivity * math.sqrt(self.size * (LOG_MARGIN - log_level) / 2)
         return max(0.0, min(float(at_least), 1.0) - SCORE_MARGIN - reach)
-
-
-@dataclass(frozen=True)
-class Narrower(Tail):
-    """The better of two bounds on one chance. Both hold, so the choice costs nothing."""
-
-    first: Tail
-    second: Tail
-
-    def low(self, at_least: Fraction, log_level: float) -> float:
-        return max(self.first.low(at_least, log_level), self.second.low(at_least, log_level))
 
 
 def _reach(size: int, count: float) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from peekless._holdout.mechanisms.account import Account, Position
+from peekless._holdout.mechanisms.account import Account
 from peekless._holdout.mechanisms.question import FAILED, Measured, Question, Reply
 from peekless._holdout.mechanisms.scoring import Scoring, Target
 
@@ -32,8 +32,3 @@ class SetBaseline(Question):
 
     def _charge(self, scoring: Scoring, account: Account, outcome: Any, number: int) -> tuple[Account, Any]:
         return account, BaselineRun(outcome == FAILED, account.bits)
-
-
-def transcript_bits(position: Position) -> float:
-    """The price of all that an asker has been told."""
-    return position.bits

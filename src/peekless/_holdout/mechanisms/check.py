@@ -1,18 +1,19 @@
 """Guess and check: confirms the asker's guess to a tolerance, or releases a corrected cell."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 from peekless._errors import InputError
+from peekless._holdout.bounds.menu import Menu, Reading
 from peekless._holdout.bounds.scale import Grid
 from peekless._holdout.mechanisms.account import Account
+from peekless._holdout.mechanisms.certifying import certified, proves_at_least, proves_at_most
 from peekless._holdout.mechanisms.question import FAILED, OnOneTarget, Reply
 from peekless._holdout.mechanisms.scoring import Scoring, Target
 from peekless._holdout.metrics.base import Measurement
-from peekless._holdout.models.pricing import Reading
+from peekless._holdout.models.pricing import Price
 from peekless._shared.checks import as_written, number
 
 _CELLS_IN_TOLERANCE = 8
@@ -64,7 +65,7 @@ class Check(OnOneTarget):
         own = scoring.of(target)
         if not own.has_interval:
             raise InputError(
-                f"check needs a metric with an interval, and this holdout's {own.settings.metric} has none. "
+                f"check needs a metric with an interval, and this holdout's {own.name} has none. "
                 "Use estimate or gate."
             )
         width = own.scale.width
@@ -72,14 +73,21 @@ class Check(OnOneTarget):
         return cls(guess=own.checked_score("guess", guess), within=tolerance, name=name, **vars(target))
 
     def _decide_on(self, scoring: Scoring, account: Account, entries: Sequence[Measurement]) -> Any:
-        """None confirms. Both ends are tested at this spread cell's share of what a confirmation leaves."""
-        ruler = scoring.ruler(self._after_verdict(account, True).bits, self._grid(scoring))
-        reading, utility = scoring.read(entries[0], ruler.grid), entries[0].utility
-        log_level = ruler.log_level + math.log(account.model.spread_chance(ruler, reading.spread))
-        bounds, (worst, best) = ruler.bounds.given(reading.spread), self._tolerance(scoring)
-        low, high = bounds.at_least(utility, log_level), bounds.at_most(utility, log_level)
-        assert low is not None and high is not None
-        return None if worst <= low and high <= best else reading.outcome
+        """None confirms. The truth is outside on one side at most, so each end has all that a yes leaves (H7)."""
+        (entry,), scale, grid = entries, scoring.scale, self._grid(scoring)
+        log_level = scoring.log_level(self._after_verdict(account, True).bits)
+        worst, best = grid.floor(-_CELLS_IN_TOLERANCE), grid.floor(_CELLS_IN_TOLERANCE)
+        if proves_at_least(entry.test, scale, worst, log_level) and proves_at_most(
+            entry.test, scale, best, log_level
+        ):
+            return None
+        after = self._after_verdict(account, False)
+
+        def price(menu: Menu, reading: Reading) -> Price:
+            return after.model.correction(menu, reading)[0]
+
+        menu = scoring.menu(after.bits, grid)
+        return certified(menu, entry.utility, lambda: entry.test, price, after.model.last_size).outcome
 
     def _charge_on(self, scoring: Scoring, account: Account, outcome: Any) -> tuple[Account, CheckAnswer]:
         score = self.guess
@@ -90,10 +98,10 @@ class Check(OnOneTarget):
             account, ends = self._after_verdict(account, True), self._tolerance(scoring)
         else:
             account, reading = self._after_verdict(account, False), Reading.of(outcome)
-            ruler = scoring.ruler(account.bits, self._grid(scoring))
-            price, model = account.model.correction(ruler, reading)
-            account, ends = account.charged(price, model), ruler.claims(reading, price)
-            score = ruler.grid.score(reading.cell, Fraction(1, 2))
+            menu = scoring.menu(account.bits, self._grid(scoring))
+            price, model = account.model.correction(menu, reading)
+            account, ends = account.charged(price, model), menu.claims(reading, price.lower, price.upper)
+            score = menu.grid.score(reading.cell, Fraction(1, 2))
         low, high = scoring.scale.ordered(*ends)
         assert low is not None and high is not None
         return account, CheckAnswer(

@@ -1,14 +1,16 @@
-"""The truncated estimator: releases one submission's cell."""
+"""The estimate: one reading of one submission's score (H3 to H5)."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+from peekless._holdout.bounds.menu import Menu, Reading
 from peekless._holdout.mechanisms.account import Account
+from peekless._holdout.mechanisms.certifying import certified
 from peekless._holdout.mechanisms.question import FAILED, OnOneTarget, Reply
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.metrics.base import Measurement
-from peekless._holdout.models.pricing import Reading
+from peekless._holdout.models.pricing import Price
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,16 +47,23 @@ class Estimate(OnOneTarget):
     guess: float | None = None
 
     def _decide_on(self, scoring: Scoring, account: Account, entries: Sequence[Measurement]) -> Any:
-        return scoring.read(entries[0]).outcome
+        def price(menu: Menu, reading: Reading) -> Price:
+            return account.model.cell(menu, reading, self._guess(scoring))[0]
+
+        (entry,), last = entries, account.model.last_size
+        return certified(scoring.menu(account.bits), entry.utility, lambda: entry.test, price, last).outcome
+
+    def _guess(self, scoring: Scoring) -> float | None:
+        return scoring.guess(self.dev_score if self.guess is None else self.guess)
 
     def _charge_on(self, scoring: Scoring, account: Account, outcome: Any) -> tuple[Account, EstimateAnswer]:
         score = low = high = None
         if outcome != FAILED:
-            ruler, reading = scoring.ruler(account.bits), Reading.of(outcome)
-            guess = scoring.guess(self.dev_score if self.guess is None else self.guess)
-            price, model = account.model.cell(ruler, reading, guess)
-            account, score = account.charged(price, model), ruler.grid.score(reading.cell)
-            low, high = scoring.scale.ordered(*ruler.claims(reading, price))
+            menu, reading = scoring.menu(account.bits), Reading.of(outcome)
+            price, model = account.model.cell(menu, reading, self._guess(scoring))
+            menu, account = menu.at(reading.size), account.charged(price, model)
+            score = menu.grid.score(reading.cell)
+            low, high = scoring.scale.ordered(*menu.claims(reading, price.lower, price.upper))
         return account, EstimateAnswer(
             score,
             low,

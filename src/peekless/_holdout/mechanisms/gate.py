@@ -10,7 +10,8 @@ from peekless._holdout.mechanisms.question import FAILED, Measured, Question, Re
 from peekless._holdout.mechanisms.rules import Condition, Rule
 from peekless._holdout.mechanisms.scoring import MAIN, Scoring, Target
 from peekless._holdout.models.pricing import Expected
-from peekless._shared.text import rounded
+from peekless._shared.text import quoted, rounded
+from peekless._tables.layout import UNNAMED_SCORE
 
 MOST_RULES = 1000
 
@@ -90,9 +91,7 @@ class Gate(Question):
     def baselines(self) -> Sequence[str]:
         return list(dict.fromkeys(it.baseline for it in self.conditions if it.baseline is not None))
 
-    def with_baselines(
-        self, versions: Sequence[int | None], guesses: Sequence[float | None], host_bits: Sequence[float]
-    ) -> Self:
+    def with_baselines(self, versions: Sequence[int | None], guesses: Sequence[float | None]) -> Self:
         def named(condition: Condition) -> Condition:
             if condition.baseline is None:
                 return condition
@@ -112,7 +111,7 @@ class Gate(Question):
         return replace(self, conditions=[guided(condition) for condition in self.conditions])
 
     def _decide(self, scoring: Scoring, account: Account, entries: Sequence[Measured]) -> bool | list[int]:
-        # A wrong pass needs the test of some one false rule to err, so each rule has the pass's whole level.
+        # A wrong pass needs the test of some one false rule to err, so each rule has the pass's whole level (H7).
         log_level = scoring.log_level(self._after_verdict(scoring, account, passed=True).bits)
         baselines = dict(zip(self.baselines, entries[1:], strict=True))
         for position, condition in enumerate(self.conditions):
@@ -142,7 +141,7 @@ class Gate(Question):
             self.certify,
             low,
             high,
-            self._compared(scoring, failed_rule),
+            self._compared(scoring, failed_rule) + self._ranges(scoring, failed_rule),
             self._proved(scoring, outcome, low, high),
             account.bits,
             failed_rule=failed_rule,
@@ -177,7 +176,7 @@ class Gate(Question):
         return account
 
     def _claim(self, scoring: Scoring, passed: bool, log_level: float) -> tuple[float | None, float | None]:
-        """The bound on the true score that one rule with a bar gives."""
+        """The bound on the true score that one rule with a bar gives (H7)."""
         condition = self.conditions[0]
         if len(self.conditions) > 1 or condition.bar is None:
             return None, None
@@ -199,6 +198,17 @@ class Gate(Question):
         place = f"Rule {(failed_rule or 0) + 1} of {count:,} is the first that failed. " if count > 1 else ""
         demand = condition.demand(own, with_version=True)
         return f"{place}Is the {condition.subject(own)} on the holdout's rows {demand}{margin}?"
+
+    def _ranges(self, scoring: Scoring, failed_rule: int | None) -> str:
+        """A name does not show an item score's range and direction, and a wrong one passes the wrong models."""
+        shown = self.conditions if failed_rule is None else [self.conditions[failed_rule]]
+        scales = {own.name: own.scale for own in (scoring.of(it.target) for it in shown)}
+        return "".join(
+            f" {quoted(name)} runs from {float(scale.limits[0]):g} to {float(scale.limits[1]):g}, and "
+            f"{'higher' if scale.higher_is_better else 'lower'} is better."
+            for name, scale in scales.items()
+            if scale.limits and name != UNNAMED_SCORE and name in scoring.settings.layout.score_names
+        )
 
     def _proved(self, scoring: Scoring, outcome: Any, low: float | None, high: float | None) -> str:
         if outcome == FAILED:

@@ -1,17 +1,27 @@
-"""The Ladder: says "no better", or names the new leader and its cell."""
+"""The Ladder: says "no better", or names the new leader and its reading (H6)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from fractions import Fraction
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
+from peekless._holdout.bounds.menu import Menu, Reading
+from peekless._holdout.bounds.scale import Bounds
 from peekless._holdout.mechanisms.account import Account, Lead, Position
+from peekless._holdout.mechanisms.certifying import certified
 from peekless._holdout.mechanisms.question import FAILED, Measured, Question, Reply
 from peekless._holdout.mechanisms.scoring import MAIN, Scoring
-from peekless._holdout.models.pricing import Reading
+from peekless._holdout.models.model import Model
+from peekless._holdout.models.pricing import Price
 
 # The outcome of an entry that lost on the dev rows. The others are the winner's position and `Reading`, None for
 # "no better", and `FAILED`.
 SCREENED = "screened"
+# A dev score is believed up to so many sampling errors above the leader's cell.
+_BELIEVED_ERRORS = 2.5
+_STEPS_IN_A_LOG = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,7 +34,8 @@ class Answer(Reply):
             scores are None while there is no leader.
         low: The least that the leader's true score can be. None for a metric with no interval.
         high: The most that the leader's true score can be. None for a metric with no interval.
-        ceiling: No submission that was asked about since the rows last changed is truly better than this.
+        ceiling: No submission that was asked about since the rows last changed is truly better than this. None
+            unless the metric is an unweighted mean, or has a sensitivity.
         leader: The leader's name, if it was given one.
         failed: The function or the harness gave no scores, and that was charged.
         bits: The count of bits after this answer.
@@ -67,8 +78,10 @@ class Submit(Question):
         return replace(self, dev_score=scoring.scale.score(max(entry[MAIN].utility for entry in dev)))
 
     def free_outcome(self, scoring: Scoring, account: Account) -> str | None:
-        screens = self.screen and self.dev_score is not None
-        return SCREENED if screens and self._best_dev(scoring, account) == account.best_dev else None
+        dev = scoring.guess(self.dev_score)
+        if not self.screen or dev is None or account.best_dev is None:
+            return None
+        return SCREENED if (scoring.settings.rows_since, dev) <= account.best_dev else None
 
     def charge(self, scoring: Scoring, account: Account, outcome: Any, number: int) -> tuple[Account, Answer]:
         account = replace(account, submissions=account.submissions + len(self.names))
@@ -83,63 +96,74 @@ class Submit(Question):
             winner = len(self.names)
         if lead is not None and scoring.grid.cell(utilities[winner]) <= lead.cell:
             return None
-        cell, spread = scoring.read(entries[winner][MAIN])
-        return [winner, cell, spread] if spread else [winner, cell]
+        cell, size = certified(
+            scoring.menu(account.bits),
+            utilities[winner],
+            lambda: entries[winner][MAIN].test,
+            lambda menu, reading: self._priced(scoring, account, menu, reading)[0],
+            account.model.last_size,
+        )
+        return [winner, cell, size] if size else [winner, cell]
 
     def _charge(
         self, scoring: Scoring, account: Account, outcome: Any, number: int
     ) -> tuple[Account, Answer]:
         if outcome != FAILED:
-            account = self._climb(scoring, account, outcome, number)
-            account = replace(account, best_dev=self._best_dev(scoring, account))
+            menu, reading = scoring.menu(account.bits), Reading(*outcome[1:]) if outcome else None
+            price, model = self._priced(scoring, account, menu, reading)
+            if reading is None:
+                assert account.lead is not None
+                cap = _cap(scoring, account.lead.cell, menu.log_level_at(price.follows))
+                lead = replace(account.lead, ceiling=_ceiling(scoring, account.lead, cap))
+            else:
+                lead = self._new_lead(scoring, account, outcome[0], reading, price, number)
+            bar = self._best_dev(scoring, account, menu, lead)
+            account = replace(
+                account, bits=account.bits + price.follows, model=model, lead=lead, best_dev=bar
+            )
         return account, self._answer(account, outcome, number)
 
-    def _climb(self, scoring: Scoring, account: Account, win: Sequence[int] | None, number: int) -> Account:
-        grid, ruler, lead = scoring.grid, scoring.ruler(account.bits), present_lead(scoring, account)
-        best, reading = lead.cell if lead else None, Reading(*win[1:]) if win else None
-        guess = scoring.guess(self._guess(account.lead if lead is None else None))
-        price, model = account.model.ladder(ruler, best, reading, len(self.names) + self.defends, guess)
-        account = account.charged(price, model)
+    def _priced(
+        self, scoring: Scoring, account: Account, menu: Menu, reading: Reading | None
+    ) -> tuple[Price, Model]:
+        """The guess is the asker's, or the dev score, or the score of the leader from before the rows changed."""
+        lead = present_lead(scoring, account)
+        guesses = self.guess, self.dev_score, account.lead.score if account.lead and not lead else None
+        guess = scoring.guess(next((guess for guess in guesses if guess is not None), None))
+        doubts = self.guess is None and self.dev_score is not None
+        best, entries = lead.cell if lead else None, len(self.names) + self.defends
+        return account.model.ladder(menu, best, reading, entries, guess, doubts)
 
-        def cap_of_all(cell: int) -> float | None:
-            """Only a winner's spread is released, so a claim about the other entries uses none."""
-            return scoring.bounds.at_most(
-                grid.floor(cell + 1), ruler.log_level_at(price.upper), strictly=True
-            )
-
-        if win is None or reading is None:
-            assert lead is not None
-            return replace(
-                account, lead=replace(lead, ceiling=_ceiling(scoring, lead, cap_of_all(lead.cell)))
-            )
-        position, cell = win[0], reading.cell
-        worst, cap = ruler.claims(reading, price)
-        has_losers = reading.spread and len(self.names) + self.defends > 1
-        claims = (
-            *scoring.scale.ordered(worst, cap),
-            _ceiling(scoring, lead, cap_of_all(cell) if has_losers else cap),
-        )
-        by_run = self.may_fail and self.revision > 1
+    def _new_lead(
+        self, scoring: Scoring, account: Account, position: int, reading: Reading, price: Price, number: int
+    ) -> Lead:
+        menu = scoring.menu(account.bits)
+        worst, best = menu.claims(reading, price.lower, price.upper)
+        cap = best if menu.IS_PUBLIC else _cap(scoring, reading.cell, menu.log_level_at(price.follows))
+        cap = None if cap is None or best is None else max(cap, best)
+        claims = *scoring.scale.ordered(worst, best), _ceiling(scoring, present_lead(scoring, account), cap)
         if position == len(self.names):
             assert self.defends and account.lead is not None
             entry = account.lead.name, account.lead.number, account.lead.position
         else:
             entry = self.names[position], number, position
-        lead = Lead(*entry, cell, grid.score(cell), *claims, number, self.revision, by_run)
-        return replace(account, lead=lead)
+        return Lead(*entry, reading.cell, menu.grid.score(reading.cell), *claims, number)
 
-    def _guess(self, before_change: Lead | None) -> float | None:
-        """The asker's guess, or the dev score, or the score of the leader from before the rows changed."""
-        guesses = self.guess, self.dev_score, before_change.score if before_change else None
-        return next((guess for guess in guesses if guess is not None), None)
-
-    def _best_dev(self, scoring: Scoring, position: Position) -> tuple[int, float] | None:
-        """What `best_dev` becomes if this question is asked."""
-        if self.dev_score is None:
+    def _best_dev(
+        self, scoring: Scoring, position: Position, menu: Menu, lead: Lead
+    ) -> tuple[int, float] | None:
+        """The bar of screening. A dev score that the scored rows belie does not raise it, so none can lock it."""
+        settings, dev = scoring.settings, scoring.guess(self.dev_score)
+        if dev is None:
             return position.best_dev
-        utility = self.dev_score if scoring.scale.higher_is_better else -self.dev_score
-        own = scoring.settings.rows_since, utility
-        return own if position.best_dev is None else max(position.best_dev, own)
+        top = float(menu.grid.floor(lead.cell + 1))
+        luck = (
+            _BELIEVED_ERRORS * menu.error_near(top) * math.sqrt(1 + settings.rows / max(settings.dev_rows, 1))
+        )
+        if scoring.scale.limits:
+            luck = min(luck, max(float(scoring.scale.utilities[1]) - top, 0) / 2)
+        own = settings.rows_since, dev
+        return position.best_dev if dev > top + luck else max(position.best_dev or own, own)
 
     def _answer(self, account: Account, outcome: Any, number: int) -> Answer:
         lead = account.lead
@@ -164,27 +188,26 @@ def present_lead(scoring: Scoring, position: Position) -> Lead | None:
 
 
 def withdrawn(position: Position, previous: Lead | None) -> Position:
-    """Where an asker stands once an entry is withdrawn, and `previous` leads. A ceiling is about that entry too."""
+    """Where an asker stands once an entry is withdrawn, and `previous` leads (H21). Its bits stay spent.
+
+    A ceiling is about the withdrawn entry too.
+    """
     if previous is not None and position.lead is not None:
         previous = replace(previous, ceiling=position.lead.ceiling)
     return replace(position, lead=previous, best_dev=None)
 
 
-def corrected_lead(scoring: Scoring, position: Position) -> Lead | None:
-    """The leader, with claims that an earlier revision got wrong made again at the present level.
+def _cap(scoring: Scoring, cell: int, log_level: float) -> float | None:
+    """No entry that scored in this cell or below is truly above it. At the level that is left, that is free (H7).
 
-    The level has only fallen since they were made, so these contain the claims that would have been right.
+    The level is rounded down, so that a run of "no better" reuses one bound.
     """
-    lead = position.lead
-    if lead is None or lead.revision >= scoring.revision:
-        return lead
-    first = scoring.as_first_made()
-    if first.bounds == first.at(lead.revision, False).bounds:
-        return replace(lead, revision=scoring.revision)
-    log_level = first.log_level(position.bits)
-    worst, cap = first.bounds.of_cell(first.grid, lead.cell, log_level, log_level)
-    low, high = first.scale.ordered(worst, cap)
-    return replace(lead, low=low, high=high, ceiling=_ceiling(first, lead, cap), revision=scoring.revision)
+    return _coarse_cap(scoring.bounds, scoring.grid.floor(cell + 1), math.floor(_STEPS_IN_A_LOG * log_level))
+
+
+@lru_cache(maxsize=64)
+def _coarse_cap(bounds: Bounds, edge: Fraction, steps: int) -> float | None:
+    return bounds.at_most(edge, steps / _STEPS_IN_A_LOG, strictly=True)
 
 
 def _ceiling(scoring: Scoring, lead: Lead | None, cap: float | None) -> float | None:

@@ -1,20 +1,17 @@
-"""What all mechanisms share: two pure steps, and the charges for a run that may fail and for a secret size.
+"""What all mechanisms share: two pure steps, and the charges that come before an answer's own.
 
 `decide` turns secret measurements into an outcome. `charge` turns the outcome, and nothing else secret, into
 the next account and the answer with its claims; `verify` replays that step from the public record.
 """
 
 import json
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self, TypeAlias
 
-from peekless._holdout.bounds.balance import balance_bits
-from peekless._holdout.bounds.sizes import size_cells
-from peekless._holdout.mechanisms.account import Account
-from peekless._holdout.mechanisms.scoring import MAIN, REVISION, Scoring, Target, size_cells_of
+from peekless._holdout.mechanisms.account import Account, Origin
+from peekless._holdout.mechanisms.scoring import MAIN, Scoring, Target
 from peekless._holdout.metrics.base import Measurement
 from peekless._shared.display import Displayed
 
@@ -22,8 +19,8 @@ from peekless._shared.display import Displayed
 Measured: TypeAlias = Mapping[Target, Measurement]
 # The outcome of a function or a harness that gave no scores.
 FAILED = "failed"
-# Added to the price of a size, so that rounding cannot make the probabilities sum to more than 1.
-_ROUNDING_BITS = 1e-8
+# Holds the outcome, where scores that are declared 0 or 1 came with repeats, whose means are not.
+_REPEATS = "with repeats"
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,14 +33,17 @@ class Reply(Displayed):
 
 @dataclass(frozen=True, kw_only=True)
 class Question(ABC):
-    """The public part of a question. `may_fail` marks one whose scores come from a function or a harness."""
+    """The public part of a question. `may_fail` marks one whose scores come from a function or a harness.
+
+    `origin` is the latest of those of the host's baselines that it uses, where each team has its own count.
+    """
 
     TAG: ClassVar[str]
     # The outcomes that only `free_outcome` gives.
     FREE_OUTCOMES: ClassVar[tuple[str, ...]] = ()
 
     may_fail: bool = False
-    revision: int = REVISION
+    origin: Origin | None = None
 
     @property
     def view(self) -> str:
@@ -60,9 +60,7 @@ class Question(ABC):
         """The stored baselines that it needs. They are measured after the question's own entries, in this order."""
         return []
 
-    def with_baselines(
-        self, versions: Sequence[int | None], guesses: Sequence[float | None], host_bits: Sequence[float]
-    ) -> Self:
+    def with_baselines(self, versions: Sequence[int | None], guesses: Sequence[float | None]) -> Self:
         """The question, naming the version of each of its baselines and the guess that was stored with it."""
         return self
 
@@ -75,13 +73,18 @@ class Question(ABC):
         return None
 
     def decide(self, scoring: Scoring, account: Account, entries: Sequence[Measured]) -> Any:
-        return self._decide(*self._after_run(scoring, account, failed=False), entries)
+        own = entries[: len(entries) - len(self.baselines)]
+        repeats = self._minds_repeats(scoring) and any(it.repeated for entry in own for it in entry.values())
+        outcome = self._decide(*self._before(scoring, account, False, repeats), entries)
+        return {_REPEATS: outcome} if repeats else outcome
 
     def charge(self, scoring: Scoring, account: Account, outcome: Any, number: int) -> tuple[Account, Any]:
-        scoring, account = self._after_run(scoring, account, failed=outcome == FAILED)
+        repeats = isinstance(outcome, dict)
         if outcome == FAILED and not self.may_fail:
             raise ValueError("only a run can fail")
-        return self._charge(scoring, account, outcome, number)
+        scoring, account = self._before(scoring, account, outcome == FAILED, repeats)
+        account = replace(account, answers=account.answers + 1)
+        return self._charge(scoring, account, outcome[_REPEATS] if repeats else outcome, number)
 
     @abstractmethod
     def _decide(self, scoring: Scoring, account: Account, entries: Sequence[Measured]) -> Any: ...
@@ -91,19 +94,33 @@ class Question(ABC):
         self, scoring: Scoring, account: Account, outcome: Any, number: int
     ) -> tuple[Account, Any]: ...
 
-    def _after_run(self, scoring: Scoring, account: Account, failed: bool) -> tuple[Scoring, Account]:
+    def _before(
+        self, scoring: Scoring, account: Account, failed: bool, repeats: bool
+    ) -> tuple[Scoring, Account]:
+        """Whether a run failed, and whether it gave repeats, are answers (H7). A file's repeats are the asker's own."""
+        inherited = scoring.settings.inherited
+        if (
+            inherited
+            and inherited.owed_bits
+            and not account.has_paid
+            and any(it.metric for it in self.targets)
+        ):
+            account = replace(account, bits=account.bits + inherited.owed_bits, has_paid=True)
+        if self.origin is not None:
+            account = account.after_borrowing(self.origin)
         if self.may_fail:
             account = account.after_verdict("failed", failed)
-        return scoring.at(self.revision, self.may_fail), account
+        if self.may_fail and not failed and self._minds_repeats(scoring):
+            account = account.after_verdict("repeats", repeats)
+        return scoring.with_repeats if repeats else scoring, account
+
+    def _minds_repeats(self, scoring: Scoring) -> bool:
+        return bool(scoring.settings.layout.scores) and any(scoring.of(it).is_public for it in self.targets)
 
 
 @dataclass(frozen=True, kw_only=True)
 class OnOneTarget(Question):
-    """A question whose claim is an interval for one target.
-
-    Where the target's size is secret, the outcome also holds that size's cell. It is charged for first, and the
-    claim is then made for the least size in the cell.
-    """
+    """A question whose claim is an interval for one target."""
 
     name: str | None = None
     metric: str | None = None
@@ -127,29 +144,16 @@ class OnOneTarget(Question):
 
     @abstractmethod
     def _decide_on(self, scoring: Scoring, account: Account, entries: Sequence[Measurement]) -> Any:
-        """`scoring` is the target's own, at its size."""
+        """`scoring` is the target's own, here and in `_charge_on`."""
 
     @abstractmethod
-    def _charge_on(self, scoring: Scoring, account: Account, outcome: Any) -> tuple[Account, Any]:
-        """`scoring` is the target's own, at its size unless the outcome is `FAILED`."""
+    def _charge_on(self, scoring: Scoring, account: Account, outcome: Any) -> tuple[Account, Any]: ...
 
     def _decide(self, scoring: Scoring, account: Account, entries: Sequence[Measured]) -> Any:
-        own, measured = scoring.of(self.target), [entry[self.target] for entry in entries]
-        if not self._releases_size(own):
-            return self._decide_on(own, account, measured)
-        cells = size_cells_of(measured[0])
-        told = {"size": cells[0]} | ({"balance": cells[1:]} if cells[1:] else {})
-        return told | {"rest": self._decide_on(*_after_size(own, account, cells), measured)}
+        return self._decide_on(scoring.of(self.target), account, [entry[self.target] for entry in entries])
 
     def _charge(self, scoring: Scoring, account: Account, outcome: Any, number: int) -> tuple[Account, Any]:
-        own = scoring.of(self.target)
-        if outcome == FAILED or not self._releases_size(own):
-            return self._charge_on(own, account, outcome)
-        cells = [outcome["size"], *outcome.get("balance", ())]
-        return self._charge_on(*_after_size(own, account, cells), outcome["rest"])
-
-    def _releases_size(self, scoring: Scoring) -> bool:
-        return scoring.size_is_secret
+        return self._charge_on(scoring.of(self.target), account, outcome)
 
 
 def view_of(target: Target, kind: str = "") -> str:
@@ -158,27 +162,4 @@ def view_of(target: Target, kind: str = "") -> str:
 
 def dev_score(scoring: Scoring, dev: Measured, target: Target) -> float | None:
     """The score on the dev rows, or None if none of them is in the target."""
-    return None if dev[target].size == 0 else scoring.of(target).scale.score(dev[target].utility)
-
-
-def _after_size(scoring: Scoring, account: Account, told: Sequence[int]) -> tuple[Scoring, Account]:
-    """Charge for the cells of `size_cells_of`. Those that cannot have changed since they were last told are free."""
-    settings, metric = scoring.settings, scoring.metric
-    counts_rows = not (metric.is_ratio or metric.given_class_counts)
-    name = json.dumps([None if counts_rows else settings.metric, scoring.target.slice])
-    cells, (cell, *balance) = size_cells(settings.rows), told
-    if not 0 <= cell < cells:
-        raise ValueError("no such size")
-    since, *before = account.sizes.get(name, (0,))
-    bits = balance_bits(*balance) if balance else 0.0
-    if not before:
-        bits += math.log2(cells)
-    elif since == settings.rows_since and not metric.size_follows_predictions:
-        if list(told) != before:
-            raise ValueError("the size cannot have changed")
-        bits = 0.0
-    else:
-        distance = abs(cell - before[0])
-        bits += math.log2(4 * distance * (distance + 1) if distance else 2)
-    sizes = {**account.sizes, name: (settings.rows_since, *told)}
-    return scoring.at_cells(told), replace(account, bits=account.bits + bits + _ROUNDING_BITS, sizes=sizes)
+    return None if dev[target].empty else scoring.of(target).scale.score(dev[target].utility)

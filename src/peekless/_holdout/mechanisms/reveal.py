@@ -1,19 +1,15 @@
-"""The reveal: exact scores on the reserve, with ordinary intervals that hold together."""
+"""The reveal: exact scores on the reserve, with ordinary intervals that hold together, at a δ of their own (H23)."""
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, ClassVar
 
-from peekless._holdout.bounds.balance import Balance
-from peekless._holdout.bounds.sizes import least_size, size_cell, size_cells
-from peekless._holdout.bounds.spread import Spreads
-from peekless._holdout.bounds.tails import Chernoff
+from peekless._holdout.bounds.evidence import Level
 from peekless._holdout.mechanisms.question import Reply
 from peekless._holdout.mechanisms.scoring import Scoring
-from peekless._holdout.metrics.base import Measurement, Rows
-from peekless._holdout.models.habits import chances_of_spreads
+from peekless._holdout.metrics.base import Measurement
 from peekless._shared.checks import as_written
 from peekless._shared.display import Displayed
 
@@ -23,8 +19,8 @@ _SHARE_OF_A_TRY = Fraction(9, 10)
 # Each corrected label after the reveal scores the finalists again. All those rescorings together take this much
 # more of the failure probability.
 _SHARE_OF_RESCORINGS = Fraction(1, 10)
-# Where a bound that knows the spread is tried beside the plain one, it gets this share of the level.
-_SHARE_OF_SPREADS = 1 / 4
+# Where a run's repeats choose between two tests, the one for repeats has this share of the level.
+_SHARE_OF_REPEATS = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -48,8 +44,8 @@ class Standing(Displayed):
         name: The entry's name, if it was given one.
         number: The event in `history` that submitted it.
         score: Its exact score on the reserve.
-        low: The least that its score on fresh rows can be. None for a metric with no interval.
-        high: The most that its score on fresh rows can be. None for a metric with no interval.
+        low: The least that its true score can be. None for a metric with no interval.
+        high: The most that its true score can be. None for a metric with no interval.
     """
 
     rank: int | None
@@ -69,10 +65,11 @@ class Reveal(Reply):
         standings: Every finalist that has a score, the best first.
         name: The winner's name, if it was given one.
         score: The winner's exact score on the reserve.
-        low: The least that the winner's score on fresh rows can be. None for a metric with no interval.
-        high: The most that the winner's score on fresh rows can be. None for a metric with no interval.
+        low: The least that the winner's true score can be. None for a metric with no interval.
+        high: The most that the winner's true score can be. None for a metric with no interval.
         reserve_rows: How many rows, or groups, the reserve has.
-        confidence: The chance that all the finalists' intervals hold together.
+        confidence: The chance that all the finalists' intervals hold together. That is apart from the confidence of
+            the answers before it.
         replayed: False, since a reveal takes no key. Every later call gives these same standings.
     """
 
@@ -98,22 +95,43 @@ class Closing:
     def without(self, places: Sequence[int]) -> list[Finalist]:
         return [entry for place, entry in enumerate(self.finalists) if place not in places]
 
-    def standings(self, scoring: Scoring, outcome: dict[str, Any], rescorings: int = 0) -> Reveal:
-        """From a `reserve_outcome`. `rescorings` is 0 for the reveal itself, and counts the corrected labels since.
+    def outcome(
+        self,
+        scoring: Scoring,
+        measurements: Iterable[Measurement],
+        rescorings: int = 0,
+        failed: Sequence[int] = (),
+    ) -> dict[str, Any]:
+        """All that a reveal takes from the reserve: each exact utility, and the two bounds that its test gives.
 
-        Finalists at the outcome's `failed` places have no score. They keep their share of the level, because which
-        of them fail may depend on the reserve.
+        `rescorings` counts the corrected labels since the reveal. Finalists at the `failed` places have no score. They
+        keep their share of the level, because which of them fail may depend on the reserve.
         """
-        utilities = [Fraction(it) for it in outcome["merits"]]
-        failure = 1 - as_written(scoring.settings.confidence)
+        failure, scale = 1 - as_written(scoring.settings.confidence), scoring.scale
         if self.by_harness or self.tries:
             failure *= _SHARE_OF_A_TRY * (1 - _SHARE_OF_A_TRY) ** self.tries
-        if rescorings and scoring.revision > 1:
+        if rescorings:
             failure *= _SHARE_OF_RESCORINGS / (rescorings * (rescorings + 1))
         log_level = math.log(failure.numerator) - math.log(failure.denominator * 2 * len(self.finalists))
-        ends = [
-            scoring.scale.ordered(*_interval(scoring, outcome, at, log_level)) for at in range(len(utilities))
-        ]
+        has_two_tests = (
+            (self.by_harness or self.tries) and scoring.settings.layout.scores and scoring.is_public
+        )
+        has_test = scoring.metric.has_test(scoring.settings.reserve_rows, False)
+        merits, ends = [], []
+        for it in measurements:
+            share = (_SHARE_OF_REPEATS if it.repeated else 1 - _SHARE_OF_REPEATS) if has_two_tests else 1
+            level = Level.alone(log_level + math.log(share))
+            merits.append(str(it.utility))
+            ends.append(
+                [scale.at_least(it.test.floor(level)), scale.at_most(it.test.roof(level))]
+                if has_test
+                else [None, None]
+            )
+        return {"merits": merits, "ends": ends} | ({"failed": list(failed)} if failed else {})
+
+    def standings(self, scoring: Scoring, outcome: dict[str, Any]) -> Reveal:
+        utilities = [Fraction(it) for it in outcome["merits"]]
+        ends = [scoring.scale.ordered(*pair) for pair in outcome["ends"]]
         ranked = sorted(
             zip(utilities, ends, self.without(outcome.get("failed", ())), strict=True),
             key=lambda it: (-it[0], it[2].number, it[2].position),
@@ -133,45 +151,3 @@ class Closing:
             settings.reserve_rows,
             settings.confidence,
         )
-
-
-def reserve_outcome(scoring: Scoring, rows: Rows, measurements: Iterable[Measurement]) -> dict[str, Any]:
-    """All that a reveal takes from the reserve's `rows`, in the form that the record keeps."""
-    outcome: dict[str, Any] = {"merits": [], "effective_rows": scoring.metric.effective_size(rows)}
-    if balance := scoring.metric.balance(rows):
-        outcome["balance"] = list(balance)
-    for measurement in measurements:
-        outcome["merits"].append(str(measurement.utility))
-        if scoring.metric.is_ratio:
-            outcome.setdefault("sizes", []).append(size_cell(measurement.size or 0))
-        if scoring.bounds.spreads:
-            outcome.setdefault("spreads", []).append(
-                Spreads(rows.units).cell(measurement.spread(scoring.scale))
-            )
-    return outcome
-
-
-def _interval(
-    scoring: Scoring, outcome: dict[str, Any], finalist: int, log_level: float
-) -> tuple[float | None, float | None]:
-    """Each end is wrong with probability at most the level, which is divided among the bounds that could be tried."""
-    utility, size = Fraction(outcome["merits"][finalist]), outcome["effective_rows"]
-    balance = Balance(*outcome["balance"]) if "balance" in outcome else None
-    plain = scoring.bounds_for(scoring.population_tail(size), balance)
-    tries = [(plain, 1.0)]
-    if scoring.metric.is_ratio:
-        tries = [
-            (replace(plain, tail=Chernoff(least_size(outcome["sizes"][finalist]))), 1 / size_cells(size))
-        ]
-    elif scoring.bounds.spreads:
-        tries, spreads = [(plain, 1 - _SHARE_OF_SPREADS)], Spreads(size)
-        if spread := outcome["spreads"][finalist]:
-            chances = chances_of_spreads({}, spreads.last)
-            share = _SHARE_OF_SPREADS * chances[spread] / chances[1:].sum()
-            tries.append((replace(plain, spreads=spreads).given(spread), share))
-    lows = [each.at_least(utility, log_level + math.log(share)) for each, share in tries]
-    highs = [each.at_most(utility, log_level + math.log(share)) for each, share in tries]
-    return (
-        max((low for low in lows if low is not None), default=None),
-        min((high for high in highs if high is not None), default=None),
-    )

@@ -1,18 +1,17 @@
 """One rule of a gate: as its user writes it, and as it is tested."""
 
-import math
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Self
 
 from peekless._errors import InputError
-from peekless._holdout.bounds.sizes import least_size, size_cell, size_cells
+from peekless._holdout.mechanisms.certifying import proves_at_least
 from peekless._holdout.mechanisms.scoring import Scoring, Target
 from peekless._holdout.metrics.base import Measurement
-from peekless._holdout.models import FIRST_MODEL
 from peekless._holdout.models.pricing import Expected
 from peekless._shared.checks import as_written, number
 from peekless._shared.display import Displayed
+from peekless._shared.spelling import named
 from peekless._shared.text import printable, quoted
 
 _KINDS = ("at_least", "at_most", "beats", "no_worse_than")
@@ -31,7 +30,7 @@ class Rule(Displayed):
         by: With `beats`, the least margin that passes. Without it, any gain does.
         no_worse_than: Pass unless worse than the baseline of this name by more than `within`.
         within: The loss that `no_worse_than` accepts; 0 for none.
-        metric: One of the holdout's metrics. By default, the main one.
+        metric: Any metric that fits the holdout. By default, the main one.
         slice: One of the holdout's slices. By default, all rows.
 
     Examples:
@@ -74,21 +73,22 @@ class Condition:
     def checked(cls, scoring: Scoring, rule: Rule, certify: bool) -> Self:
         target = scoring.checked_target(rule.metric, rule.slice)
         own, kind = scoring.of(target), _kind(rule)
-        metric, value = own.settings.metric, getattr(rule, kind)
-        against_bar = kind in ("at_least", "at_most")
-        if certify and not own.has_interval and not (against_bar and own.metric.certifies_bars):
-            mend = (
-                "Certify it with at_least"
-                if own.metric.certifies_bars
-                else "Declare its range when you make the holdout"
+        value = getattr(rule, kind)
+        if certify and not own.has_interval:
+            raise InputError(
+                f"This gate cannot be certified, since {own.name} has no interval here. Declare its range when you "
+                "make the holdout, and for a custom metric per_row=True; or use the plain gate."
             )
-            raise InputError(f"This gate cannot be certified for {metric}. {mend}, or use the plain gate.")
-        if against_bar:
+        if kind in ("at_least", "at_most"):
             if kind != (fitting := "at_least" if own.scale.higher_is_better else "at_most"):
-                raise InputError(f"{kind} would pass the worst models on {metric}. Use {fitting}.")
+                raise InputError(
+                    f"{named(kind)} would pass the worst models on {own.name}. Use {named(fitting)}."
+                )
             return cls(bar=own.checked_score(kind, value), metric=target.metric, slice=target.slice)
         if not isinstance(value, str):
-            raise InputError(f"{kind} takes the name of a baseline. Store one first, with set_baseline.")
+            raise InputError(
+                f"{named(kind)} takes the name of a baseline. Store one first, with set_baseline."
+            )
         widest = own.scale.width if own.scale.limits else None
         within, by = (
             None if amount is None else number(name, amount, at_least=0, below=widest)
@@ -103,20 +103,17 @@ class Condition:
     def holds(self, scoring: Scoring, entry: Measurement, baseline: Measurement | None) -> bool:
         """The plain rule, on the rows that were measured. With no row to judge by, it fails."""
         needed = self.bar_utility(scoring) if baseline is None else baseline.utility - self._allowance
-        return entry.size != 0 and (entry.utility > needed if self._strict else entry.utility >= needed)
+        return not entry.empty and (entry.utility > needed if self._strict else entry.utility >= needed)
 
     def is_proved(
         self, scoring: Scoring, entry: Measurement, baseline: Measurement | None, log_level: float
     ) -> bool:
         """A test of the rule on the true scores. If it is false, this errs with probability at most the level."""
-        if entry.size is not None:
-            if not scoring.holds_given_size and not (scoring.metric.is_ratio and self.slice is None):
-                # The test is one of so many, and the sample's size chooses which.
-                log_level -= math.log(2 * size_cells(scoring.settings.rows))
-            scoring = scoring.at_size(least_size(size_cell(entry.size)), entry.balance)
         if baseline is None:
-            return entry.proves_at_least(scoring.bounds, self.bar_utility(scoring), log_level)
-        return entry.proves_ahead(scoring.bounds, baseline, self._allowance, log_level)
+            return proves_at_least(entry.test, scoring.scale, self.bar_utility(scoring), log_level)
+        return proves_at_least(
+            entry.against(baseline), scoring.scale.differences, -self._allowance, log_level
+        )
 
     def expected(self, scoring: Scoring, guess: float | None, certify: bool) -> Expected:
         """What the guesses say that the verdict will be."""
@@ -126,8 +123,8 @@ class Condition:
             return None
         lead = scoring.scale.utility(as_written(guess) - as_written(reference)) + self._allowance
         needed = _ERRORS_TO_CERTIFY * scoring.sampling_error if certify else 0
-        error = scoring.ruler(0).error_near(float(scoring.scale.utility(as_written(guess))))
-        if scoring.settings.model != FIRST_MODEL and abs(lead - needed) < error / 2:
+        error = scoring.menu(0).error_near(float(scoring.scale.utility(as_written(guess))))
+        if abs(lead - needed) < error / 2:
             return "close"
         return lead > needed if self._strict else lead >= needed
 
@@ -137,7 +134,7 @@ class Condition:
 
     def subject(self, scoring: Scoring) -> str:
         on = "" if self.slice is None else f" of the slice {quoted(self.slice)}"
-        return f"{printable(scoring.settings.metric)}{on}"
+        return f"{printable(scoring.name)}{on}"
 
     def demand(self, scoring: Scoring, with_version: bool = False) -> str:
         if self.baseline is None:
@@ -160,13 +157,15 @@ class Condition:
 def _kind(rule: Rule) -> str:
     given = [kind for kind in _KINDS if getattr(rule, kind) is not None]
     if len(given) != 1:
-        raise InputError(
-            f"A gate takes exactly one of {', '.join(_KINDS)}; got {' and '.join(given) or 'none'}."
-        )
+        kinds, got = ", ".join(map(named, _KINDS)), " and ".join(map(named, given))
+        raise InputError(f"A gate takes exactly one of {kinds}; got {got or 'none'}.")
     if (rule.within is None) == (given == ["no_worse_than"]):
         raise InputError(
-            "no_worse_than needs within, the loss that you accept (0 for none), and no other rule takes it."
+            f"{named('no_worse_than')} needs {named('within')}, the loss that you accept (0 for none), and no other "
+            "rule takes it."
         )
     if rule.by is not None and given != ["beats"]:
-        raise InputError("Only beats takes a margin to win by. Drop the margin, or use beats.")
+        raise InputError(
+            f"Only {named('beats')} takes a margin to win by. Drop {named('by')}, or use {named('beats')}."
+        )
     return given[0]

@@ -1,69 +1,163 @@
-"""The area under the ROC curve, with ties as half. Its claims are given the class counts."""
+"""The area under the ROC curve, with ties as half. It is ½ where a class is absent."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from peekless._holdout.bounds.betting import mean_exceeds
-from peekless._holdout.bounds.scale import Bounds, Scale
-from peekless._holdout.metrics.base import Measurement, Metric, Rows, numbers
-from peekless._tables.values import Floats, Integers, Values
+from peekless._holdout.bounds.betting import ANY_VARIANCE, DIFFERENCES, Bets
+from peekless._holdout.bounds.evidence import Level, NoEvidence, Test
+from peekless._holdout.metrics.balanced import ALIKE
+from peekless._holdout.metrics.base import Measurement, Metric, Rows, numbers, without_rounding_noise
+from peekless._tables.values import Floats, Integers, Mask, Values
+
+# A block holds about √(the rarer class's rows) over this many of that class. Larger blocks vary less, and are fewer.
+_BLOCKING = 32
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _Sides(Test):
+    """A test whose two sides were each rounded against themselves."""
+
+    own: Test
+    other: Test
+
+    @cached_property
+    def mirror(self) -> Test:
+        return _Sides(self.other, self.own)
+
+    def exceeds(self, bar: float, level: Level) -> bool:
+        return self.own.exceeds(bar, level)
+
+    def _floor(self, level: Level) -> float:
+        return self.own.floor(level)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Ranking(Measurement):
-    positive: NDArray[np.bool_]
+    """Of plain rows. `positives` and `negatives` are their scores, sorted, and `ties` counts the tied pairs."""
+
+    positive: Mask
     scores: Floats
+    positives: Floats
+    negatives: Floats
+    beaten: Floats  # The share of the negatives under each of `positives`.
+    ties: int
 
-    def spread_against(self, scale: Scale, other: Self) -> float:
-        return float(1 - self._outcomes_of_pairs(other)[1])
-
-    def proves_ahead(self, bounds: Bounds, baseline: Self, allowance: Fraction, log_level: float) -> bool:
-        size = int(min(self.positive.sum(), (~self.positive).sum()))
-        payoffs, repeats = np.array([0.0, 0.5, 1.0]), size * self._outcomes_of_pairs(baseline)
-        return size > 0 and mean_exceeds(
-            payoffs, (1 - float(allowance)) / 2, log_level, size=size, repeats=repeats
+    @cached_property
+    def test(self) -> Test:
+        mean_square = float(self.utility) - self.ties / (4 * len(self.positives) * len(self.negatives))
+        return _by_blocks(
+            self.beaten, 1 - _share_under(self.positives, self.negatives), mean_square, ANY_VARIANCE
         )
 
-    def _outcomes_of_pairs(self, baseline: Self) -> Floats:
-        """The shares of (positive, negative) pairs that this ranking loses to the baseline, draws, and wins."""
-        pairs = max(1, int(self.positive.sum()) * int((~self.positive).sum()))
+    def against(self, other: Self) -> Test:
+        halves = (
+            1 + _rightly_ordered(self.positive, self.scores) - _rightly_ordered(self.positive, other.scores)
+        ) / 2
         # A tie is half of a pair won and half of a pair lost, so ties are broken once each way.
-        won, lost = np.mean(
-            [self._against(baseline, ties) for ties in (self.positive, ~self.positive)], axis=0
-        )
-        shares: Floats = np.array([lost, pairs - won - lost, won]) / pairs
-        return shares
+        differing = sum(self._differing(other, ties) for ties in (self.positive, ~self.positive)) / 2
+        mean_square = float(halves[self.positive].mean()) - 1 / 4 + differing / 4
+        return _by_blocks(halves[self.positive], halves[~self.positive], mean_square, DIFFERENCES)
 
-    def _against(self, baseline: Self, wins_ties: NDArray[np.bool_]) -> tuple[float, float]:
-        """How many (positive, negative) pairs only this ranking orders rightly, and only the baseline."""
-        ours, theirs = (np.argsort(np.lexsort((wins_ties, each.scores))) for each in (self, baseline))
+    def _differing(self, other: Self, wins_ties: Mask) -> float:
+        """The share of (positive, negative) pairs that the two rankings order differently."""
+        ours, theirs = (np.argsort(np.lexsort((wins_ties, each.scores))) for each in (self, other))
         within = sum(_disagreements(ours[part], theirs[part]) for part in (self.positive, ~self.positive))
-        differing = _disagreements(ours, theirs) - within
-        lead = int(ours[self.positive].sum() - theirs[self.positive].sum())
-        return (differing + lead) / 2, (differing - lead) / 2
+        return (_disagreements(ours, theirs) - within) / (len(self.positives) * len(self.negatives))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _WeightedRanking(Measurement):
+    """The weights of all (positive, negative) pairs, and of those within a unit."""
+
+    pairs: float
+    within: float
+    units: int
+
+    @cached_property
+    def test(self) -> Test:
+        """Pairs within a unit are no part of the truth. Each side takes them out of its hits (H18)."""
+        between, matched = self.pairs - self.within, self.units // 2
+        if not matched or between <= 0:
+            return NoEvidence()
+        each = matched / math.comb(self.units, 2)
+        hits = (max(float(share) * self.pairs - self.within, 0) for share in (self.utility, 1 - self.utility))
+        return _Sides(*(Bets.of_coins(each * it, each * max(between - it, 0), matched) for it in hits))
 
 
 class Auc(Metric):
     expects = "ranking"
-    given_class_counts = True
-    needs_classes = True
-    over_pairs = True
+    assumes = ALIKE
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:
         positive, scores = rows.classes.codes == 1, numbers(predictions)
+        if not rows.class_sizes.all():
+            return Measurement(Fraction(1, 2))
+        if rows.row_weights is not None:
+            pairs, weights = float(rows.class_sizes.prod()), rows.row_weights
+            right = (
+                weights[positive]
+                @ _rightly_ordered(positive, scores, weights)[positive]
+                / rows.class_sizes[1]
+            )
+            within = float(rows.unit_sums(positive) @ rows.unit_sums(~positive))
+            return _WeightedRanking(without_rounding_noise(right), pairs, within, rows.public_units)
         negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
-        halves = (
-            negatives.searchsorted(positives, "left").sum() + negatives.searchsorted(positives, "right").sum()
+        under, through = negatives.searchsorted(positives, "left"), negatives.searchsorted(positives, "right")
+        score = Fraction(int(under.sum() + through.sum()), 2 * len(negatives) * len(positives))
+        beaten = (under + through) / (2 * len(negatives))
+        return _Ranking(
+            score, positive, scores, positives, negatives, beaten, int(through.sum() - under.sum())
         )
-        pairs = len(negatives) * len(positives)
-        return _Ranking(Fraction(int(halves), 2 * pairs) if pairs else Fraction(1, 2), positive, scores)
 
-    def effective_size(self, rows: Rows) -> int:
-        return int(rows.class_sizes.min())
+    def shortfalls(self, rows: Rows, predictions: Values) -> tuple[Floats, Floats]:
+        shares = _rightly_ordered(rows.classes.codes == 1, numbers(predictions))
+        return shares, 1 - shares
+
+
+def _by_blocks(of_positives: Floats, of_negatives: Floats, mean_square: float, likely: range) -> Test:
+    """The test of a mean over pairs, from its mean for each row and at least its mean square (H17)."""
+    sizes, mean = (len(of_positives), len(of_negatives)), float(of_positives.mean())
+    blocks = min(sizes) // max(1, round(math.sqrt(min(sizes)) / _BLOCKING))
+    first, second = ((size - size // blocks) / (size // blocks * max(size - 1, 1)) for size in sizes)
+    own, other = float(of_positives.var()), float(of_negatives.var())
+    variance = (
+        first * own + second * other + first * second * max(mean_square - mean**2 - own - other, 0) + 1e-12
+    )
+
+    def worst(mean: float) -> Test:
+        """The blocks that prove the least have a score of 0, or else one other."""
+        if mean <= 0:
+            return NoEvidence()
+        other = min(mean + variance / mean, 1.0)
+        counts = blocks * np.array([mean / other, 1 - mean / other])
+        return Bets(np.array([other, 0.0]), np.ones(2), counts, blocks, likely)
+
+    return _Sides(worst(mean), worst(1 - mean))
+
+
+def _share_under(ordered: Floats, scores: Floats, weights: Floats | None = None) -> Floats:
+    """For each score, the share of `ordered` that lies under it, with ties as half."""
+    sums = np.arange(len(ordered) + 1.0) if weights is None else np.append(0, np.cumsum(weights))
+    shares: Floats = sums[ordered.searchsorted(scores, "left")] + sums[ordered.searchsorted(scores, "right")]
+    return shares / (2 * float(sums[-1]))
+
+
+def _rightly_ordered(positive: Mask, scores: Floats, weights: Floats | None = None) -> Floats:
+    """For each row, the share of the other class that it is rightly ordered against."""
+    shares, order = np.ones(len(scores)), np.argsort(scores)
+    positives, negatives = order[positive[order]], order[~positive[order]]
+    if len(positives) and len(negatives):
+        for own, others in ((positives, negatives), (negatives, positives)):
+            shares[own] = _share_under(
+                scores[others], scores[own], None if weights is None else weights[others]
+            )
+        shares[negatives] = 1 - shares[negatives]
+    return shares
 
 
 def _disagreements(ranks: Integers, other: Integers) -> int:

@@ -1,68 +1,84 @@
-"""Balanced accuracy: the mean recall of the classes that the rows hold. Its claims are given the class counts."""
+"""Balanced accuracy: the mean recall of the classes that the rows hold. Its truth is that of all the classes."""
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from peekless._holdout.bounds.balance import Balance
-from peekless._holdout.bounds.betting import mean_exceeds
-from peekless._holdout.bounds.scale import Bounds, Scale
-from peekless._holdout.metrics.base import Measurement, Metric, Rows
+from peekless._holdout.bounds.betting import DIFFERENCES, KNOWN_VARIANCE, Bets
+from peekless._holdout.bounds.classwise import ClassMean
+from peekless._holdout.bounds.evidence import Level, Test
+from peekless._holdout.metrics.base import Measurement, Metric, Rows, ratio
 from peekless._tables.values import Floats, Values
+
+ALIKE = "rows are drawn alike, in every batch, and that submitters do not see their inputs"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _OfSomeClasses(Test):
+    """`test` is about the share `held` of the classes. The others may have any score."""
+
+    test: Test
+    held: float
+
+    @cached_property
+    def mirror(self) -> Test:
+        return _OfSomeClasses(self.test.mirror, self.held)
+
+    def exceeds(self, bar: float, level: Level) -> bool:
+        return self.test.exceeds(bar / self.held, level)
+
+    def _floor(self, level: Level) -> float:
+        return self.held * self.test.floor(level)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Recalls(Measurement):
     rows: Rows
     right: NDArray[np.bool_]
+    hits: Floats
 
-    def spread_against(self, scale: Scale, other: Self) -> float:
-        sizes = self.rows.class_sizes
-        return float(
-            np.sum(1 / sizes[self.rows.classes.codes[self.right != other.right]]) / np.sum(sizes > 0)
+    @cached_property
+    def test(self) -> Test:
+        if not self.rows.is_plain:
+            return ClassMean(self.hits, self.rows.class_sizes, self.rows.public_units)
+        return self._given_class_sizes(
+            {1.0: self.hits, 0.0: self.rows.class_sizes - self.hits}, KNOWN_VARIANCE
         )
 
-    def proves_at_least(self, bounds: Bounds, bar: Fraction, log_level: float) -> bool:
-        return self._exceeds(self.right.astype(float), float(bar), bounds.held, log_level)
+    def against(self, other: Self) -> Test:
+        if not self.rows.is_plain:
+            return super().against(other)
+        rows = self.rows
+        won, lost = (
+            rows.by_class(rows.classes.codes, ours & ~theirs)
+            for ours, theirs in ((self.right, other.right), (other.right, self.right))
+        )
+        return self._given_class_sizes({1.0: won, 0.5: rows.class_sizes - won - lost, 0.0: lost}, DIFFERENCES)
 
-    def proves_ahead(self, bounds: Bounds, baseline: Self, allowance: Fraction, log_level: float) -> bool:
-        payoffs = (1.0 + self.right - baseline.right) / 2
-        return self._exceeds(payoffs, (1 - float(allowance)) / 2, bounds.held, log_level)
-
-    def _exceeds(self, payoffs: Floats, bar: float, held: float, log_level: float) -> bool:
-        """The classes that the rows lack may pay nothing, so those `held` must clear the bar for them too."""
-        if bar >= held:
-            return False
-        # Every class stakes the same in all, so that a gain on a large class cannot hide a loss on a small one.
-        sizes = self.rows.class_sizes
-        stakes = sizes[sizes > 0].min() / sizes[self.rows.classes.codes]
-        return mean_exceeds(payoffs, bar / held, log_level, size=_effective_size(self.rows), stakes=stakes)
+    def _given_class_sizes(self, counts: dict[float, Floats], likely: range) -> Test:
+        """From how many rows of each class have each value (H16). Every class stakes the same in all."""
+        held = self.rows.class_sizes > 0
+        sizes = self.rows.class_sizes[held]
+        stakes = sizes.min() / sizes
+        a, b = np.outer(list(counts), stakes).ravel(), np.tile(stakes, len(counts))
+        bets = Bets(
+            a, b, np.concatenate([it[held] for it in counts.values()]), float(sizes @ stakes**2), likely
+        )
+        return _OfSomeClasses(bets, float(held.mean()))
 
 
 class BalancedAccuracy(Metric):
     expects = "class"
-    given_class_counts = True
+    assumes = ALIKE
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:
         codes, sizes = rows.classes.codes, rows.class_sizes
         right = rows.as_label_codes(predictions) == codes
-        hits = np.bincount(codes[right], minlength=len(sizes))
-        recalls = [Fraction(int(hit), int(size)) for hit, size in zip(hits, sizes, strict=True) if size]
-        return _Recalls(sum(recalls, Fraction(0)) / len(recalls), rows, right)
-
-    def effective_size(self, rows: Rows) -> int:
-        return _effective_size(rows)
-
-    def balance(self, rows: Rows, file: Rows | None = None) -> Balance:
-        sizes = rows.class_sizes
-        present = sizes[sizes > 0]
-        classes = len(sizes) if file is None else int(np.sum(file.class_sizes > 0))
-        return Balance(int(len(present) ** 2 / np.sum(1 / present) * (1 - 1e-12)), len(present), classes)
-
-
-def _effective_size(rows: Rows) -> int:
-    present = rows.class_sizes[rows.class_sizes > 0]
-    return len(present) * int(present.min())
+        hits = rows.by_class(codes, right)
+        return _Recalls(
+            sum(map(ratio, hits, sizes), Fraction(0)) / int(np.count_nonzero(sizes)), rows, right, hits
+        )

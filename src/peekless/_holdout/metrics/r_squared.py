@@ -1,56 +1,103 @@
-"""R²: one less the squared error over the labels' variance. It has no interval, but a gate can certify a bar."""
+"""R²: one less the squared error over the labels' variance."""
 
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
-from peekless._holdout.bounds.scale import Bounds, Scale
-from peekless._holdout.bounds.tails import BoundedMean
-from peekless._holdout.metrics.base import Measurement, Metric, Rows, numbers, without_rounding_noise
-from peekless._holdout.metrics.means import Error
-from peekless._tables.values import Values
+from peekless._holdout.bounds.betting import Bets
+from peekless._holdout.bounds.evidence import Level, Test
+from peekless._holdout.bounds.scale import Scale
+from peekless._holdout.metrics.base import Measurement, Metric, Rows, amounts, without_rounding_noise
+from peekless._holdout.metrics.means import Error, Mean
+from peekless._tables.values import Floats, Values
 
-# Lower scores count as this one, so that each has a cell.
-_WORST = -1e6
+# Lower scores count as these, with a range and without, so that each has a cell.
+_WORST, _WORST_WITH_NO_RANGE = -1, -1e6
+
+
+class _Variance:
+    """Bounds on the labels' true variance, as a share of their squared range (H19)."""
+
+    def __init__(self, rows: Rows, label_range: tuple[float, float]) -> None:
+        low, high = label_range
+        self._rows, self._labels = rows, (amounts(rows) - low) / (high - low)
+        self._gaps = math.ceil(math.sqrt(rows.public_units) / 2)
+        self._mean, self._squares = self._bets(self._labels), dict[int, Test]()
+
+    def least(self, level: Level) -> float:
+        return (
+            min(it.floor(level.part(7 / 8)) for it in self._near_the_mean(level)) - 1 / (2 * self._gaps) ** 2
+        )
+
+    def most(self, level: Level) -> float:
+        return max(it.roof(level.part(7 / 8)) for it in self._near_the_mean(level))
+
+    def _near_the_mean(self, level: Level) -> list[Test]:
+        """The tests of the mean square about each point of a fixed grid that may be the nearest to the true mean."""
+        ends = self._mean.floor(level.part(1 / 16)), self._mean.roof(level.part(1 / 16))
+        first, last = sorted(round(end * self._gaps) for end in ends)
+        for point in set(range(first, last + 1)) - set(self._squares):
+            self._squares[point] = self._bets((self._labels - point / self._gaps) ** 2)
+        return [self._squares[point] for point in range(first, last + 1)]
+
+    def _bets(self, values: Floats) -> Test:
+        return Bets.of_units(self._rows.unit_sums(values), self._rows.unit_weights, self._rows.public_units)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _FitTest(Test):
+    """`error` tests one less the squared error's share of its range, which is `reach` times the variance's."""
+
+    error: Test
+    variance: _Variance
+    reach: float
+    is_mirror: bool = False
+
+    @cached_property
+    def mirror(self) -> Test:
+        return _FitTest(self.error, self.variance, self.reach, not self.is_mirror)
+
+    def _floor(self, level: Level) -> float:
+        """R²'s share of its range is 1 − error / (2·variance)."""
+        half = level.part(1 / 2)
+        if self.is_mirror:
+            return min(self.reach * (1 - self.error.roof(half)) / (2 * self.variance.most(half)), 1.0)
+        least = self.variance.least(half)
+        return max(1 - self.reach * (1 - self.error.floor(half)) / (2 * least), 0.0) if least > 0 else 0.0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Fit(Measurement):
-    """`variance` is the labels' unbiased variance, as a share of half their squared range."""
+    label_range: tuple[float, float] | None
+    error: Mean
 
-    error: Measurement
-    error_scale: Scale
-    variance: float
-    rows: int
-
-    def proves_at_least(self, bounds: Bounds, bar: Fraction, log_level: float) -> bool:
-        # The variance is a mean over pairs of rows, and so no more spread than a mean of rows // 2 pairs.
-        half = log_level - math.log(2)
-        least = BoundedMean(self.rows // 2).low(Fraction(self.variance), half) * self.error_scale.width / 2
-        allowed = (1 - bar) * Fraction(least)
-        # The test's bets follow its bar, which comes from the sample here, so a bound is taken in its place.
-        worst = Bounds(self.error_scale, BoundedMean(self.rows)).at_least(self.error.utility, half)
-        return worst is not None and least > 0 and -worst <= allowed
+    @cached_property
+    def test(self) -> Test:
+        assert self.label_range is not None
+        reach = self.error.metric.scale.width / (self.label_range[1] - self.label_range[0]) ** 2
+        return _FitTest(self.error.test, _Variance(self.error.rows, self.label_range), reach)
 
 
 class RSquared(Metric):
     """Where all labels are equal it is 1 for a perfect fit and 0 for any other, as in scikit-learn."""
 
     expects = "number"
-    scale = Scale(higher_is_better=True, limits=None)
     natural_step = 0.01
-    on_fresh_rows = True
 
-    def __init__(self, label_range: tuple[float, float] | None) -> None:
-        self._squared_error = Error("mse", label_range)
-        self.certifies_bars = label_range is not None
+    def __init__(self, label_range: tuple[float, float] | None, cap: float | None = None) -> None:
+        self.label_range, self._squared_error = label_range, Error("mse", label_range, cap)
+        self.scale = Scale(True, None if label_range is None else (Fraction(_WORST), Fraction(1)))
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:
-        error, scale = self._squared_error.measure(rows, predictions), self._squared_error.scale
+        error, labels = self._squared_error.measure(rows, predictions), amounts(rows)
         with np.errstate(all="ignore"):
-            spread = min(float(np.nan_to_num(numbers(rows.labels).var(), nan=math.inf)), 1e300)
-        score = 1 + float(error.utility) / spread if spread else float(not error.utility)
-        variance = 2 * spread * rows.count / max(rows.count - 1, 1) / scale.width if scale.limits else 0.0
-        return _Fit(without_rounding_noise(max(score, _WORST)), error, scale, variance, rows.count)
+            squares = (labels - np.average(labels, weights=rows.row_weights)) ** 2
+            variance = min(
+                float(np.nan_to_num(np.average(squares, weights=rows.row_weights), nan=math.inf)), 1e300
+            )
+        score = 1 + float(error.utility) / variance if variance else float(not error.utility)
+        worst = _WORST if self.label_range else _WORST_WITH_NO_RANGE
+        return _Fit(without_rounding_noise(max(score, worst)), self.label_range, error)

@@ -24,7 +24,7 @@ _CLAIMS = ("low", "high", "ceiling")
 def migrated_record(first: Json, events: Sequence[Event], masks: Mapping[str, Mask] | None = None) -> Record:
     """`first` are the settings as they were stored, and `masks` the slices' rows, which an export lacks."""
     present, old = present_settings(first, events), old_positions(first, events)
-    settings = new_settings(present, new_layout(present, masks))
+    settings = new_settings(present, new_layout(present, masks), first, events)
     additions = tuple(event.number for event in events if event.kind == ADDED)
     last_added = additions[-1] if additions else 0
     period = Period(settings, present["rows_since"], (), additions, last_added, last_added)

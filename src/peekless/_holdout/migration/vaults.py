@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from peekless._errors import StorageError
-from peekless._holdout.mechanisms.account import Lead, Position
+from peekless._holdout.mechanisms.account import Lead, Origin, Position
 from peekless._holdout.migration import competition
 from peekless._holdout.migration.records import (
     ADDED,
@@ -98,7 +98,7 @@ class _Migrating:
             self._put("accounts", team, encode(position))
         self._move_attempts()
         self._move_secrets(present)
-        for entry in [*self._submissions(migration.positions), *self._baselines(present, count)]:
+        for entry in [*self._submissions(migration.positions), *self._baselines(present, count, migration)]:
             self._run(entries.PUT, entries.as_row(entry))
         for table in old_tables:
             self._run(f"DROP TABLE old_{table}")
@@ -186,17 +186,21 @@ class _Migrating:
                     kept="reserve" if f"entry/{event.number}/{position}" in kept else None,
                 )
 
-    def _baselines(self, present: Json, count: int) -> Iterator[Entry]:
+    def _baselines(self, present: Json, count: int, migration: Migration) -> Iterator[Entry]:
         """A baseline held the open rows alone, in their order. They are given their places among all rows."""
         stored = [it for it in self._events if it.kind == "baseline/1" and it.outcome != "failed"]
         last_added = max((it.number for it in self._events if it.kind == ADDED), default=0)
         usage = unpack(self._secret("usage")) if present["partly_scored"] else np.full(count, _SCORED)
         places = np.maximum(np.cumsum(np.isin(usage, [_SCORED, _DEV])) - 1, 0)
         latest, versions = {it.question["name"]: it.number for it in stored}, dict[str, int]()
+        host = migration.positions.get("") if present.get("teams") else None
+        asked_from = min((it.number for it in self._events if not it.team and "bits" in it.answer), default=0)
         for event in stored:
             name, by_run = event.question["name"], bool(event.question.get("may_fail"))
             versions[name] = versions.get(name, 0) + 1
             entry = Entry(event.number, 0, "", name, versions[name], event.question["guess"], by_run=by_run)
+            if host and event.number >= asked_from:
+                entry = replace(entry, origin=Origin(host.answers, host.bits))
             if latest[name] == event.number > last_added:
                 predictions = unpack(self._secret(f"baseline/{name}"))
                 self._put("secrets", f"entry/{event.number}/0", pack(predictions[places]))

@@ -1,4 +1,4 @@
-"""How `surprise/2` learns from guesses. Stored holdouts are verified against it, so no number here may change."""
+"""How the model learns from guesses. Stored holdouts are verified against its numbers."""
 
 import math
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from peekless._holdout.models.pricing import Ruler
-from peekless._holdout.models.tables import FOLLOWS, mixed, student_cdf
+from peekless._holdout.bounds.menu import Menu
+from peekless._holdout.models.experts import FOLLOWS, mixed, student_cdf
 from peekless._tables.values import Floats
 
 _STRETCH = np.linspace(-4, 4, 41)
@@ -43,9 +43,9 @@ class Guesses:
         doubt, belief = self._odds
         return doubt + belief * hedge
 
-    def chances_below(self, ruler: Ruler, guess: float, edge: float) -> Floats:
+    def chances_below(self, menu: Menu, guess: float, edge: float) -> Floats:
         """Each expert's chance of a utility under `edge`."""
-        return student_cdf(((edge - guess) / ruler.error_near(guess) - _OFFSET) / _WIDTH)
+        return student_cdf(((edge - guess) / menu.error_near(guess) - _OFFSET) / _WIDTH)
 
     def mix(self, plain: Floats, rows: Floats, hedge: float) -> tuple[Floats, Self]:
         """The mixture's row, from the plain forecast's and each expert's.

@@ -1,10 +1,11 @@
-"""The forecasts that `surprise/2` makes from tallies. Stored holdouts depend on them, so no number here may change."""
+"""The forecasts that the model makes from tallies. Stored holdouts are verified against their numbers."""
 
 import math
 from collections.abc import Mapping
 
 import numpy as np
 
+from peekless._holdout.bounds.menu import SIZES_IN_DOUBLING, SizedMenu, size_of
 from peekless._tables.values import Floats
 
 Counts = Mapping[str, int]
@@ -13,12 +14,16 @@ PACES = 7
 _HAZARDS = (0.25, 0.5, 1.0, 2.0, 4.0)
 # Two Beta priors on the chance of a yes: Krichevsky and Trofimov's, and one that expects the same answer each time.
 _BETAS = (1 / 2, 1 / 16)
-# Spread cells up to this one are alike at first. Cell 0, for scores that are all 0 or 1, is likelier.
-_COMMON_SPREADS = 12
+# These answers count as seen so many times from the start.
+_PRESUMED = {"repeats=False": 3, "newer baseline=False": 3, "same size=True": 1}
+# At first, sizes are alike from so many halvings of the number of units up to so many doublings.
+_FEWER, _MORE = 3, 4
 
 
 def chance_of_verdict(counts: Counts, kind: str, yes: bool) -> float:
-    same, other = (counts.get(f"{kind}={answer}", 0) for answer in (yes, not yes))
+    same, other = (
+        counts.get(name, 0) + _PRESUMED.get(name, 0) for name in (f"{kind}={yes}", f"{kind}={not yes}")
+    )
     fits = [_log_beta(same + prior, other + prior) - _log_beta(prior, prior) for prior in _BETAS]
     first = 1 / (1 + math.exp(fits[1] - fits[0]))
     wary, sure = ((same + prior) / (same + other + 2 * prior) for prior in _BETAS)
@@ -39,16 +44,19 @@ def chances_of_no_better(counts: Counts, entries: int) -> Floats:
     )
 
 
-def chances_of_spreads(counts: Counts, last: int) -> Floats:
-    """The chance of each spread cell up to `last`. Cells seen before grow cheap, and so do their neighbours."""
-    cells = np.arange(last + 1)
-    prior = np.where(cells, np.minimum(1, 2 ** ((_COMMON_SPREADS - cells) / 3)), 4)
-    seen = np.array([counts.get(f"spread={cell}", 0) for cell in range(last + 1)])
-    base = prior / prior.sum()
-    if seen.any():
-        near = 0.5 ** np.abs(cells[:, None] - cells) @ seen
-        base = base / 4 + 3 / 4 * near / near.sum()
-    chances: Floats = (seen + base) / (seen.sum() + 1)
+def chances_of_sizes(counts: Counts, menu: SizedMenu) -> Floats:
+    """The chance of each size. The last one that was given is likely again, and so are its neighbours."""
+    sizes = np.arange(menu.sizes)
+    doublings = (sizes - size_of(menu.units)) / SIZES_IN_DOUBLING
+    beyond = np.maximum(np.maximum(-_FEWER - doublings, doublings - _MORE), 0)
+    weights = np.where(sizes, 1 / (1 + beyond / 2) ** 2, 1)
+    chances: Floats = weights / weights.sum()
+    if (last := counts.get("size", menu.sizes)) >= menu.sizes:
+        return chances
+    near = np.where(sizes == last, 0, 0.7 ** np.abs(sizes - last))
+    same = chance_of_verdict(counts, "same size", True)
+    chances = (1 - same) * (chances / 8 + 7 / 8 * near / near.sum())
+    chances[last] += same
     return chances
 
 

@@ -8,9 +8,11 @@ from collections.abc import Callable
 
 from peekless._holdout.mechanisms.account import Account
 from peekless._holdout.mechanisms.compare import CompareAnswer
+from peekless._holdout.mechanisms.estimate import EstimateAnswer
 from peekless._holdout.mechanisms.gate import GateAnswer
 from peekless._holdout.mechanisms.ladder import Answer
-from peekless._holdout.mechanisms.scoring import Scoring
+from peekless._holdout.mechanisms.scoring import Scoring, Target
+from peekless._holdout.planning.caps import cap_advice
 from peekless._holdout.planning.shortage import shortage_of_rows as shortage_of_rows
 from peekless._holdout.planning.wear import NOTICEABLE, WORN, widening
 from peekless._holdout.record.settings import Settings
@@ -30,6 +32,7 @@ def advice(
     lines = [line for line in causes if line]
     if lines:
         lines += _remedies(settings, account.bits)
+    lines += filter(None, [cap_advice(scoring, account.lead.score if account.lead else None, account.bits)])
     return lines + ([_leaders(new_leaders)] if new_leaders >= _RUN_OF_LEADERS else [])
 
 
@@ -47,6 +50,10 @@ def advice_on(
     lines = [cause, *_remedies(settings, account.bits)] if cause else []
     if isinstance(answer, Answer) and answer.improved and new_leaders() == _RUN_OF_LEADERS:
         lines.append(_leaders(_RUN_OF_LEADERS))
+    if isinstance(answer, EstimateAnswer) and answer.slice is None:
+        lines += filter(None, [cap_advice(scoring.of(Target(answer.metric)), answer.score, bits_before)])
+    elif isinstance(answer, Answer) and answer.improved:
+        lines += filter(None, [cap_advice(scoring, answer.best_score, bits_before)])
     return tuple(lines)
 
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from peekless._holdout.bounds.menu import Reading
 from peekless._holdout.mechanisms.scoring import Scoring
-from peekless._holdout.models.pricing import Price, Reading
+from peekless._holdout.models.pricing import Price
 from peekless._shared.checks import as_written
 
 CELLS_PER_LEADER = 2
@@ -50,7 +51,7 @@ def batch_price(scoring: Scoring, search: Search, spent: float = 0.0, teams: int
     reading, played = Reading(scoring.grid.cell(as_written(search.score))), min(teams, _TEAMS_PLAYED_OUT)
     for _ in range(played):
         price, _ = scoring.new_account().model.ladder(
-            scoring.ruler(spent), None, reading, search.submissions, None
+            scoring.menu(spent), None, reading, search.submissions, None
         )
         spent += price.follows
     return after(spent + (teams - played - 1) * price.follows, price)
@@ -77,7 +78,7 @@ def _play(scoring: Scoring, search: Search, submissions: int, guesses: bool) -> 
         cell = leaders.get(turn)
         score = ((best or 0) + 0.5) * step - shortfalls[turn] if cell is None else (cell + 0.5) * step
         reading, guess = None if cell is None else Reading(cell), score + errors[turn] if guesses else None
-        price, model = model.ladder(scoring.ruler(total), best, reading, 1, guess)
+        price, model = model.ladder(scoring.menu(total), best, reading, 1, guess)
         total += price.follows
         if cell is not None:
             best, claim = cell, price

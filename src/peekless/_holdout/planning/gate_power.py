@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from peekless._holdout.bounds.betting import mean_exceeds
-from peekless._holdout.models.surprise2 import Model
+from peekless._holdout.bounds.betting import DIFFERENCES, Bets
+from peekless._holdout.bounds.evidence import Level
+from peekless._holdout.models.model import Model
 from peekless._tables.values import Floats
 
 # A row's payoff when only the baseline is right, when the two agree, and when only the new model is right.
@@ -41,7 +42,8 @@ def chance_to_pass(release: Release, rows: int, confidence: float) -> float:
 
         def passes(won: float) -> bool:
             counts = np.array([losses, rows - losses - won, won])
-            return mean_exceeds(_PAYOFFS, (1 - release.within) / 2, log_level, size=rows, repeats=counts)
+            test = Bets(_PAYOFFS, np.ones(3), counts, rows, DIFFERENCES)
+            return test.exceeds((1 - release.within) / 2, Level.alone(log_level))
 
         return float(chances[bisect_left(wins, True, key=passes) :].sum())
 

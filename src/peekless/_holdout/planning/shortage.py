@@ -25,9 +25,7 @@ def shortage_of_rows(scoring: Scoring) -> str | None:
     if searched <= _TOO_WIDE * width or _once(scoring, settings.reserve_rows) <= _TOO_WIDE * width:
         return None
     rows = counted(settings.rows, "scored group" if settings.grouped else "scored row")
-    if settings.effective_rows != settings.rows:
-        rows += f", worth {settings.effective_rows:,} because of the smallest class,"
-    if _once(scoring, settings.effective_rows) > _USELESS * width:
+    if _once(scoring, settings.rows) > _USELESS * width:
         return f"With {rows} the intervals say nothing: that is too few. Add rows; `peekless plan` says how many."
     mend = (
         "Add rows, or send the candidates as one batch."
@@ -45,6 +43,6 @@ def _once(scoring: Scoring, rows: int) -> float:
     if not rows:
         return math.inf
     middle = sum(scoring.scale.utilities, Fraction(0)) / 2
-    bounds = Bounds(scoring.scale, scoring.population_tail(rows))
+    bounds = Bounds(scoring.scale, scoring.metric.public_bound(rows, not scoring.settings.grouped)[0])
     worst = bounds.at_least(middle, math.log((1 - scoring.settings.confidence) / 2))
     return math.inf if worst is None else float(middle) - worst

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from peekless._holdout.bounds.menu import BoundMenu, Reading
 from peekless._holdout.bounds.scale import Bounds
 from peekless._holdout.bounds.tails import Binomial
 from peekless._holdout.mechanisms.scoring import Scoring
-from peekless._holdout.models.pricing import Reading
 from peekless._shared.checks import as_written
 
 # The models' scores scatter by this many steps.
@@ -46,7 +46,7 @@ class Years:
         offsets = (SCATTER * halves / halves.std(axis=1, keepdims=True)).ravel()
         self.spent, claims = [0.0], []
         for cell in np.clip(self.cell + offsets.round(), grid.first, grid.last).astype(int).tolist():
-            price, model = model.cell(scoring.ruler(self.spent[-1]), Reading(cell), None)
+            price, model = model.cell(scoring.menu(self.spent[-1]), Reading(cell), None)
             self.spent.append(self.spent[-1] + price.follows)
             claims.append((price.lower + price.upper) / 2)
         self.claim = float(np.mean(claims))
@@ -59,9 +59,8 @@ class Years:
         # A real vault's bits vary by chance.
         bits += _SPARE_BITS * math.sqrt(earlier + 1)
         bounds = Bounds(scoring.scale, Binomial(scoring.settings.rows + month * rows_a_month))
-        log_level = scoring.log_level(bits + self.claim)
-        low, high = bounds.of_cell(scoring.grid, self.cell, log_level, log_level)
-        assert low is not None and high is not None
+        menu = BoundMenu(scoring.grid, scoring.sampling_error, scoring.log_level(bits), bounds)
+        low, high = menu.claims(Reading(self.cell), self.claim, self.claim)
         return (high - low) / 2
 
     def widest(self, months: int, rows_a_month: int) -> float:

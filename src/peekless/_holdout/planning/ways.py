@@ -173,9 +173,7 @@ def _recommended(ways: list[Way], wanted: float, teams: int | None) -> WayName:
 
 
 def _scoring(rows: int, step: float | None, confidence: float) -> Scoring:
-    return Scoring(
-        Settings("accuracy", Layout("class"), step or default_step(1, rows), confidence, rows, rows)
-    )
+    return Scoring(Settings("accuracy", Layout("class"), step or default_step(1, rows), confidence, rows))
 
 
 def _guarded(scoring: Scoring, search: Search, price: Price) -> float:

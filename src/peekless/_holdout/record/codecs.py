@@ -31,7 +31,7 @@ _ANSWERS: dict[type[Question], type[Any]] = {
 _QUESTIONS = {kind.TAG: kind for kind in _ANSWERS}
 _OF_A_RULE = [field.name for field in fields(Condition)]
 # Parts of a question that the holdout fills in. A retry need not match them.
-_FILLED_IN = ("revision", "dev_score", "baseline_version", "baseline_guess", "host_bits", "defends")
+_FILLED_IN = ("dev_score", "baseline_version", "baseline_guess", "origin", "defends")
 # Parts of an answer that are only words. `verify` passes over them.
 SENTENCES = ("compared", "proved", "advice")
 

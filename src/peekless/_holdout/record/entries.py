@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from peekless._holdout.mechanisms.account import Lead
+from peekless._holdout.mechanisms.account import Lead, Origin
 from peekless._holdout.record.period import Period
 from peekless._shared.text import quoted
 
@@ -22,7 +22,7 @@ class Entry:
         name: What it is called, if anything.
         version: For a baseline, how many of its name have been stored. None for a submission.
         guess: A baseline's score, as the host guessed it.
-        host_bits: What the host had learnt when it stored this baseline, where each team has its own count.
+        origin: What the host had learnt when it stored this baseline, where each team has its own count.
         by_run: Its scores came from a function or a harness, which can be run again on any rows.
         candidate: The number of the run that holds its file, if the host's harness made it.
         failed: Its run gave no scores.
@@ -39,7 +39,7 @@ class Entry:
     name: str | None
     version: int | None = None
     guess: float | None = None
-    host_bits: float = 0.0
+    origin: Origin | None = None
     by_run: bool = False
     candidate: int | None = None
     failed: bool = False

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from peekless._holdout.mechanisms.account import Account
 from peekless._holdout.mechanisms.scoring import Scoring
-from peekless._holdout.planning.widths import bits_after_estimate, is_retired, middle_half_width
+from peekless._holdout.planning.widths import is_retired, next_half_width
 from peekless._holdout.record.assumptions import assumptions
 from peekless._holdout.record.events import Tally
 from peekless._holdout.record.standings import BoardRow, Standings
@@ -107,16 +107,14 @@ def summarise(
         reserve_rows=settings.reserve_rows,
         grouped=settings.grouped,
         step=settings.step,
-        confidence=scoring.confidence,
+        confidence=settings.confidence,
         assumptions=assumptions(scoring, corrections),
         baselines=list(baselines),
         submissions=sum(position.submissions for position in standings.positions.values()),
         events=tally.events,
         closed=tally.closed,
         retired=is_retired(scoring, account),
-        next_half_width=middle_half_width(scoring, bits_after_estimate(scoring, account))
-        if scoring.bounds.tail
-        else None,
+        next_half_width=next_half_width(scoring, account),
         bits=tally.bits,
         dev_rows=settings.dev_rows,
         other_metrics=settings.other_metrics,

@@ -78,7 +78,6 @@ class Replay:
         self.leads: dict[tuple[int, int], Lead] = {}
         self.withdrawn: set[tuple[int, int]] = set()
         self._closing: Closing | None = None
-        self._reveals = 0
         self._older = record.older_events
         remaining, place = iter(record.events if events is None else events), "its settings"
         try:
@@ -104,7 +103,6 @@ class Replay:
     def _start_from(self, stored: dict[str, Any], events: Iterator[Event]) -> None:
         def older() -> Iterator[Event]:
             for event in islice(events, self._older):
-                self._reveals += event.kind == REVEAL
                 if event.kind == Closing.TAG:
                     self._close(event)
                 yield event
@@ -122,8 +120,7 @@ class Replay:
         was_closed, self.tally = self.tally.closed, replace(self.tally, events=event.number)
         if event.kind == REVEAL:
             assert self._closing is not None
-            reveal = self._closing.standings(self.scoring, event.outcome, self._reveals)
-            self._reveals += 1
+            reveal = self._closing.standings(self.scoring, event.outcome)
             return is_same(plain(reveal), event.answer)
         if event.kind == Closing.TAG:
             self._close(event)

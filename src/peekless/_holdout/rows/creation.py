@@ -7,30 +7,31 @@ from pathlib import Path
 import numpy as np
 
 from peekless._errors import InputError, PeeklessWarning
-from peekless._holdout.bounds.scale import default_grid
 from peekless._holdout.mechanisms.scoring import Scoring
+from peekless._holdout.metrics import canonical_name
 from peekless._holdout.metrics.base import Metric, Rows, numbers
-from peekless._holdout.metrics.custom import Custom, CustomMetric
+from peekless._holdout.metrics.custom import Custom
 from peekless._holdout.planning.shortage import shortage_of_rows
-from peekless._holdout.planning.widths import bits_after_estimate, middle_half_width
+from peekless._holdout.planning.widths import bits_after_estimate, next_half_width
 from peekless._holdout.record.settings import Settings
 from peekless._holdout.rows.order import Order, declaration, expected_by, metrics_of, takes_numbers
 from peekless._holdout.rows.schema import are_text, first_rows
-from peekless._holdout.rows.sizing import retiring, sized
+from peekless._holdout.rows.sizing import sized
 from peekless._holdout.rows.split import split
 from peekless._holdout.store.folders import refuse_taken
 from peekless._holdout.store.neighbours import twin_of
 from peekless._holdout.store.sample import Columns, packed_rows
 from peekless._holdout.store.vault import Vault
 from peekless._shared.checks import count, number
-from peekless._shared.spelling import option
+from peekless._shared.spelling import named, option
 from peekless._shared.text import quoted
-from peekless._tables.solution import SCORED, Solution
+from peekless._tables.layout import Layout
+from peekless._tables.solution import Solution
 
 _MOST_CELLS = 10**6
 _ABSENT_CLASS = (
-    "A declared class has no row. Balanced accuracy and its intervals leave that class out, and say nothing of "
-    "how a model does on it. `reveal` and slices allow for it, with wider intervals. Add rows of it to cover it."
+    "A declared class has no row, so the intervals of balanced accuracy must allow for any recall of it, and will be "
+    "wide. Add rows of it, or leave it out of the classes."
 )
 
 
@@ -40,19 +41,12 @@ def create_vault(folder: Path | None, order: Order) -> Vault:
         refuse_taken(folder)
     confidence = number("confidence", order.confidence, above=0, below=1)
     teams = None if order.teams is None else count("teams", order.teams, at_most=10**6)
-    custom = order.metric if isinstance(order.metric, CustomMetric) else None
-    is_verbatim = custom is not None and custom.expects == "class"
+    is_verbatim = any(it.expects == "class" for it in order.customs)
     solution = first_rows(order, takes_numbers=takes_numbers(order), is_verbatim=is_verbatim)
-    metrics = metrics_of(order, solution.layout)
+    layout = _with_limits(order, solution)
+    metrics = metrics_of(order, layout)
     (name, metric), *_ = metrics.items()
-    layout = replace(solution.layout, expects=expected_by(metrics))
-    if "rmsle" in metrics and layout.limits is None:
-        if np.min(numbers(solution.labels)) < 0:
-            raise InputError("rmsle takes no negative labels. Choose another metric.")
-        layout = replace(layout, limits=(0.0, 1e300))
-    layout = replace(
-        layout, binary=bool(order.binary), score_columns=layout.score_names * (len(layout.scores) > 1)
-    )
+    layout = replace(layout, expects=expected_by(metrics))
     dev, reserve = solution.marks.get("dev", order.dev), solution.marks.get("reserve", order.reserve)
     usage, source = split(len(solution.ids), dev, reserve, solution.usage, solution.groups)
     columns = Columns(len(solution.ids), solution.labels, solution.groups, usage, solution.weights)
@@ -62,23 +56,26 @@ def create_vault(folder: Path | None, order: Order) -> Vault:
         step=0,
         confidence=confidence,
         rows=0,
-        effective_rows=0,
         split=source,
         grouped=solution.groups is not None,
         value_range=solution.layout.limits,
-        custom=declaration(custom) if custom else None,
+        customs=tuple(map(declaration, order.customs)),
         teams=teams,
+        retire_at=None if order.retire_at is None else number("retire_at", order.retire_at, above=0),
         classes_from_labels=bool(layout.classes)
         and (order.classes is None or isinstance(order.classes, str)),
         text_ids=are_text(order.items, order.ids, order.labels),
         other_metrics=tuple(metrics)[1:],
         slices=tuple(solution.slices),
     )
-    settings = _with_grid(sized(settings, columns, custom), metric, order.step)
-    if order.retire_at is not None:
-        settings = _retiring(settings, number("retire_at", order.retire_at, above=0))
-    if isinstance(metric, Custom):
-        metric.rehearse(columns.rows(SCORED).count, layout.classes or ())
+    settings = sized(_with_step(settings, metric, order.step), columns, order.customs)
+    if settings.retire_at is not None:
+        _refuse_retired(Scoring(settings), settings.retire_at)
+    if name == "auc" and not Rows(columns.count, columns.labels).class_sizes.all():
+        raise InputError("auc needs rows of both classes. Add rows of each, or use accuracy.")
+    for custom in metrics.values():
+        if isinstance(custom, Custom):
+            custom.rehearse()
     for advice in _advice(folder, settings, solution, columns):
         warnings.warn(advice, PeeklessWarning, stacklevel=3)
     return Vault.create(
@@ -88,18 +85,25 @@ def create_vault(folder: Path | None, order: Order) -> Vault:
     )
 
 
-def _with_grid(settings: Settings, metric: Metric, step: float | None) -> Settings:
+def _with_limits(order: Order, solution: Solution) -> Layout:
+    """Where rmsle is named and no range is, later labels must not be negative either."""
+    names = (
+        canonical_name(it).partition(":")[0] for it in (order.metric, *order.others) if isinstance(it, str)
+    )
+    if solution.layout.expects != "number" or solution.layout.limits is not None or "rmsle" not in names:
+        return solution.layout
+    if np.min(numbers(solution.labels)) < 0:
+        raise InputError("rmsle takes no negative labels. Choose another metric.")
+    return replace(solution.layout, limits=(0.0, 1e300))
+
+
+def _with_step(settings: Settings, metric: Metric, step: float | None) -> Settings:
     scale, name = metric.scale, settings.metric
-    if not settings.effective_rows:
-        raise InputError(
-            f"{name} needs both classes among the scored rows. Add rows of each, or use accuracy."
-        )
     if step is not None:
         least, most = (1e-50, 1e50) if scale.limits is None else (scale.width / _MOST_CELLS, scale.width)
         return replace(settings, step=number("step", step, at_least=least, at_most=most))
     if scale.limits is not None:
-        step, spacing = default_grid(scale, settings.effective_rows)
-        return replace(settings, step=step, spacing=spacing)
+        return replace(settings, default_step=True)
     if metric.natural_step is None:
         raise InputError(
             f"{name} has no range of its own. Declare one with {option('value_range', 'LOW,HIGH')} or a "
@@ -108,26 +112,21 @@ def _with_grid(settings: Settings, metric: Metric, step: float | None) -> Settin
     return replace(settings, step=metric.natural_step)
 
 
-def _retiring(settings: Settings, limit: float) -> Settings:
-    scoring = Scoring(settings)
-    if scoring.bounds.tail is None:
+def _refuse_retired(scoring: Scoring, limit: float) -> None:
+    if not scoring.has_interval:
         raise InputError(
-            f"retire_at limits the width of intervals, and this {settings.metric} has none. Drop it."
+            f"{named('retire_at')} limits the width of intervals, and this {scoring.name} has none. Drop it."
         )
-    settings, first = (
-        retiring(replace(settings, retire_at=limit)),
-        bits_after_estimate(scoring, scoring.new_account()),
-    )
-    if (settings.retire_bits or 0) < first:
+    account, most = scoring.new_account(), scoring.settings.retire_bits
+    if most is not None and most < bits_after_estimate(account):
         raise InputError(
-            f"retire_at={limit} would retire this holdout at once: its first estimate could have a half-width of "
-            f"about {middle_half_width(scoring, first):.3g}. Raise retire_at, or add rows."
+            f"{option('retire_at', str(limit))} would retire this holdout at once: its first estimate could have a "
+            f"half-width of about {next_half_width(scoring, account):.3g}. Raise it, or add rows."
         )
-    return settings
 
 
 def _advice(folder: Path | None, settings: Settings, solution: Solution, columns: Columns) -> list[str]:
-    declared = settings.layout.classes if settings.balance else None
+    declared = settings.layout.classes if "balanced_accuracy" in settings.metrics else None
     twin = folder and twin_of(folder, solution.ids, columns.labels)
     lines = [
         shortage_of_rows(Scoring(settings)),

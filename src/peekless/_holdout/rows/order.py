@@ -1,6 +1,5 @@
 """What a host asks for in `Holdout.create`, and the checks that need no data."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from peekless._errors import InputError
-from peekless._holdout.metrics import ITEM_SCORES, canonical_name, named_metric
-from peekless._holdout.metrics.base import Expects, Metric
-from peekless._holdout.metrics.custom import Custom, CustomMetric, Declaration
+from peekless._holdout.metrics import OF_NUMBERS, PASSES, canonical_name, metric_named
+from peekless._holdout.metrics.base import Metric
+from peekless._holdout.metrics.custom import CustomMetric, Declaration, OfAllRows
+from peekless._holdout.metrics.means import Error
 from peekless._shared.checks import number
 from peekless._shared.spelling import named, option
 from peekless._shared.text import quoted
-from peekless._tables.layout import ItemScore, Layout
+from peekless._tables.layout import Form, ItemScore, Layout
 
 _MOST_METRICS = 100
-_OF_NUMBERS = ("mae", "mse", "rmse", "rmsle", "r2")
-_OF_THE_POSITIVE = re.compile(r"auc|precision|recall|f[0-9.]+")
 _OF_CLASSES = {"class", "ranking", "probabilities"}
 
 
@@ -66,34 +64,52 @@ class Order:
             raise InputError(f"A holdout names at most {_MOST_METRICS} further metrics.")
         return listed
 
+    @property
+    def customs(self) -> tuple[CustomMetric, ...]:
+        return tuple(it for it in (self.metric, *self.others) if isinstance(it, CustomMetric))
+
 
 def takes_numbers(order: Order) -> bool:
     """Whether the labels are amounts and not classes, by the main metric."""
     if isinstance(order.metric, CustomMetric):
         return order.metric.expects == "number"
-    return isinstance(order.metric, str) and canonical_name(order.metric).partition(":")[0] in _OF_NUMBERS
+    return isinstance(order.metric, str) and canonical_name(order.metric).partition(":")[0] in OF_NUMBERS
 
 
 def metrics_of(order: Order, layout: Layout) -> dict[str, Metric]:
     """The holdout's metrics by name, the main one first."""
+    given = (order.metric or "accuracy", *order.others)
     if layout.scores:
-        found = [(score.name, named_metric(ITEM_SCORES, 0, None, score.binary)) for score in layout.scores]
+        passes = [
+            it.lower() for it in given if isinstance(it, str) and PASSES.fullmatch(it) and "/" not in it
+        ]
+        is_main = isinstance(order.metric, str) and order.metric.lower() in passes
+        names = [*passes[:is_main], *layout.score_names, *passes[is_main:]]
     else:
-        found = [_metric(it, layout) for it in (order.metric or "accuracy", *order.others)]
-    metrics = _each_once(found)
+        names = list(map(_name, given))
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"The metric {quoted(name)} is named twice. Name each metric once.")
+    customs, functions = (
+        list(map(declaration, order.customs)),
+        {it._stored_name: it.function for it in order.customs},
+    )
+    metrics = {
+        name: metric_named(
+            name, layout, None if order.value_range is None else layout.limits, customs, functions
+        )
+        for name in names
+    }
     for name, metric in metrics.items():
         _refuse_misfits(order, layout, name, metric, expected_by(metrics))
     for name, metric in list(metrics.items())[1:]:
-        if isinstance(metric, Custom):
-            raise InputError("Only the main metric can be a CustomMetric.")
         if metric.scale.limits is None and metric.natural_step is None:
-            raise InputError(
-                f"{name} has no range of its own. Declare one with {option('value_range', 'LOW,HIGH')}."
-            )
+            mend = "score_range=" if name.startswith("custom:") else option("value_range", "LOW,HIGH")
+            raise InputError(f"{name} has no range of its own. Declare one with {mend}.")
     return metrics
 
 
-def expected_by(metrics: dict[str, Metric]) -> Expects:
+def expected_by(metrics: dict[str, Metric]) -> Form:
     """The one form of prediction that serves all these metrics."""
     forms = {metric.expects for metric in metrics.values()}
     if len(forms) == 1:
@@ -107,7 +123,9 @@ def expected_by(metrics: dict[str, Metric]) -> Expects:
 
 def declaration(custom: CustomMetric) -> Declaration:
     score_range = checked_range("score_range", custom.score_range)
-    return Declaration(bool(custom.higher_is_better), score_range, (), custom.expects)
+    return Declaration(
+        custom._stored_name, bool(custom.higher_is_better), score_range, custom.expects, bool(custom.per_row)
+    )
 
 
 def checked_range(name: str, pair: object) -> tuple[float, float] | None:
@@ -122,17 +140,9 @@ def checked_range(name: str, pair: object) -> tuple[float, float] | None:
     )
 
 
-def _each_once(metrics: list[tuple[str, Metric]]) -> dict[str, Metric]:
-    names = [name for name, _ in metrics]
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(f"The metric {quoted(name)} is named twice. Name each metric once.")
-    return dict(metrics)
-
-
-def _metric(chosen: object, layout: Layout) -> tuple[str, Metric]:
+def _name(chosen: object) -> str:
     if isinstance(chosen, CustomMetric):
-        return chosen._stored_name, Custom(chosen.expects, declaration(chosen), chosen.function)
+        return chosen._stored_name
     if isinstance(chosen, list | tuple):
         raise InputError("metric is the main metric alone. Give further ones as other_metrics=[...].")
     if isinstance(chosen, ItemScore):
@@ -142,25 +152,15 @@ def _metric(chosen: object, layout: Layout) -> tuple[str, Metric]:
             "metric is a name or a CustomMetric. Give your function a direction, as in "
             "CustomMetric(function, higher_is_better=True)."
         )
-    name = canonical_name(chosen)
-    return name, named_metric(name, len(layout.classes or "01"), layout.limits, False)
+    return canonical_name(chosen)
 
 
-def _refuse_misfits(order: Order, layout: Layout, name: str, metric: Metric, expects: Expects) -> None:
+def _refuse_misfits(order: Order, layout: Layout, name: str, metric: Metric, expects: Form) -> None:
     of_items = order.items is not None
     misfits = [
         (
-            not of_items and metric.needs_classes and not layout.classes,
+            metric.expects == "probabilities" and not layout.classes,
             f"{name} needs a list of classes. Declare them with {option('classes')}.",
-        ),
-        (
-            not of_items and not layout.has_positive and _OF_THE_POSITIVE.fullmatch(name),
-            f"{name} needs to know which class is the positive one. Declare the classes with that one last, or "
-            f"take them in sorted order with {option('classes', repr('auto'))}.",
-        ),
-        (
-            not of_items and expects == "score",
-            f"{name} is for items. With labels, choose a metric such as accuracy.",
         ),
         (of_items and order.ids is not None, "The items are the ids. Drop ids."),
         (not of_items and order.binary, "binary is for per-item scores. With labels, the metric settles it."),
@@ -177,13 +177,13 @@ def _refuse_misfits(order: Order, layout: Layout, name: str, metric: Metric, exp
             f"A range of values is for regression, not {name}. Drop it.",
         ),
         (
-            order.groups is not None and not metric.is_mean,
-            f"Groups need a metric that is a mean of row scores, and {name} is not. Try accuracy or brier.",
+            (layout.grouped or layout.weighted) and isinstance(metric, OfAllRows),
+            f"Groups and weights need a value for each row, and {name} gives one score. Make it per_row=True.",
         ),
         (
             order.empty_is_wrong
             and expects != "class"
-            and not (expects == "number" and metric.is_mean and metric.scale.limits),
+            and not (isinstance(metric, Error) and metric.scale.limits),
             f"An empty prediction has no worst score under {name}. It has one for classes, "
             "and for errors over a declared range.",
         ),

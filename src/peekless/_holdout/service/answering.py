@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from peekless._errors import BudgetExhausted, ClosedError, InputError
-from peekless._holdout.mechanisms.account import OWNER, Account, Position
-from peekless._holdout.mechanisms.baseline import SetBaseline, transcript_bits
+from peekless._holdout.mechanisms.account import OWNER, Account, Origin, Position
+from peekless._holdout.mechanisms.baseline import SetBaseline
 from peekless._holdout.mechanisms.ladder import Submit, present_lead
 from peekless._holdout.mechanisms.question import FAILED, Measured, Question
 from peekless._holdout.mechanisms.scoring import Scoring
@@ -143,7 +143,7 @@ class Answering:
             self.asker.admit()
         if stored is None and settings.teams is not None:
             self._need_place(settings.teams)
-        if settings.retire_bits is not None:
+        if settings.retire_at is not None:
             self._need_bits(paying(self.scoring, tally, self.account() if view else stored))
         return tally, stored
 
@@ -190,13 +190,12 @@ class Answering:
     def _need_bits(self, account: Account) -> None:
         settings = self.scoring.settings
         if is_retired(self.scoring, account):
-            assert settings.retire_bits is not None
             raise BudgetExhausted(
                 f"This holdout is retired: after {account.bits:.1f} bits, another estimate could have a half-width "
                 f"over {settings.retire_at}. Nothing was released. Add rows with `peekless rows add`, or renew or "
                 "reveal its reserve.",
-                asked=bits_after_estimate(self.scoring, account) - account.bits,
-                left=max(0.0, settings.retire_bits - account.bits),
+                asked=bits_after_estimate(account) - account.bits,
+                left=max(0.0, (settings.retire_bits or 0) - account.bits),
             )
 
     def _finish(self, lock: str, question: Question, key: str | None, evidence: Evidence | None) -> Any:
@@ -272,5 +271,5 @@ class Answering:
         earlier = entries.baselines(self.vault, question.name)
         for entry in earlier[-1:]:
             entries.keep(self.vault, entry, None)
-        bits = transcript_bits(host) if host and self.scoring.settings.teams else 0.0
-        return Entry(number, 0, OWNER, question.name, len(earlier) + 1, question.guess, bits)
+        origin = Origin(host.answers, host.bits) if host and self.scoring.settings.teams else None
+        return Entry(number, 0, OWNER, question.name, len(earlier) + 1, question.guess, origin)

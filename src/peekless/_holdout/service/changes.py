@@ -12,7 +12,7 @@ from peekless._holdout.record.events import RENEWAL, ROWS_ADDED, ROWS_TO_DEV, SL
 from peekless._holdout.record.period import changes_scored_rows
 from peekless._holdout.record.settings import Settings
 from peekless._holdout.rows.additions import read_more, read_new_slices
-from peekless._holdout.rows.sizing import retiring, sized
+from peekless._holdout.rows.sizing import sized
 from peekless._holdout.rows.split import KINDS, draw, usage_with_more
 from peekless._holdout.service.answering import Answering
 from peekless._holdout.service.replays import taken_key
@@ -25,7 +25,7 @@ from peekless._tables.solution import DEV, RESERVE, SCORED, Solution
 from peekless._tables.values import Integers, concatenated
 
 # The settings that rows which are not scored can change.
-_OF_OTHER_ROWS = ("reserve_rows", "dev_rows", "partly_scored", "custom")
+_OF_OTHER_ROWS = ("reserve_rows", "dev_rows", "partly_scored", "customs")
 # Fewer labels than this are often the same by chance.
 _FEWEST_TO_TELL = 5
 
@@ -39,7 +39,7 @@ class RowChanges:
 
     answering: Answering
     sample: Sample
-    custom: CustomMetric | None
+    customs: tuple[CustomMetric, ...]
     choose: tuple[str, ...]
     check_metric: Callable[[], None]
 
@@ -130,7 +130,7 @@ class RowChanges:
             self._commit(
                 RENEWAL,
                 {"count": sealed - kept, "keep": share},
-                settings,
+                replace(settings, inherited=None),
                 columns,
                 columns.packed(),
                 bits=0.0,
@@ -163,7 +163,7 @@ class RowChanges:
         is_rescored = changes_scored_rows(kind, question.get("to"))
         if columns is not None:
             self.check_metric()
-            counted = retiring(sized(after, columns, self.custom))
+            counted = sized(after, columns, self.customs)
             counts = {name: getattr(counted, name) for name in _OF_OTHER_ROWS}
             after = counted if is_rescored else replace(after, **counts)
         with vault.database.writing():

@@ -12,14 +12,12 @@ from peekless._holdout.harness.evaluator import Evaluator
 from peekless._holdout.harness.reading import Reader
 from peekless._holdout.mechanisms.measuring import as_taken, measure
 from peekless._holdout.mechanisms.scoring import Scoring
-from peekless._holdout.metrics.base import Rows, numbers
-from peekless._holdout.metrics.means import RowMean
 from peekless._holdout.store.sample import Sample
 from peekless._shared.display import Displayed, html_table
 from peekless._shared.text import quoted
 from peekless._tables.layout import Layout
 from peekless._tables.solution import DEV
-from peekless._tables.values import Categories, Floats, Integers, Values, as_written
+from peekless._tables.values import Categories, Integers, Values, as_written
 
 _MOST_SHOWN = 20
 
@@ -101,7 +99,8 @@ def on_dev_rows(scoring: Scoring, sample: Sample, reader: Reader, source: object
         given = _read(reader, source, numbered)[chosen]
     rows = sample.columns.rows(DEV).subset(chosen)
     given, ids = as_taken(scoring, rows, given), reader.listed(numbered[chosen])
-    scores, shortfalls = _row_scores(scoring, rows, given)
+    scoring.metric.check(given)
+    scores, shortfalls = scoring.metric.shortfalls(rows, given)
     worst = np.argsort(-shortfalls, kind="stable")[: np.count_nonzero(shortfalls > 0)]
     return DevResult(
         scoring.scale.score(measure(scoring, rows, given).utility),
@@ -134,35 +133,6 @@ def _read(reader: Reader, source: object, numbered: Integers) -> Values:
             with suppress(InputError):
                 return whole.read(source)[numbered]
         raise
-
-
-def _row_scores(scoring: Scoring, rows: Rows, given: Values) -> tuple[Floats, Floats]:
-    """Each row's score, and how far that falls short of a perfect one."""
-    metric = scoring.metric
-    if isinstance(metric, RowMean):
-        scores = metric.row_scores(rows, given).astype(float)
-        return scores, 1 - scores if scoring.scale.higher_is_better else scores
-    if metric.expects == "number":
-        errors = np.abs(numbers(given) - numbers(rows.labels))
-        errors = np.nan_to_num(errors, nan=np.finfo(float).max)
-        return errors, errors
-    if metric.expects == "ranking":
-        scores = _rightly_ordered(rows.classes.codes == 1, numbers(given))
-    else:
-        codes = rows.as_label_codes(given) if isinstance(given, Categories) else given.argmax(axis=1)
-        scores = (codes == rows.classes.codes).astype(float)
-    return scores, 1 - scores
-
-
-def _rightly_ordered(positive: Any, ranks: Floats) -> Floats:
-    shares = np.ones(len(ranks))
-    for side, sign in ((positive, 1), (~positive, -1)):
-        own, others = sign * ranks[side], np.sort(sign * ranks[~side])
-        if len(others):
-            shares[side] = (
-                (others.searchsorted(own, "left") + others.searchsorted(own, "right")) / 2 / len(others)
-            )
-    return shares
 
 
 def _as_given(values: Values, layout: Layout) -> list[Any]:

@@ -10,7 +10,7 @@ from peekless._holdout.harness.evaluator import Evaluator
 from peekless._holdout.harness.function import as_source
 from peekless._holdout.harness.reading import Reader
 from peekless._holdout.mechanisms.measuring import measure
-from peekless._holdout.mechanisms.reveal import Closing, Finalist, Reveal, reserve_outcome
+from peekless._holdout.mechanisms.reveal import Closing, Finalist, Reveal
 from peekless._holdout.record import codecs
 from peekless._holdout.record.entries import Entry, why_not
 from peekless._holdout.record.events import REVEAL
@@ -190,10 +190,8 @@ class Final:
         )
         scored = (entries.at(vault, it.number, it.position) for it in closing.without(failed))
         measured = (measure(scoring, rows, on_the_reserve(vault, self.sample, it)) for it in scored)
-        outcome = reserve_outcome(scoring, rows, measured)
-        if failed:
-            outcome["failed"] = list(failed)
-        result = closing.standings(scoring, outcome, vault.count(REVEAL))
+        outcome = closing.outcome(scoring, measured, vault.count(REVEAL), failed)
+        result = closing.standings(scoring, outcome)
         self.answering.note(REVEAL, {}, outcome, result)
 
 

@@ -93,6 +93,7 @@ class Keeping:
     def _of_the_reserve(self, predictions: Values) -> bytes:
         columns = self.sample.columns
         taken = as_taken(self.scoring, columns.rows(RESERVE), columns.part(RESERVE, predictions))
+        taken = self.scoring.metric.reduced(taken)
         is_wide = isinstance(taken, np.ndarray) and taken.ndim == 2 and taken.shape[1] > _MOST_EXACT_COLUMNS
         if is_wide and self.sample.settings.layout.expects != "score":
             taken = np.asarray(taken, np.float32)

@@ -13,7 +13,6 @@ from peekless._holdout.harness.reading import Reader
 from peekless._holdout.mechanisms.measuring import measure
 from peekless._holdout.mechanisms.question import Measured
 from peekless._holdout.mechanisms.scoring import MAIN, Scoring, Target
-from peekless._holdout.metrics.base import Measurement
 from peekless._holdout.store.runs import NotStarted
 from peekless._holdout.store.sample import Sample
 from peekless._shared.progress import progress
@@ -54,11 +53,17 @@ class Measuring:
     def of(self, source: object) -> Model:
         """Predictions are read whole. An evaluator is run on the dev rows alone."""
         if not isinstance(source, Evaluator):
-            return self.of_predictions(self.reader.read(source))
+            return self.of_predictions(self.check(self.reader.read(source)))
         if not self.sample.settings.dev_rows:
             return Model(evaluator=source)
-        values = source.on_dev_rows(self.reader, self.sample.columns.numbers(DEV))
+        values = self.check(source.on_dev_rows(self.reader, self.sample.columns.numbers(DEV)))
         return Model(values, {DEV: self._measured(DEV, values)}, source)
+
+    def check(self, predictions: Values) -> Values:
+        """The predictions, unless a metric that is asked about refuses them."""
+        for target in self.targets:
+            self.scoring.of(target).metric.check(predictions)
+        return predictions
 
     def of_predictions(self, predictions: Values) -> Model:
         usages = (DEV, SCORED) if self.sample.settings.dev_rows else (SCORED,)
@@ -111,7 +116,7 @@ class Measuring:
                 if has_run:  # That this one was reached tells that the earlier ones did not fail.
                     return False
                 raise
-            if values is None:
+            if values is None or not self._takes(values):
                 return False
             has_run, model.measured[SCORED] = True, self._measured(SCORED, values)
             if (form := self.stored_form) is not None:
@@ -119,6 +124,14 @@ class Measuring:
                 model.predictions = columns.scattered(
                     {usage: self._as(form, it) for usage, it in parts.items()}
                 )
+        return True
+
+    def _takes(self, values: Values) -> bool:
+        """A refusal of what a run gave on the scored rows could tell of them, so it is a failure like any other."""
+        try:
+            self.check(values)
+        except InputError:
+            return False
         return True
 
     def _as(self, form: Form, values: Values) -> Values:
@@ -157,4 +170,4 @@ def _utility(model: Model) -> Fraction | float:
 
 
 def _without_rows(model: Model) -> Model:
-    return Model(None, {usage: {MAIN: Measurement(it[MAIN].utility)} for usage, it in model.measured.items()})
+    return Model(None, {usage: {MAIN: it[MAIN].without_rows()} for usage, it in model.measured.items()})

@@ -1,8 +1,10 @@
 """The stored models that a question may name: a baseline, or the asker's own leader."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from peekless._errors import InputError
+from peekless._holdout.mechanisms.account import Origin
 from peekless._holdout.mechanisms.gate import Gate
 from peekless._holdout.mechanisms.question import Question
 from peekless._holdout.mechanisms.scoring import Scoring, Target
@@ -49,10 +51,10 @@ def opponent(vault: Vault, period: Period, team: str, name: str) -> Entry:
 
 def naming(question: Question, period: Period, team: str, opponents: Sequence[Entry]) -> Question:
     """The question, with the public facts of its opponents. A team pays for what the host knew in choosing one."""
-    host_bits = [it.host_bits if it.team != team and it.number > period.renewed else 0.0 for it in opponents]
-    return question.with_baselines(
-        [it.version for it in opponents], [it.guess for it in opponents], host_bits
-    )
+    origins = [it.origin for it in opponents if it.origin and it.team != team and it.number > period.renewed]
+    question = question.with_baselines([it.version for it in opponents], [it.guess for it in opponents])
+    is_apart = period.settings.teams and any(it.team != team for it in opponents)
+    return replace(question, origin=max(origins, default=Origin())) if is_apart else question
 
 
 def measured_opponent(
@@ -67,6 +69,8 @@ def measured_opponent(
                 f"What is stored of {quoted(name)} does not give this metric: it holds classes where that needs "
                 "probabilities, or lacks that score. Store it again as a baseline, with them. Nothing was spent."
             )
+    if not entry.by_run:
+        measuring.on(targets).check(predictions)
     return measuring.on(targets).of_predictions(predictions)
 
 

@@ -53,10 +53,10 @@ class _Cache:
 
 @dataclass(frozen=True, repr=False)
 class Service:
-    """`custom` is a custom metric's code, and `choose` says what to read from logs. `vault` is for public facts."""
+    """`customs` hold metrics' code, and `choose` says what to read from logs. `vault` is for public facts."""
 
     vault: Vault
-    custom: CustomMetric | None = None
+    customs: tuple[CustomMetric, ...] = ()
     choose: tuple[str, ...] = ()
     asker: Asker = field(default_factory=Asker)
     _cache: _Cache = field(default_factory=_Cache)
@@ -157,7 +157,7 @@ class Service:
 
         scoring, sample = self._present()
         return RowChanges(
-            self._answering(scoring, sample), sample, self.custom, self.choose, self.check_metric
+            self._answering(scoring, sample), sample, self.customs, self.choose, self.check_metric
         )
 
     def entries(self) -> list[Entry]:
@@ -201,8 +201,9 @@ class Service:
             self._answering(*self._present()).admit()
 
     def check_metric(self, targets: Sequence[Target] = (MAIN,)) -> None:
-        needs_code = self.vault.first_settings.custom is not None and any(it.metric is None for it in targets)
-        if needs_code and self.custom is None:
+        settings = self.vault.first_settings
+        lacking = {it.name for it in settings.customs} - {it._stored_name for it in self.customs}
+        if lacking and any((it.metric or settings.metric) in lacking for it in targets):
             raise InputError(
                 "This holdout has a custom metric, whose code a vault cannot hold. Score from Python, after "
                 "Holdout.open(vault, metric=your_metric)."
@@ -274,7 +275,7 @@ class Service:
     def _present(self) -> tuple[Scoring, Sample]:
         period, present = self.vault.period, self._cache.present
         if present is None or present[1].period is not period:
-            scoring = Scoring(period.settings, self.custom.function if self.custom else None)
+            scoring = Scoring(period.settings, {it._stored_name: it.function for it in self.customs})
             self._cache.present = present = scoring, Sample(self.vault, period)
         return present
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import msgspec
 
-from peekless._holdout.mechanisms.account import Lead
+from peekless._holdout.mechanisms.account import Lead, Origin
 from peekless._holdout.record.encoding import encode
 from peekless._holdout.record.entries import Entry, Kept
 from peekless._holdout.store.packing import unpack
@@ -19,7 +19,7 @@ PUT = f"INSERT OR REPLACE INTO entries ({', '.join(_COLUMNS)}) VALUES ({', '.joi
 
 
 def as_row(entry: Entry) -> list[object]:
-    return [encode(it).decode() if isinstance(it, Lead) else it for it in _VALUES(entry)]
+    return [encode(it).decode() if isinstance(it, Lead | Origin) else it for it in _VALUES(entry)]
 
 
 def put(vault: Vault, entry: Entry) -> None:
@@ -129,7 +129,7 @@ def _select(vault: Vault, where: str, *values: object) -> list[Entry]:
     rows = vault.database.fetch(f"SELECT {', '.join(_COLUMNS)} FROM entries WHERE {where}", values)
     stored = [dict(zip(_COLUMNS, row, strict=True)) for row in sorted(rows, key=lambda row: row[:2])]
     for row in stored:
-        row["lead"] = row["lead"] and vault.decoded(row["lead"])
+        row |= {name: row[name] and vault.decoded(row[name]) for name in ("lead", "origin")}
     try:
         return msgspec.convert(stored, list[Entry], strict=False)
     except ValueError:

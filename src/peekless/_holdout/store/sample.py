@@ -63,7 +63,7 @@ class Columns:
 
     def rows(self, usage: int) -> Rows:
         if usage not in self._rows:
-            everything = Rows(self.count, self.labels, self.groups)
+            everything = Rows(self.count, self.labels, self.groups, self.weights)
             is_all = self.usage is None and usage == SCORED
             self._rows[usage] = everything if is_all else everything.subset(self.numbers(usage))
         return self._rows[usage]

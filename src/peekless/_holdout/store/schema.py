@@ -22,7 +22,7 @@ TABLES = (
 
     CREATE TABLE entries (
         number INTEGER NOT NULL, position INTEGER NOT NULL, team TEXT NOT NULL, name TEXT, version INTEGER,
-        guess REAL, host_bits REAL NOT NULL, by_run INTEGER NOT NULL, candidate INTEGER, failed INTEGER NOT NULL,
+        guess REAL, origin TEXT, by_run INTEGER NOT NULL, candidate INTEGER, failed INTEGER NOT NULL,
         withdrawn INTEGER NOT NULL, chosen INTEGER NOT NULL, leads INTEGER NOT NULL, lead TEXT, kept TEXT,
         PRIMARY KEY (number, position)) WITHOUT ROWID;
     CREATE INDEX baselines ON entries (name) WHERE version IS NOT NULL;

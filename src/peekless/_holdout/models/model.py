@@ -1,8 +1,8 @@
-"""The model of the next answer, version `surprise/2`. It divides the level among claims and what follows them.
+"""The model of the next answer. It divides the level among claims and what follows them.
 
-The model sees earlier answers and the asker's guesses, never the sample. It mixes the rows of `tables.py`, with
-weights that do not depend on the answer being priced; docs/guarantees.md shows that validity needs nothing else.
-Stored holdouts name this version and are verified against it, so no number here may change.
+The model sees earlier answers and the asker's guesses, never the sample. It mixes the rows of `experts.py`, with
+weights that do not depend on the answer being priced, and validity needs nothing else (H4). Stored holdouts are
+verified against its numbers, so a change to one needs a new stored format.
 """
 
 import json
@@ -12,13 +12,12 @@ from typing import Self
 
 import numpy as np
 
+from peekless._holdout.bounds.menu import Menu, Reading, SizedMenu
 from peekless._holdout.models import habits
+from peekless._holdout.models.experts import FOLLOWS, UPPER, Branch, student_cdf
 from peekless._holdout.models.guesses import Guesses
-from peekless._holdout.models.pricing import Expected, Price, Reading, Ruler, bits_of
-from peekless._holdout.models.tables import UPPER, Branch, student_cdf, tail_rows
+from peekless._holdout.models.pricing import Expected, Price, bits_of
 from peekless._tables.values import Floats
-
-MODEL = "surprise/2"
 
 # What each guessing expert keeps for the plain forecast, in case one guess is wild.
 _HEDGE_IN_LADDER = 2.0**-10
@@ -26,6 +25,8 @@ _HEDGE_IN_ESTIMATE = 2.0**-4
 # What a window keeps for the two claims, where many answers will follow.
 _STAKE_IN_LADDER = 1 / 4
 _LEAST_STAKE = 1 / 8
+# The least chance of "no better" where the guess is a dev score, to which an entry may merely be fitted.
+_LEAST_DOUBT = 0.6
 
 # The views of a score: a window, and then each of these widths, in sampling errors, about the last and the usual score.
 _NEARNESS = 4.0 ** np.arange(-2, 3)
@@ -81,120 +82,145 @@ class Model:
         row, guesses = self.guesses.choose(np.array([plain]), np.array([guided]))
         return bits_of(row[0]), replace(self._tally(f"{kind}={yes}", f"{apart}={yes}"), guesses=guesses)
 
-    def spread_chance(self, ruler: Ruler, spread: int) -> float:
-        """The share of the level that goes to answers with this spread cell."""
-        spreads = ruler.bounds.spreads
-        if not 0 <= spread <= (spreads.last if spreads else 0):
-            raise ValueError("no such spread")
-        return float(habits.chances_of_spreads(self.counts, spreads.last)[spread]) if spreads else 1.0
+    @property
+    def last_size(self) -> int | None:
+        return self.counts.get("size")
 
-    def cell(self, ruler: Ruler, reading: Reading, guess: float | None) -> tuple[Price, Self]:
-        """Any cell of the grid."""
-        return self._any_cell(self._branch(ruler, reading, ruler.grid.first), guess, self._stake)
+    def cell(self, menu: Menu, reading: Reading, guess: float | None) -> tuple[Price, Self]:
+        """Any reading of the menu."""
+        return self._any_cell(self._branch(menu, reading), guess, self._stake)
 
-    def dearest_claim(self, ruler: Ruler) -> float:
+    def dearest_claim(self) -> float:
         """The most bits that a claim of `cell` could be made at, whatever the reading and the guess."""
-        spreads = ruler.bounds.spreads
-        rarest = float(habits.chances_of_spreads(self.counts, spreads.last).min()) if spreads else 1.0
         window = self.guesses.plain_weight(_HEDGE_IN_ESTIMATE) * (self.views[0] if self.recent else 1)
-        return bits_of(rarest * window * self._stake / 2)
+        return bits_of(window * self._stake / 2)
 
     def ladder(
-        self, ruler: Ruler, best: int | None, reading: Reading | None, entries: int, guess: float | None
+        self,
+        menu: Menu,
+        best: int | None,
+        reading: Reading | None,
+        entries: int,
+        guess: float | None,
+        doubts: bool = False,
     ) -> tuple[Price, Self]:
-        """A Ladder's answer to `entries` entries: a new best `reading` and whose it is, or None for no better."""
-        grid = ruler.grid
+        """A Ladder's answer to `entries` entries: a new best `reading` and whose it is, or None for no better.
+
+        Where it `doubts` the guess, it mixes in an expert that is sure of "no better", until that answer is cheap.
+        """
         if best is None:
             assert reading is not None
             stake = self._stake if entries > 1 else _STAKE_IN_LADDER
-            price, model = self._any_cell(self._branch(ruler, reading, grid.first, entries), guess, stake)
+            price, model = self._any_cell(self._branch(menu, reading, None, entries), guess, stake)
             return price, model._tally(entries=entries)
-        if best == grid.last:
+        if best == menu.grid.last:
             return Price.even(0.0), self._tally(entries=entries)
+        row, model = self._after_leader(menu, best, reading, entries, guess)
+        if doubts:
+            stays = row if reading is None else self._after_leader(menu, best, None, entries, guess)[0]
+            kept = min(1.0, (1 - _LEAST_DOUBT) / max(1 - float(stays[0]), 1e-300))
+            row = kept * row + (1 - kept) * np.array([1, 1, 1] if reading is None else [0, 0, menu.IS_PUBLIC])
+        return _price(row), model
+
+    def correction(self, menu: Menu, reading: Reading) -> tuple[Price, Self]:
+        """A cell counted from a guess."""
+        branch, cell = self._branch(menu, reading), reading.cell
+        before, through = (
+            np.array([1 - habits.chance_of_correction_from(self.counts, edge)]) for edge in (cell, cell + 1)
+        )
+        row, weights = branch.with_window(
+            self.corrections, branch.tail_rows(before, through), _STAKE_IN_LADDER, 1
+        )
+        model = self._after_size(branch)._tally(f"distance={cell + 1 if cell >= 0 else -cell}")
+        return _price(row), replace(model, corrections=_returned(weights, _CORRECTIONS, 1 / 64))
+
+    def _any_cell(self, branch: Branch, guess: float | None, stake: float) -> tuple[Price, Self]:
+        menu, views, guesses = branch.menu, self.views, self.guesses
+        span = menu.grid.span(branch.reading.cell, branch.reading.cell)
+        weight = 1.0 if guess is None else guesses.plain_weight(_HEDGE_IN_ESTIMATE)
+        if self.recent:
+            centres = np.repeat(self.recent, len(_NEARNESS))
+            widths = np.outer([menu.error_near(centre) for centre in self.recent], _NEARNESS).ravel()
+            near = branch.tail_rows(*(student_cdf((edge - centres) / widths) for edge in span))
+            row, views = branch.with_window(views, near, stake, weight)
+            views = _returned(views, _VIEWS, 1 / (4 * (self.counts["cells"] + 1)))
+        else:
+            row = branch.window_row(stake, weight)
+        if guess is not None:
+            guided = branch.tail_rows(*(guesses.chances_below(menu, guess, edge) for edge in span))
+            row, guesses = guesses.mix(row, guided, _HEDGE_IN_ESTIMATE)
+        return _price(row), replace(self._after_cell(branch), views=views, guesses=guesses)
+
+    def _after_leader(
+        self, menu: Menu, best: int, reading: Reading | None, entries: int, guess: float | None
+    ) -> tuple[Floats, Self]:
         stays = habits.chances_of_no_better(self.counts, entries)
         weights, given = np.exp(self.paces), stays if reading is None else 1 - stays
         chance = float(weights @ given)
         model = self._tally(f"improved={reading is not None}", entries=entries)
         model = replace(model, paces=self.paces + np.log(given / chance))
         if reading is not None:
-            branch = self._branch(ruler, reading, best + 1, entries)
-            return model._climb(branch, guess, float(weights @ stays), chance)
+            return model._climb(
+                self._branch(menu, reading, best + 1, entries), guess, float(weights @ stays), chance
+            )
         if guess is None:
-            return Price.even(bits_of(chance)), model
-        below = self.guesses.chances_below(ruler, guess, float(grid.floor(best + 1)))
+            return np.full(3, chance), model
+        below = self.guesses.chances_below(menu, guess, float(menu.grid.floor(best + 1)))
         row, guesses = self.guesses.mix(np.array([chance]), below[:, None], _HEDGE_IN_LADDER)
-        return Price.even(bits_of(row[0])), replace(model, guesses=guesses)
+        return np.repeat(row, 3), replace(model, guesses=guesses)
 
-    def correction(self, ruler: Ruler, reading: Reading) -> tuple[Price, Self]:
-        """A cell counted from a guess."""
-        branch, cell = self._branch(ruler, reading, ruler.grid.first), reading.cell
-        before, through = (
-            np.array([1 - habits.chance_of_correction_from(self.counts, edge)]) for edge in (cell, cell + 1)
-        )
-        row, weights = branch.with_window(self.corrections, tail_rows(before, through), _STAKE_IN_LADDER, 1)
-        model = self._tally(f"distance={cell + 1 if cell >= 0 else -cell}", f"spread={reading.spread}")
-        return _price(row * branch.shares), replace(
-            model, corrections=_returned(weights, _CORRECTIONS, 1 / 64)
-        )
-
-    def _any_cell(self, branch: Branch, guess: float | None, stake: float) -> tuple[Price, Self]:
-        ruler, views, guesses = branch.ruler, self.views, self.guesses
-        span = ruler.grid.span(branch.reading.cell, branch.reading.cell)
-        weight = 1.0 if guess is None else guesses.plain_weight(_HEDGE_IN_ESTIMATE)
-        if self.recent:
-            centres = np.repeat(self.recent, len(_NEARNESS))
-            widths = np.outer([ruler.error_near(centre) for centre in self.recent], _NEARNESS).ravel()
-            near = tail_rows(*(student_cdf((edge - centres) / widths) for edge in span))
-            row, views = branch.with_window(views, near, stake, weight)
-            views = _returned(views, _VIEWS, 1 / (4 * (self.counts["cells"] + 1)))
-        else:
-            row = branch.window_row(stake, weight)
-        if guess is not None:
-            guided = tail_rows(*(guesses.chances_below(ruler, guess, edge) for edge in span))
-            row, guesses = guesses.mix(row, guided, _HEDGE_IN_ESTIMATE)
-        return _price(row * branch.shares), replace(self._told(branch), views=views, guesses=guesses)
-
-    def _climb(self, branch: Branch, guess: float | None, stays: float, rises: float) -> tuple[Price, Self]:
-        """A new leader. "No better" counts as the lowest cell of the branch whose claims use no spread."""
-        ruler, (cell, spread), guesses = branch.ruler, branch.reading, self.guesses
+    def _climb(self, branch: Branch, guess: float | None, stays: float, rises: float) -> tuple[Floats, Self]:
+        """A new leader (H6). For a public bound, "no better" counts as the lowest cell."""
+        menu, cell, guesses = branch.menu, branch.reading.cell, self.guesses
         weight = 1.0 if guess is None else guesses.plain_weight(_HEDGE_IN_LADDER)
         before, through, whole = (
             cells / (cells + _STRIDES)
-            for cells in (float(edge - branch.first) for edge in (cell, cell + 1, ruler.grid.last + 1))
+            for cells in (float(edge - branch.first) for edge in (cell, cell + 1, menu.grid.last + 1))
         )
-        laws = tail_rows(before / whole, through / whole)
+        laws = branch.tail_rows(before / whole, through / whole)
         row, climbs = branch.with_window(self.climbs, laws, _STAKE_IN_LADDER, weight * rises)
-        row = row * rises * branch.shares
-        row[UPPER] += 0 if spread else stays
+        row = row * rises
+        row[UPPER] += stays if menu.IS_PUBLIC else 0
         if guess is not None:
-            edges = float(ruler.grid.floor(branch.first)), *ruler.grid.span(cell, cell)
-            staying, before, through = (guesses.chances_below(ruler, guess, edge) for edge in edges)
-            guided = tail_rows(before, through)
-            guided[:, UPPER] = np.maximum(through - staying, 0)
-            guided *= branch.shares
-            guided[:, UPPER] += 0 if spread else staying
+            edges = float(menu.grid.floor(branch.first)), *menu.grid.span(cell, cell)
+            staying, before, through = (guesses.chances_below(menu, guess, edge) for edge in edges)
+            guided = branch.tail_rows(before, through)
+            if not menu.IS_PUBLIC:
+                guided[:, UPPER] = branch.tail_rows(staying, through)[:, FOLLOWS]
             row, guesses = guesses.mix(row, guided, _HEDGE_IN_LADDER)
-        model = replace(self._told(branch), climbs=_returned(climbs, _CLIMBS, _RETURNING), guesses=guesses)
-        return _price(row), model
+        climbs = _returned(climbs, _CLIMBS, _RETURNING)
+        return row, replace(self._after_cell(branch), climbs=climbs, guesses=guesses)
 
-    def _branch(self, ruler: Ruler, reading: Reading, first: int, entries: int = 1) -> Branch:
-        if not first <= reading.cell <= ruler.grid.last:
-            raise ValueError("no such cell")
-        return Branch(ruler, reading, first, self.spread_chance(ruler, reading.spread), entries)
+    def _branch(self, menu: Menu, reading: Reading, first: int | None = None, entries: int = 1) -> Branch:
+        own = menu.at(reading.size)
+        first = own.grid.first if first is None else first
+        if not (first <= reading.cell <= own.grid.last and 0 <= reading.size < menu.sizes):
+            raise ValueError("no such answer")
+        chance = (
+            habits.chances_of_sizes(self.counts, menu)[reading.size] if isinstance(menu, SizedMenu) else 1
+        )
+        return Branch(own, reading, first, float(chance), entries)
 
     @property
     def _stake(self) -> float:
         """The first look gets the most for its own claims."""
         return max(_LEAST_STAKE, 1 / (self.counts.get("cells", 0) + 2))
 
-    def _told(self, branch: Branch) -> Self:
-        grid, (cell, spread) = branch.ruler.grid, branch.reading
-        model = self._tally("cells", f"spread={spread}")
+    def _after_cell(self, branch: Branch) -> Self:
+        grid, cell = branch.menu.grid, branch.reading.cell
+        model = self._after_size(branch)._tally("cells")
         middle = float((grid.floor(cell) + grid.floor(cell + 1)) * Fraction(1, 2))
         usual = self.recent[1] if self.recent else middle
         return replace(
             model, recent=(middle, usual + (middle - usual) / min(model.counts["cells"], _USUAL_OF))
         )
+
+    def _after_size(self, branch: Branch) -> Self:
+        if not isinstance(branch.menu, SizedMenu):
+            return self
+        size = branch.reading.size
+        model = self if self.last_size is None else self._tally(f"same size={size == self.last_size}")
+        return replace(model, counts={**model.counts, "size": size})
 
     def _tally(self, *names: str, entries: int = 0) -> Self:
         counts = {**self.counts, "entries": self.counts.get("entries", 0) + entries}
