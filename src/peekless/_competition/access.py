@@ -23,8 +23,8 @@ _Reply = TypeVar("_Reply", bound=Reply)
 NOT_FROM_DEV_ROWS = {
     "advice", "against", "asked", "bar", "baseline", "baseline_version", "best_score", "bits", "by", "ceiling",
     "certified", "certify", "compared", "confirmed", "defends", "difference", "failed", "failed_rule", "guess",
-    "high", "host_bits", "improved", "leader", "low", "may_fail", "metric", "name", "names", "passed", "proved",
-    "replayed", "revision", "rules", "score", "screen", "slice", "version", "within",
+    "high", "improved", "leader", "low", "may_fail", "metric", "name", "names", "origin", "passed", "proved",
+    "replayed", "rules", "score", "screen", "slice", "version", "within",
 }  # fmt: skip
 # The fields of a status that every token sees. It has any other only as `shown_status` says.
 _OF_THE_HOLDOUT = (
