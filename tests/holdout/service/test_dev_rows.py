@@ -69,14 +69,14 @@ def test_claims_leave_dev_rows_out_and_the_dev_score_is_the_guess(holdout):
 
 
 def test_screening_skips_what_the_dev_rows_reject(holdout):
-    first = holdout.submit(right(200, 400), screen=True)
+    first = holdout.submit(right(200, 467), screen=True)
     for on_dev in (199, 200):
         skipped = holdout.submit(right(on_dev, 700), screen=True)
         assert (skipped.asked, skipped.improved, skipped.dev_score) == (False, False, on_dev / 300)
         assert (skipped.bits, skipped.ceiling) == (first.bits, first.ceiling)
     assert as_team(holdout, "other").submit(right(1, 1), screen=True).asked
-    assert holdout.submit(right(250, 0)).asked and not holdout.submit(right(201, 700), screen=True).asked
-    assert holdout.submit(right(251, 700), screen=True).improved
+    assert holdout.submit(right(205, 0)).asked and not holdout.submit(right(201, 700), screen=True).asked
+    assert holdout.submit(right(206, 700), screen=True).improved
     assert holdout.verify().events == 7
 
 

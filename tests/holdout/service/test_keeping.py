@@ -110,3 +110,28 @@ def test_a_function_is_scored_on_a_stored_vault_without_fcntl(tmp_path):
         "assert it.submit(ones).improved and it.reveal(ones).score == 1"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_a_team_pays_once_for_what_the_host_knew_when_it_stored_a_baseline():
+    def costs(gates_before, gates_after, renew=False):
+        holdout, scores = (
+            Holdout.create(None, items=4000, binary=True, teams=3, reserve=0.5),
+            np.arange(4000) % 2,
+        )
+        red = as_team(holdout, "red")
+        for turn in range(gates_before + gates_after + 1):
+            if turn == gates_before:
+                host_bits = holdout.status().bits
+                holdout.set_baseline("prod", scores)
+            else:
+                holdout.gate(scores, at_least=0.1 + 0.8 * (turn * turn % 7 < 3))
+        if renew:
+            holdout.renew()
+        first, second = (red.gate(scores, no_worse_than="prod", within=0.1).bits for _ in range(2))
+        assert holdout.verify().ok
+        return first, second - first, host_bits
+
+    first, second, host_bits = costs(30, 0)
+    assert first > host_bits > 15 and second < 3
+    assert costs(30, 10) == (first, second, host_bits)
+    assert costs(0, 30)[0] < 3 and costs(30, 0, renew=True)[0] < 3

@@ -109,4 +109,5 @@ def test_a_harness_that_failed_on_the_reserve_pays_for_its_next_try():
         return result.low
 
     levels = [stats.beta.cdf(revealed(failures), 300, 101) for failures in range(3)]
-    assert levels == pytest.approx([0.0225, 0.00225, 0.000225], rel=1e-4)
+    # An eighth of the level is kept for a run that gives repeats.
+    assert levels == pytest.approx(np.array([0.0225, 0.00225, 0.000225]) * 7 / 8, rel=1e-4)

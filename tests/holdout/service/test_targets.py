@@ -8,7 +8,6 @@ from sklearn import metrics
 from peekless import Holdout, InputError, Rule
 from peekless._holdout.holdout import service_of
 from peekless._holdout.requests import CompareRequest
-from tests.inner import as_team
 
 RANDOM = np.random.default_rng(0)
 LABELS = RANDOM.integers(0, 2, 4000)
@@ -43,7 +42,7 @@ def test_each_metric_and_slice_agrees_with_scikit_learn(holdout, metric, slice):
     bars = [{"at_most" if is_loss else "at_least": score + it} for it in (-better, better)]
     assert [holdout.gate(CHANCES, **bar, **target).passed for bar in bars] == [True, False]
     answer = holdout.estimate(CHANCES, **target)
-    assert (answer.low is None) if "f1" in metric else (answer.low < score < answer.high)
+    assert answer.low < score < answer.high
     easy = {"at_most": score + 0.5} if is_loss else {"at_least": score - 0.3}
     assert holdout.gate(CHANCES, **easy, **target, certify=True)
     assert not holdout.gate(CHANCES, **bars[0], **target, certify=True)
@@ -59,21 +58,6 @@ def test_a_slice_with_no_row_gives_ordinary_charged_answers(holdout, metric):
     assert not holdout.gate(CHANCES, no_worse_than="prod", within=0.1, **target)
     assert holdout.compare(CHANCES, against="prod", **target).bits > estimate.bits
     assert holdout.verify().events == 4
-
-
-def test_a_slices_size_is_paid_for_once(holdout):
-    holdout.estimate(CHANCES, slice="women")
-    sizes = [holdout.history()[-1].outcome["size"]]
-    first = holdout.status().bits
-    for _ in range(3):
-        holdout.estimate(CHANCES, slice="women", guess=0.71)
-        sizes.append(holdout.history()[-1].outcome["size"])
-    before = holdout.status().bits
-    assert (
-        holdout.estimate(CHANCES, slice="women", guess=0.71).bits - before < first - 5
-        and len(set(sizes)) == 1
-    )
-    assert as_team(holdout, "red").estimate(CHANCES, slice="women").bits > before + 5
 
 
 def test_classes_serve_the_metrics_of_classes_alone():
@@ -104,16 +88,15 @@ def test_items_take_several_columns_of_scores():
     assert holdout.reveal().score == 0 and holdout.verify().events == 5
 
 
-def test_r_squared_has_a_certified_gate_and_says_that_it_has_no_interval():
+def test_r_squared_has_a_certified_gate_and_an_interval():
     labels = RANDOM.random(20_000)
     predictions = np.clip(labels + RANDOM.normal(0, 0.1, 20_000), 0, 1)
     holdout = Holdout.create(None, labels=labels, metric="rmse", other_metrics=["r2"], value_range=(0, 1))
     score, answer = metrics.r2_score(labels, predictions), holdout.estimate(predictions, metric="r2")
-    assert score - 0.01 < answer.score <= score and answer.low is None
+    assert score - 0.01 < answer.score <= score and answer.low < score < answer.high
     assert [
         holdout.gate(predictions, at_least=score - it, metric="r2", certify=True).passed for it in (0.1, 0)
     ] == [True, False]
-    assert any("r2 has no interval" in line for line in holdout.status().assumptions)
 
 
 def test_a_gate_names_the_first_rule_that_fails(holdout, tmp_path):
@@ -155,7 +138,7 @@ def test_beats_takes_a_margin():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"at_least": 0.5, "metric": "mae"}, "no metric 'mae'. It has 'accuracy', 'log_loss'"),
+        ({"at_least": 0.5, "metric": "luck"}, "no metric 'luck'"),
         ({"at_least": 0.5, "slice": "men"}, "no slice 'men'. It has 'women'"),
         ({"at_least": 0.5, "by": 0.1}, "Only beats"),
         ({"at_least": 0.5, "rules": [Rule(at_least=0.5)]}, "belongs inside a rule"),

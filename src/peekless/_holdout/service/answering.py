@@ -32,13 +32,12 @@ class Asker:
     """Whose account a question goes to.
 
     `admit` runs under the write lock before a new question is answered, and refuses it by raising. That is
-    how a quota and the answer that uses it up come to be one step. A retry never reaches it. The text of a
-    `remote` asker is never taken for a path on this machine. `run` is the queued run that the question is.
+    how a quota and the answer that uses it up come to be one step. A retry never reaches it. `run` is
+    the queued run that the question is.
     """
 
     team: str = OWNER
     admit: Callable[[], None] | None = None
-    remote: bool = False
     run: int | None = None
 
 
