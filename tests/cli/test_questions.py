@@ -83,7 +83,8 @@ def test_compare_takes_a_baseline_or_a_file(vault, cli):
     by_name, by_file = (
         cli("compare", "vault", "good.csv", "--against", it, "--json").json for it in ("prod", "prod.csv")
     )
-    assert by_name["difference"] == by_file["difference"] == pytest.approx(0.1, abs=0.02)
+    assert by_name["difference"] == pytest.approx(0.1, abs=0.02)
+    assert by_file["difference"] == pytest.approx(by_name["difference"], abs=0.005)  # Each has its own grid.
     assert (by_name["against"], by_file["against"]) == ("prod", None)
     assert "accuracy is truly higher" in cli("compare", "vault", "good.csv", "--against", "prod").out
     assert "includes 0" in cli("compare", "vault", "prod.csv", "--against", "prod").out

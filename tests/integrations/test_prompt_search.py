@@ -1,7 +1,9 @@
 """`GuardedOptimizer`, with the real GEPA and DSPy and scripted language models."""
 
 import itertools
+import json
 import logging
+import re
 from pathlib import Path
 
 import numpy as np
@@ -95,13 +97,18 @@ class TestGepa:
 
     def test_a_second_search_is_screened_and_never_takes_the_first_ones_interval(self):
         holdout, model = new_holdout(), Model()
-        optimize(GuardedOptimizer(holdout, EXAMPLES), ["9 5"])
+        optimize(GuardedOptimizer(holdout, EXAMPLES), ["6 6"])
         with pytest.warns(PeeklessWarning, match="leader is None"):
-            assert optimize(GuardedOptimizer(holdout, EXAMPLES), ["9 5"], model).leader is None
-        assert max(model.ran("9 5")) == 19
+            assert optimize(GuardedOptimizer(holdout, EXAMPLES), ["6 6"], model).leader is None
+        assert max(model.ran("6 6")) == 19
         assert optimize(GuardedOptimizer(holdout, EXAMPLES, screen=False), ["6 8"]).leader == {
             "prompt": "6 8"
         }
+
+    def test_a_prompt_that_memorised_the_dev_items_shuts_out_no_later_search(self):
+        holdout = new_holdout()
+        optimize(GuardedOptimizer(holdout, EXAMPLES), ["10 5"])
+        assert optimize(GuardedOptimizer(holdout, EXAMPLES), ["7 8"]).leader == {"prompt": "7 8"}
 
     def test_a_resumed_search_knows_its_leader_and_pays_for_nothing_twice(self, tmp_path):
         holdout, folder = new_holdout(), str(tmp_path / "run")
@@ -188,21 +195,49 @@ class TestGepa:
 
 
 @pytest.mark.slow
-def test_the_how_to_improves_both_prompts_and_its_intervals_hold(tmp_path, monkeypatch, capsys):
+def test_the_how_tos_task_is_learnt_by_both_optimisers_and_their_intervals_hold(
+    tmp_path, monkeypatch, capsys
+):
+    import dspy
+    from dspy.lm15 import Message, Response, Usage
+
     monkeypatch.chdir(tmp_path)
-    page, results = {}, []
-    for _, code in blocks(Path(__file__).parents[2] / "docs/how-to/prompt-search.md"):
+    page, how_to = {}, blocks(Path(__file__).parents[2] / "docs/how-to/agents.md")
+    for code in [code for language, code in how_to if language == "python"][:2]:
         exec(code, page)
-        results.append(page.get("result"))
-    plain, compiled = results[1], results[-1]
+
+    class Scripted:
+        def complete(self, request):
+            system, last = str(request.system), request.messages[-1].parts[0].text
+            if "new_instruction" in system:
+                text = json.dumps({"new_instruction": page["reflection_model"](last)})
+            else:
+                messages = [{"content": system}, {"content": re.search(r"\d+ \+ \d+", last)[0]}]
+                text = f"<answer>{page['task_model'](messages)}</answer>"
+            return Response(None, "scripted", Message.assistant(text), "stop", Usage())
+
+    def metric(gold, prediction, trace=None, pred_name=None, pred_trace=None):
+        return dspy.Prediction(
+            score=float(prediction.answer == gold.answer), feedback=f"It is {gold.answer}."
+        )
+
+    lm = dspy.LM("scripted", engine=Scripted(), cache=False)
+    items = {
+        id: dspy.Example(question=item["input"], answer=item["answer"]).with_inputs("question")
+        for id, item in list(page["examples"].items())[:600]
+    }
+    holdout = Holdout.create(None, items=list(items), binary=True, dev=0.1)
+    optimizer = dspy.GEPA(metric=metric, reflection_lm=lm, max_metric_calls=150)
+    with dspy.context(lm=lm):
+        compiled = GuardedOptimizer(holdout, items).compile(optimizer, dspy.Predict("question -> answer"))
+    plain = page["result"]
     assert (
         "brackets" in plain.leader["system_prompt"] and "brackets" in compiled.leader.signature.instructions
     )
     assert plain.low < 0.8 < plain.high and compiled.low < 0.8 < compiled.high
-    assert "/ 540" not in "".join(capsys.readouterr()) and not page["optimizer"].gepa_kwargs
-    dev = {page["items"][id].question for id in page["holdout"].dev_ids}
-    remembered = "".join(str(call) for call in page["lm"].history)
-    assert {it.question for it in page["items"].values() if f"\\n{it.question}\\n" in remembered} == dev
+    assert "/ 540" not in "".join(capsys.readouterr()) and not optimizer.gepa_kwargs
+    dev, remembered = {items[id].question for id in holdout.dev_ids}, "".join(map(str, lm.history))
+    assert {it.question for it in items.values() if f"\\n{it.question}\\n" in remembered} == dev
 
 
 @pytest.mark.slow

@@ -44,6 +44,7 @@ def function_of_ids(ids):
 
 def run(asking):
     def ask(kind, options):
+        options = {name: it for name, it in options.items() if name != "column"}  # The host chooses it.
         ran = runs_of(asking).run(FILE, question=kind.NAME, **options)
         return plain(ran.dev if ran.answer is None else ran.answer)
 
@@ -101,6 +102,7 @@ def tool(asking, *, as_candidate=False):
 
     def ask(kind, options):
         name, more = ("run_candidate", {"question": kind.NAME}) if as_candidate else (kind.NAME, {})
+        options = {name: it for name, it in options.items() if name != "column" or not as_candidate}
         reply = asyncio.run(server.call_tool(name, {"file": FILE, **options, **more})).structured_content
         return (reply["answer"] or reply["dev"]) if as_candidate else reply
 

@@ -60,6 +60,7 @@ class AgentServer(MCPServer):
 def _signatures(tools: Tools) -> Mapping[str, inspect.Signature]:
     # Where questions share an option, the first one's help stands.
     shared = {it.name: it for kind in reversed(QUESTIONS.values()) for it in kind.parameters()}
+    del shared["column"]  # What is read from the harness's log is the host's choice.
     return {
         **{name: inspect.signature(getattr(tools, name)) for name in ("status", "dev_ids")},
         **{
