@@ -117,6 +117,3 @@ def _require_one_value(choices: Iterable[LogChoice]) -> None:
     for it in choices:
         if (first := values.setdefault((it.task, it.key), it.value)) != it.value:
             raise chosen_twice(it.key, first, it.value)
-
-
-require_chosen = require_readable
