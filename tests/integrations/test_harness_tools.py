@@ -128,3 +128,25 @@ def test_the_gate_on_pass_rate_a_category_and_cost_fails_on_each(tmp_path):
     worse = [evaluate("rate", wrong=[10, 11]), evaluate("category", wrong=[0]), evaluate("dear", cost=0.1)]
     with Holdout.open(tmp_path / "gate-vault") as holdout:
         assert not any(holdout.gate(logs, rules=tmp_path / "rules.toml").passed for logs in worse)
+
+
+NUMBERED = """
+def numbered(name):
+    return Task([Sample(f"{name} {n}?", target="yes") for n in range(20)], solver=echo(), scorer=includes())
+
+@task
+def a():
+    return numbered("a")
+
+@task
+def b():
+    return numbered("b")
+"""
+
+
+def test_inspect_runs_just_the_ids_of_an_eval_set_whose_tasks_number_alike(tmp_path):
+    (tmp_path / "task.py").write_text(INSPECT_TASK.split("@task")[0] + NUMBERED)
+    follow("With Inspect", tmp_path)
+    _, ids, answer = scored_once(tmp_path / "inspect-vault")
+    assert len((tmp_path / "evaluated.txt").read_text().splitlines()) == 40 + 12 + len(ids)
+    assert {id[:2] for id in ids} <= {"a/", "b/"} and answer["dev_score"] == 1

@@ -62,6 +62,12 @@ def items(content, *choose, **options):
     return found and columns(found)[0]
 
 
+def scores_exactly(holdout, log, score, bar="at_least", **question):
+    """An estimate of a slice or a further metric is rounded to its own step, and a gate's verdict is not."""
+    verdicts = {holdout.gate(log, **{bar: score + off}, **question).passed for off in (-1e-6, 1e-6)}
+    return verdicts == {True, False}
+
+
 def refusal(content, *choose, by=read, **options):
     with pytest.raises(InputError) as caught:
         by(content, *choose, **options)

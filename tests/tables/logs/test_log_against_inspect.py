@@ -6,7 +6,7 @@ import pytest
 
 from peekless import Holdout, ItemScore
 from peekless._tables.logs.inspect_reducers import built_in
-from tests.tables.logs.log_samples import WORST, read, refusal, table
+from tests.tables.logs.log_samples import WORST, read, refusal, scores_exactly, table
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*too few")]
 
@@ -91,16 +91,16 @@ def test_pass_at_k_from_the_epochs_is_inspects_own(tmp_path, monkeypatch):
     monkeypatch.setitem(GRADES, "c", "CIII")
     log = evaluate(tmp_path, "eval", ["mean", "pass_at_2", "pass_k_2"])
     holdout = Holdout.create(None, items=tmp_path, choose="reducer=mean", step=0.001)
-    ours = [holdout.estimate(tmp_path, metric=name).score for name in (None, "pass@2", "pass^2")]
-    assert ours == pytest.approx([it.metrics["accuracy"].value for it in log.results.scores], abs=0.001)
+    for name, theirs in zip([None, "pass@2", "pass^2"], log.results.scores, strict=True):
+        assert scores_exactly(holdout, tmp_path, theirs.metrics["accuracy"].value, metric=name)
 
 
-def priced_model(answer="yes"):
+def priced_model():
     """A model that needs no network, and costs a cent a call."""
     from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
     def output(*_):
-        said = ModelOutput.from_content("mockllm", f"{answer} GRADE: C")
+        said = ModelOutput.from_content("mockllm", "yes GRADE: C")
         said.usage = ModelUsage(input_tokens=5, output_tokens=2, total_tokens=7, total_cost=0.01)
         return said
 
@@ -146,10 +146,8 @@ def test_an_eval_set_with_a_retry_gives_each_tasks_figure_and_the_cost(tmp_path)
     )
     assert holdout.status().rows == 16
     for log in logs:
-        ours = holdout.estimate(tmp_path, slice=f"task={log.eval.task}").score
-        assert ours == pytest.approx(figure(log, "accuracy"), abs=0.001)
-    assert holdout.gate(tmp_path, metric="cost", at_most=0.0101).passed
-    assert not holdout.gate(tmp_path, metric="cost", at_most=0.0099).passed
+        assert scores_exactly(holdout, tmp_path, figure(log, "accuracy"), slice=f"task={log.eval.task}")
+    assert scores_exactly(holdout, tmp_path, 0.01, "at_most", metric="cost")
 
 
 def test_declared_clusters_categories_and_judges_are_followed(tmp_path):

@@ -23,6 +23,7 @@ from tests.tables.logs.log_samples import (
     promptfoo_result,
     read,
     refusal,
+    scores_exactly,
     swebench_report,
     table,
     terminal_bench_results,
@@ -183,7 +184,8 @@ class TestDirection:
     def test_a_holdout_takes_the_logs_direction_or_refuses_the_log(self, made, save, stated):
         good, bad = (lm_eval_run({"a": [lm_eval_line(0, acc=1, wrong=it)]}, **stated) for it in (0, 1))
         holdout, _ = made(good, choose="metric=wrong")
-        assert [holdout.submit(save(f"{at}.zip", it)).improved for at, it in enumerate([bad, good])][1]
+        holdout.submit(save("bad.zip", bad))
+        assert holdout.submit(save("good.zip", good)).improved
         assert "lower is better for 'wrong'" in refusal(good, "metric=wrong")
         assert read(good, "metric=acc") == {"a/0": 1}
 
@@ -206,13 +208,12 @@ class TestDirection:
         assert len(read(save(LM_EVAL_NAME, HALF))) == 2
         assert "not valid JSON" in refusal(save(LM_EVAL_RESULTS, '{"results": ').parent)
 
-    def test_what_a_run_took_is_a_score_that_should_fall(self, made):
+    def test_what_a_run_took_is_a_score_that_should_fall(self, made, save):
         usage = {"model_usage": {"a": {"total_cost": 0.25}, "b": {"total_cost": 0.5}}}
         log = inspect_log([inspect_sample(1, "C") | usage])
         assert table(log, (), None, scores=["match", "cost"]).layout.scores[1].higher_is_better is False
-        assert made(log, metric="match", other_metrics=["cost"])[1](log, metric="cost") == pytest.approx(
-            0.75, abs=0.25
-        )
+        holdout, _ = made(log, metric="match", other_metrics=["cost"])
+        assert scores_exactly(holdout, save("log.json", log), 0.75, "at_most", metric="cost")
         assert read(
             [promptfoo_result("a", 1) | {"cost": 0.5}],
             "id=id",
@@ -349,5 +350,6 @@ def test_epochs_give_pass_at_k(save):
     ]
     log = save("log.json", inspect_log(samples, epochs=4))
     holdout = Holdout.create(None, items=log, step=0.001)
-    found = [holdout.estimate(log, metric=name).score for name in (None, "pass@2", "pass^2")]
-    assert holdout.status().rows == 2 and found == pytest.approx([0.75, 11 / 12, 7 / 12], abs=0.001)
+    assert holdout.status().rows == 2
+    for name, score in [(None, 0.75), ("pass@2", 11 / 12), ("pass^2", 7 / 12)]:
+        assert scores_exactly(holdout, log, score, metric=name)
