@@ -53,6 +53,8 @@ def test_sealed_rows_leave_the_ladder_the_baselines_and_the_intervals_alone(hold
         holdout.reveal()
     with pytest.raises(InputError, match="another question"):
         holdout.add_rows(labels=LABELS[7000:], key="january")
+    with pytest.raises(InputError, match="added other rows"):
+        seal(holdout, 7000, 8000, key="january")
     holdout.renew()
     with pytest.raises(InputError, match="'prod' lacks the rows"):
         holdout.gate(model(0.9, 7000), beats="prod")

@@ -252,6 +252,8 @@ def test_the_commands_seal_renew_and_withdraw(holdout, tmp_path, cli):
     table(1000, 1600).to_csv(file, index=False)
     first, again = (cli("rows", "add", vault, file, "--to", "reserve", "--key", "k").out for _ in range(2))
     assert "800 in reserve" in first and "prod" not in first and "Nothing was changed" in again
+    table(1600, 2200).to_csv(file, index=False)
+    assert "added other rows" in cli("rows", "add", vault, file, "--to", "reserve", "--key", "k").err
     renewed = cli("renew", vault, "--keep", "0.25").out
     assert "Edition 2" in renewed and "600 scored rows" in renewed and "'prod'" in renewed
     assert cli("withdraw", vault, "slip", "--json").json["leader"] is None

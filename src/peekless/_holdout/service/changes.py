@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from peekless._errors import InputError
+from peekless._holdout.mechanisms.account import OWNER
 from peekless._holdout.metrics.custom import CustomMetric
 from peekless._holdout.record.events import RENEWAL, ROWS_ADDED, ROWS_TO_DEV, SLICES_ADDED, renewed
 from peekless._holdout.record.period import changes_scored_rows
@@ -21,6 +23,7 @@ from peekless._holdout.store.packing import pack
 from peekless._holdout.store.sample import Columns, Sample, packed_rows, packed_slices
 from peekless._shared.checks import count, label, number
 from peekless._shared.spelling import named, option
+from peekless._shared.text import quoted
 from peekless._tables.solution import DEV, RESERVE, SCORED, Solution
 from peekless._tables.values import Integers, concatenated
 
@@ -49,19 +52,11 @@ class RowChanges:
         if to is not None and (not isinstance(to, str) or to not in KINDS):
             raise InputError(f"{named('to')} must be one of {', '.join(KINDS)}; got {to!r:.60}.")
         key = None if key is None else label("key", key)
-        if (added := self._added_before(key, to)) is not None:
+        if (added := self._added_before(key, to, rows)) is not None:
             return added
         self.answering.open_tally()
         hosting.refuse_late_rows(vault)
-        settings, known = sample.settings, self._group_names()
-        new = read_more(
-            settings.layout,
-            sample.ids,
-            settings.slices,
-            known,
-            **rows,
-            choose=self.choose,
-        )
+        settings, known, new = sample.settings, self._group_names(), self._read(rows)
         if new.ids.are_positions and key is None:
             self._refuse_repeated(new)
         names = list(dict.fromkeys([*known, *new.group_names]))
@@ -88,8 +83,8 @@ class RowChanges:
         secrets = packed_rows(sample.ids.extended(new.ids), columns, {}, names, inputs) | packed_slices(masks)
         after = replace(settings, layout=new.layout, slices=tuple(new.slices), batches=settings.batches + 1)
         with vault.database.writing():
-            if (added := self._added_before(key, to)) is not None:
-                return added
+            if key is not None and (events := vault.events(team=OWNER, key=key, kind=ROWS_ADDED)):
+                return int(events[0].question["count"])  # A retry overtook this call.
             self._commit(ROWS_ADDED, {"count": len(new.ids), "to": to}, after, columns, secrets, key)
         return len(new.ids)
 
@@ -107,8 +102,8 @@ class RowChanges:
         self._commit(ROWS_TO_DEV, {"count": moved}, settings, columns, {"usage": pack(usage)})
 
     def renew(self, keep: object) -> None:
-        """The new edition has every corrected label."""
-        vault, settings, old = self.answering.vault, self.sample.settings, self.sample.corrected()
+        """No question has used the new scored rows, so every count starts again. They have every corrected label."""
+        vault, settings, old = self.answering.vault, self.sample.settings, self.sample.columns
         self.answering.open_tally()
         hosting.refuse_late_rows(vault)
         share, sealed = number("keep", keep, at_least=0, below=1), settings.reserve_rows
@@ -125,8 +120,8 @@ class RowChanges:
         usage = _usage(old)
         usage[usage == SCORED] = DEV
         draw(usage, usage == RESERVE, old.groups, sealed - kept, SCORED)
-        columns = replace(old, usage=usage)
         with vault.database.writing():
+            columns = replace(self.sample.corrected(), usage=usage)
             self._commit(
                 RENEWAL,
                 {"count": sealed - kept, "keep": share},
@@ -178,11 +173,27 @@ class RowChanges:
             self.answering.note(kind, question, key=key, since=event, **tally)
             vault.put_fact("period", period.after(kind, event, question))
 
-    def _added_before(self, key: str | None, to: object) -> int | None:
-        for event in [] if key is None else self.answering.vault.events(team="", key=key):
+    def _read(self, rows: Mapping[str, Any]) -> Solution:
+        settings, groups = self.sample.settings, self._group_names()
+        return read_more(
+            settings.layout, self.sample.ids, settings.slices, groups, **rows, choose=self.choose
+        )
+
+    def _added_before(self, key: str | None, to: object, rows: Mapping[str, Any]) -> int | None:
+        """How many rows this key added, if it has been used. Other rows under it are refused, and not lost."""
+        for event in [] if key is None else self.answering.vault.events(team=OWNER, key=key):
             if event.kind != ROWS_ADDED or event.question.get("to") != to:
                 raise taken_key(str(key), event)
-            return int(event.question["count"])
+            try:
+                new = self._read(rows)
+            except InputError:  # As a retry's ids are, since the holdout has them.
+                return int(event.question["count"])
+            if new.ids.are_positions and event.number in self._batches_like(new):
+                return len(new.ids)
+            raise InputError(
+                f"The key {quoted(str(key))} added other rows, at event {event.number}. Nothing was added. Give each "
+                "batch a key of its own."
+            )
         return None
 
     def _group_names(self) -> list[str]:
@@ -194,24 +205,27 @@ class RowChanges:
         return names or []
 
     def _refuse_repeated(self, new: Solution) -> None:
-        """Rows with no ids are told from those of an earlier call by their labels alone, or by their count."""
-        vault, old, size = self.answering.vault, self.sample.columns, len(new.ids)
-        additions, end = vault.events(kind=ROWS_ADDED), old.count
-        if old.labels is None or new.labels is None or size < _FEWEST_TO_TELL:
-            is_last = additions and additions[-1].number == vault.tally().events
-            is_repeat = size >= _FEWEST_TO_TELL and is_last and additions[-1].question["count"] == size
-        else:
-            sizes = [it.question["count"] for it in reversed(additions)]
-            starts = end - np.cumsum([*sizes, end - sum(sizes)])
-            alike = [
-                start for start, had in zip(starts, [*sizes, end - sum(sizes)], strict=True) if had == size
-            ]
-            is_repeat = any(_are_equal(old.labels[np.arange(it, it + size)], new.labels) for it in alike)
-        if is_repeat:
+        """Rows with no ids are told from earlier ones by their labels. Items are, by a question in between."""
+        size, alike = len(new.ids), self._batches_like(new)
+        if new.labels is None:
+            alike = [event for event in alike if 0 < event == self.answering.vault.tally().events]
+        if alike and size >= _FEWEST_TO_TELL:
             raise InputError(
                 f"These {size:,} rows have no ids, and look like rows that the holdout has already, which must not "
                 f"count twice. Nothing was added. If they are new, give this call a {named('key')} of its own."
             )
+
+    def _batches_like(self, new: Solution) -> list[int]:
+        """The events, or 0 for the creation, that brought in as many rows with the same labels."""
+        old, size = self.sample.columns, len(new.ids)
+        sizes = {it.number: it.question["count"] for it in self.answering.vault.events(kind=ROWS_ADDED)}
+        sizes = {0: old.count - sum(sizes.values())} | sizes
+        return [
+            event
+            for (event, had), end in zip(sizes.items(), accumulate(sizes.values()), strict=True)
+            if had == size
+            and (old.labels is None or _are_equal(old.labels[np.arange(end - size, end)], new.labels))
+        ]
 
 
 def _are_equal(first: Any, second: Any) -> bool:

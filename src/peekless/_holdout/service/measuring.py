@@ -19,7 +19,7 @@ from peekless._shared.progress import progress
 from peekless._shared.text import quoted
 from peekless._tables.layout import Form
 from peekless._tables.solution import DEV, SCORED
-from peekless._tables.values import Categories, Values
+from peekless._tables.values import Categories, Values, serves
 
 _MOST_FAULTS = 10
 
@@ -137,6 +137,8 @@ class Measuring:
     def _as(self, form: Form, values: Values) -> Values:
         """A run may give its predictions in a richer form than was asked, and in another each time."""
         rows = self.sample.columns.rows(SCORED)
+        if isinstance(values, np.ndarray) and form == "probabilities" and not serves(values, form):
+            values = Categories(rows.classes.texts, values.argmax(axis=1))
         if isinstance(values, Categories) and form != "class":
             values = np.asarray(
                 rows.as_label_codes(values)[:, None] == np.arange(len(rows.classes.texts)), float

@@ -17,13 +17,18 @@ def pack(column: Categories | NDArray[Any]) -> bytes:
     whole = array.dtype.kind in "iu"
     if whole:
         array = array.astype(np.min_scalar_type(-int(array.max(initial=0)) - 1), copy=False)
-    header = {"type": array.dtype.str, "shape": array.shape, "texts": texts, "deflated": whole}
+    header: dict[str, Any] = {
+        "type": array.dtype.str,
+        "shape": array.shape,
+        "texts": texts,
+        "deflated": whole,
+    }
     if not whole and array.ndim == 2 and array.size and np.isfinite(least := array.min()):
         others = array != least
         if np.count_nonzero(others) < array.size / 2:
             places = zlib.compress(np.packbits(others).tobytes(), 1)
             header |= {"least": float(least), "places": len(places)}
-            return json.dumps(header).encode() + b"\n" + places + array[others].tobytes()
+            return json.dumps(header).encode() + b"\n" + places + bytes(array[others].data)
     body = array.tobytes()
     return json.dumps(header).encode() + b"\n" + (zlib.compress(body, 1) if whole else body)
 
