@@ -75,8 +75,6 @@ class Layout:
     # Which of a table's rows are taken, as `COLUMN=VALUE` or "all".
     only: str | None = None
     logs: LogSchema = field(default_factory=LogSchema)
-    binary: bool = False
-    score_columns: tuple[str, ...] = ()
 
     @property
     def score_names(self) -> tuple[str, ...]:

@@ -21,7 +21,6 @@ from peekless._tables.faults import Faults
 from peekless._tables.formats.files import ColumnRead, Upload
 from peekless._tables.ids import Ids
 from peekless._tables.layout import Layout, Wanted
-from peekless._tables.sending import as_parquet as as_parquet
 from peekless._tables.sources import subject, with_table
 from peekless._tables.table import Table
 from peekless._tables.values import Integers, Values

@@ -42,8 +42,6 @@ def new_layout(old_settings: Mapping[str, Any], masks: Mapping[str, Mask] | None
         ),
         slice_columns=tuple(columns),
         mask_slices=tuple(name for name in slices if not name.startswith(starts)),
-        binary=bool(old.get("binary")),
-        score_columns=tuple(old.get("score_columns") or ()),
         **{name: old[name] for name in _KEPT if name in old},
     )
     return with_old_logs(layout, old)

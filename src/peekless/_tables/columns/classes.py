@@ -90,10 +90,6 @@ def declare_classes(classes: object) -> tuple[str, ...]:
     return texts
 
 
-def canonical_classes(layout: Layout) -> list[str]:
-    return list(layout.classes or ())
-
-
 def assumed_encoding(encoding: str | None) -> str:
     """A sentence for a message about text that does not match, if the file's encoding may be the cause."""
     if encoding is None or encoding == "ascii" or encoding.startswith("utf"):
