@@ -97,7 +97,9 @@ class Operation:
 
 
 def question(name: str, verb: str, grows: str = "rows", file: str = "model.csv", **options: Any) -> Operation:
-    flags = [f"--{key.replace('_', '-')}{'' if it is True else f'={it}'}" for key, it in options.items()]
+    flags = [
+        f"--{key.replace('_', '-')}{'' if it is True else f'={it}'}" for key, it in options.items() if it
+    ]
     return Operation(
         name,
         grows,

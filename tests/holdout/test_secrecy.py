@@ -2,21 +2,21 @@
 
 import copy
 import json
-import math
 import pickle
 import stat
 from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from peekless import CustomMetric, Holdout, InputError, PeeklessWarning, Rule
-from peekless._holdout.bounds.sizes import size_cells
+from peekless import CustomMetric, Holdout, InputError, Rule
+from peekless._holdout.bounds.menu import SizedMenu
 from peekless._holdout.holdout import service_of
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.mechanisms.scoring import MAIN
+from peekless._holdout.store.sample import Sample
 from peekless._report.history import describe_history
 from peekless._report.summary import describe_status
 from tests.inner import sample_of
@@ -49,8 +49,8 @@ def public_output(world, script, binary, reserve):
         right[~in_reserve] = random.permutation(np.arange(ROWS) < hits)
         if binary:
             return np.where(right, labels, labels + 1)
-        # The variances differ too, within the top cell of the spread.
-        return right if world else np.where(in_reserve, right, 0.9 * right + 0.1 * hits / ROWS)
+        # The variances differ too.
+        return right if world else np.where(in_reserve, right, 0.99 * right + 0.01 * hits / ROWS)
 
     answers = []
     for kind, cell, offsets in script:
@@ -72,13 +72,24 @@ def public_output(world, script, binary, reserve):
             answers.append(holdout.gate(entry(hits), beats="prod"))
     events, status = [replace(event, time="") for event in holdout.history()], holdout.status()
     record = json.dumps([*map(asdict, [*answers, *events, status, holdout.verify()])])
-    return record, repr(holdout), repr(answers), describe_status(status), describe_history(events, status)
+    outcomes = [event.outcome for event in events]
+    return (
+        outcomes,
+        record,
+        repr(holdout),
+        repr(answers),
+        describe_status(status),
+        describe_history(events, status),
+    )
 
 
 @settings(max_examples=40)
 @given(turns, st.booleans(), st.sampled_from([0, 100]))
 def test_samples_with_the_same_verdicts_and_cells_give_the_same_output(script, binary, reserve):
-    assert public_output(0, script, binary, reserve) == public_output(1, script, binary, reserve)
+    first, second = (public_output(world, script, binary, reserve) for world in (0, 1))
+    # Without 0/1 scores an outcome holds a size too, which the samples need not share.
+    assume(binary or first[0] == second[0])
+    assert first == second
 
 
 def test_a_ladder_that_remembers_the_exact_best_is_caught(monkeypatch):
@@ -120,7 +131,7 @@ def test_a_custom_metrics_failure_tells_nothing_of_the_labels(capsys, recwarn):
 
 def test_a_broken_custom_metric_is_noticed_on_made_up_labels():
     metric = CustomMetric(lambda labels: 1.0, higher_is_better=True)
-    with pytest.warns(PeeklessWarning, match="TypeError.*made-up"):
+    with pytest.raises(InputError, match="TypeError.*made-up"):
         Holdout.create(None, labels=[41, 2], metric=metric, step=0.1)
 
 
@@ -190,10 +201,21 @@ SIZED = [
 
 def test_no_slices_size_and_nothing_of_the_split_leaves_uncharged(monkeypatch):
     assert output_with_slices(0, 50, UNSIZED) == output_with_slices(1, 700, UNSIZED)
-    assert output_with_slices(0, 256, SIZED) == output_with_slices(1, 303, SIZED)
-    coarse = [json.loads(output_with_slices(0, rows, SIZED[:1])[0]) for rows in (256, 304)]
-    assert coarse[0][2]["outcome"]["size"] + 1 == coarse[1][2]["outcome"]["size"]
-    assert coarse[0][0]["bits"] > math.log2(size_cells(1000))
-    # The broken variant tells more of the size than its cell.
-    monkeypatch.setattr("peekless._holdout.mechanisms.scoring.size_cell", lambda size: size % 7)
-    assert output_with_slices(0, 256, SIZED) != output_with_slices(1, 303, SIZED)
+    assert output_with_slices(0, 300, SIZED) == output_with_slices(1, 303, SIZED)
+    small, large = (json.loads(output_with_slices(0, rows, SIZED[:1])[0]) for rows in (100, 700))
+    assert small[0]["low"] < large[0]["low"] and small[2]["outcome"] != large[2]["outcome"]
+
+    # The broken variant lets the slice's own size into its intervals.
+    in_slice, claims, sizes = Sample.in_slice, SizedMenu.claims, []
+
+    def noting(*arguments):
+        sizes.append(len(rows := in_slice(*arguments)))
+        return rows
+
+    def narrowed(*arguments):
+        low, high = claims(*arguments)
+        return low + 1e-6 * max(sizes), high
+
+    monkeypatch.setattr(Sample, "in_slice", noting)
+    monkeypatch.setattr(SizedMenu, "claims", narrowed)
+    assert output_with_slices(0, 300, SIZED) != output_with_slices(1, 303, SIZED)

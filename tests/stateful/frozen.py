@@ -34,7 +34,6 @@ FROZEN = {
 
 def thaw(walk, name, folders):
     count, population = FROZEN[name]
-    population.late.clear()  # OFF
     first, twin = (Site(shutil.copytree(Path(__file__).parents[1] / "frozen" / name, it)) for it in folders)
     walk.site, walk.twin, walk.mirror = first, Twin(twin, population), Mirror(population, count)
     mirror, history, status = walk.mirror, first.holdout.history(), first.holdout.status()

@@ -28,6 +28,7 @@ WEIGHTS = {
     rows.move_to_dev: 1,
     rows.renew: 1,
     rows.add_slices: 1,
+    rows.add_column: 0.5,
     rows.correct_label: 0.5,
     entries.add_team: 1,
     entries.choose: 2,

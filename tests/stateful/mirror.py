@@ -22,6 +22,7 @@ class Entry:
     team: str = ""
     scored_at: int = 0
     withdrawn: bool = False
+    was_replaced: bool = False  # As the leader, so the vault need keep only its predictions for the reserve.
     is_unbeaten: bool = False  # It led, and may never have been scored beside the entry that led next.
 
     def covers(self, rows):
@@ -34,7 +35,7 @@ class Mirror:
     def __init__(self, population, count):
         self.population, self.count = population, count
         self.scored = self.dev = self.reserve = np.arange(0)
-        self.masks, self.has_sites = [], population.sites is not None
+        self.masks, self.has_sites = [], False
         self.entries, self.baselines, self.versions = [], {}, Counter()
         self.led, self.choices = defaultdict(list), {}
         # The last events that changed the scored rows, that added rows or renewed them, and that may have added to
@@ -110,4 +111,8 @@ class Mirror:
         """The same, for a baseline or a leader on the scored rows."""
         if not entry.covers(self.scored):
             return False
-        return True if entry.covers(self.dev) and entry.number > self.opened_at else None
+        return (
+            True
+            if entry.covers(self.dev) and not entry.was_replaced and entry.number > self.opened_at
+            else None
+        )

@@ -146,6 +146,7 @@ def _remember(walk, question, answer):
         if answer["improved"]:
             if old:
                 old.is_unbeaten = not (mirror.present_leader(team) or mirror.can_be_measured(old))
+                old.was_replaced = True
             mirror.led[team].append(entries[answer["leader"]])
         if answer["improved"] or (answer["asked"] and not mirror.present_leader(team)):
             mirror.leaders[team].scored_at = number

@@ -103,6 +103,24 @@ def add_slices(walk):
         walk.done["add_slices"] += 1
 
 
+def add_column(walk):
+    mirror = walk.mirror
+    if mirror.population.sites is None:
+        return
+    walk.log.append("add the slices of the column site")
+
+    def add(site, population, by_command):
+        table = population.solution(np.arange(mirror.count)[::-1])
+        file = write({"id": table["id"], "site": table["site"]}, site.files / "sites.csv")
+        if by_command:
+            return command("rows", "slices", site.folder, file, "--slice=site")
+        return site.holdout.add_slices(["site"], table=file)
+
+    if walk.change(add, must=mirror.has_sites or mirror.is_closed):
+        mirror.has_sites = True
+        walk.done["add_slices"] += 1
+
+
 def correct_label(walk):
     mirror = walk.mirror
     if mirror.population.labels is None or not len(mirror.reserve):

@@ -29,11 +29,12 @@ def start(walk, kind):
 
 
 def _create(walk, kind, folders):
-    population, count = _supported(walk, kind), int(walk.random.integers(150, 300))
+    population, count = _population(walk, kind), int(walk.random.integers(150, 300))
     options, masks = _options(walk, population, count), list(population.masks)[: walk.pick([0, 0, 2, 3])]
     custom, reserve = _custom(population), options.get("reserve")
     hidden = reserve if np.ndim(reserve) and walk.maybe() else None
     other = disguised(population, count, hidden, walk.random)
+    columns = ["site"] if population.sites is not None and walk.maybe(0.7) else []
     seed, form = walk.seeder(), walk.pick(FILES)
     by_command = not (custom or masks or any(np.ndim(options.get(it)) for it in ("dev", "reserve")))
     shown = {name: "a mask" if np.size(it) > 9 else it for name, it in options.items()}
@@ -45,24 +46,13 @@ def _create(walk, kind, folders):
         file = write(own.solution(_ROW[:count]), folder.with_name(f"solution.{form}"))
         seed()
         if by_command and own is population:
-            _init(folder, file, own, options)
+            _init(folder, file, own, options, columns)
         else:
-            _make(folder, file, own, options, {name: own.masks[name][:count] for name in masks})
+            given = {name: own.masks[name][:count] for name in masks}
+            _make(folder, file, own, options, [*columns, given] if given else columns)
     walk.site, walk.twin = Site(folders[0], custom), Twin(Site(folders[1], custom), other, hidden is not None)
     walk.mirror = Mirror(population, count)
-    walk.mirror.masks = masks
-
-
-def _supported(walk, kind):
-    while True:  # OFF until the metrics take weights, caps, ranges and late names.
-        it = _population(walk, kind)
-        waiting = {"cost", "rating", "miss", "lenient", "r2", "f1", "macro_f1"}
-        if (
-            it.repeats == 1
-            and it.groups is None
-            and not any(":" in name or name in waiting for name in it.metrics)
-        ):
-            return replace(it, late=[], weights=None)
+    walk.mirror.masks, walk.mirror.has_sites = masks, bool(columns)
 
 
 def _population(walk, kind):
@@ -86,7 +76,7 @@ def _population(walk, kind):
         population,
         groups=np.cumsum(random.random(SIZE) < 0.6) if has_rows and walk.maybe(0.3) else None,
         weights=random.choice([0.5, 1, 3], SIZE) if has_rows and walk.maybe(0.3) else None,
-        sites=sites if walk.maybe() else None,
+        sites=sites if walk.maybe(0.7) else None,
         masks={
             "long": random.random(SIZE) < 0.4,
             "lang=en": random.random(SIZE) < 0.7,
@@ -153,7 +143,7 @@ def _options(walk, population, count):
     return {name: it for name, it in options.items() if it is not None}
 
 
-def _make(folder, file, population, options, masks):
+def _make(folder, file, population, options, slices):
     main, *others = (
         ItemScore(it, score_range=ITEM_RANGES[it], higher_is_better=population.sign(it) > 0)
         if it in ITEM_RANGES
@@ -161,14 +151,13 @@ def _make(folder, file, population, options, masks):
         for it in population.metrics
     )
     rows = {"items" if population.labels is None else "labels": file}
-    slices = [*["site"] * (population.sites is not None), *[masks] * bool(masks)]
     metric = _custom(population) or main
     Holdout.create(
         folder, **rows, metric=metric, other_metrics=others, slices=slices or None, **options
     ).close()
 
 
-def _init(folder, file, population, options):
+def _init(folder, file, population, options, columns):
     names = {"value_range": "range", "groups": "group", "weights": "weight"}
     words = flags(
         {names.get(k, k): ",".join(map(str, it)) if np.ndim(it) else it for k, it in options.items()}
@@ -176,5 +165,5 @@ def _init(folder, file, population, options):
     for name in population.metrics:
         words += [f"--metric={name}", *["--lower-is-better=cost"] * (name == "cost")]
         words += ["--score-range={}={},{}".format(name, *ITEM_RANGES[name])] if name in ITEM_RANGES else []
-    words += ["--slice=site"] * (population.sites is not None)
+    words += [f"--slice={name}" for name in columns]
     command("init", folder, "--items" if population.labels is None else "--solution", file, *words)

@@ -20,7 +20,7 @@ def find(folder, kind, symptom):
 def test_a_slice_that_is_off_by_a_row_is_found(tmp_path, monkeypatch):
     in_slice = Sample.in_slice
     monkeypatch.setattr(Sample, "in_slice", lambda *arguments: in_slice(*arguments) - 1)
-    find(tmp_path, "numbers", r"^.*plain score")
+    find(tmp_path, "vault-2/team", r"^.*plain score")
 
 
 def test_a_refusal_that_leaves_a_trace_is_found(tmp_path, monkeypatch):

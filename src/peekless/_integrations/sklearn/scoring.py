@@ -75,7 +75,7 @@ def mismatch(search: Any, holdout: Holdout) -> str | None:
     )
     if isinstance(scoring, str):
         same = _SCORERS_OF.get(metric, ())
-        if settings.custom or scoring in same:
+        if settings.metric.startswith("custom:") or scoring in same:
             return None
         mend = f' Set scoring="{same[0]}".' if same else ""
         return f"The search scores by {quoted(scoring)} and the holdout by {quoted(metric)}, {outcome}{mend}"
