@@ -202,7 +202,10 @@ class Interfaces(ExitStack):
 
     @cached_property
     def agent(self) -> Callable[..., Any]:
-        words = [*COMMAND[1:], "mcp", "vault", "--folder=."]
+        Path("agent").mkdir()
+        for file in Path().glob("model.*"):
+            shutil.copy(file, "agent")
+        words = [*COMMAND[1:], "mcp", "vault", "--folder=agent"]
         server = mcp.StdioServerParameters(command=COMMAND[0], args=words, env=dict(os.environ))
         portal = self.enter_context(start_blocking_portal())
         return partial(

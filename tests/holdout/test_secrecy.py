@@ -131,7 +131,7 @@ def test_a_custom_metrics_failure_tells_nothing_of_the_labels(capsys, recwarn):
 
 def test_a_broken_custom_metric_is_noticed_on_made_up_labels():
     metric = CustomMetric(lambda labels: 1.0, higher_is_better=True)
-    with pytest.raises(InputError, match="TypeError.*made-up"):
+    with pytest.raises(InputError, match=r"TypeError.*made-up"):
         Holdout.create(None, labels=[41, 2], metric=metric, step=0.1)
 
 
