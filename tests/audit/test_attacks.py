@@ -9,6 +9,7 @@ from peekless._audit.run import play
 from peekless._audit.scenes import ACCURACY, ANY_MEAN, LOG_LOSS, Scene
 from peekless._audit.targets import Guarded, Rounded, Unguarded
 from peekless._holdout.bounds.scale import Bounds
+from peekless._holdout.mechanisms.scoring import Scoring
 
 NAMED = {attack.name: attack for attack in ATTACKS}
 every_attack = pytest.mark.parametrize("attack", ATTACKS, ids=list(NAMED))
@@ -81,6 +82,7 @@ def test_guarded_intervals_cover_at_the_promised_rate_and_uncounted_ones_do_not(
 
 @every_attack
 def test_the_audit_catches_a_guard_that_ignores_its_bits(attack, monkeypatch):
+    monkeypatch.setattr(Scoring, "log_level", lambda scoring, bits: np.log(0.05))
     for side in ("at_least", "at_most"):
         right = getattr(Bounds, side)
         monkeypatch.setattr(Bounds, side, lambda it, x, _, right=right, **k: right(it, x, np.log(0.05), **k))

@@ -103,6 +103,7 @@ def test_extreme_sizes_get_an_answer(cli, options, words):
         "--ahead 0.2",
         "--bits-spent inf",
         "--power 1",
+        "--new-rows 0",
     ],
 )
 def test_silly_options_are_refused_by_name(cli, wrong):

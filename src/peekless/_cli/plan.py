@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from peekless._cli.output import emit, json_option
-from peekless._holdout.planning.ways import Wishes, make_plan
+from peekless._holdout.planning.ways import Options, make_plan
 from peekless._report.plan import describe_plan
 
 
 def _assumption(name: str, meaning: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    default = getattr(Wishes, name.replace("-", "_"))
+    default = getattr(Options, name.replace("-", "_"))
     return click.option(
         f"--{name}", type=float, default=default, show_default=True, metavar="X", help=meaning
     )
@@ -39,7 +39,7 @@ def _assumption(name: str, meaning: str) -> Callable[[Callable[..., None]], Call
 @click.option(
     "--estimates-a-month",
     type=int,
-    default=Wishes.estimates_a_month,
+    default=Options.estimates_a_month,
     show_default=True,
     metavar="E",
     help="New rows: how many estimates the vault will give each month.",
@@ -47,13 +47,16 @@ def _assumption(name: str, meaning: str) -> Callable[[Callable[..., None]], Call
 @click.option(
     "--months",
     type=int,
-    default=Wishes.months,
+    default=Options.months,
     show_default=True,
     metavar="M",
     help="New rows: for how long.",
 )
+@click.option(
+    "--new-rows", type=int, metavar="N", help="New rows: how many come each month. Default: a 24th of --rows."
+)
 @json_option
-def plan(as_json: bool, **wishes: Any) -> None:
-    """Compare the ways to use a test set of N rows, and say how many rows a certified gate and each month need."""
-    result = make_plan(Wishes(**wishes))
+def plan(as_json: bool, **options: Any) -> None:
+    """Compare the ways to use a test set of N rows, and to keep it for years, and size a certified gate."""
+    result = make_plan(Options(**options))
     emit(result, as_json, lambda: describe_plan(result))

@@ -35,7 +35,7 @@ def describe_plan(plan: Plan) -> str:
         "\n".join(f"    {command}" for command in _commands(plan)),
         _paragraph(_assumptions(plan)),
         _paragraph(_gate(plan)),
-        _paragraph(_upkeep(plan)),
+        *_upkeep(plan),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -159,7 +159,7 @@ def _gate(plan: Plan) -> str:
     )
 
 
-def _upkeep(plan: Plan) -> str:
+def _upkeep(plan: Plan) -> list[str]:
     upkeep, wanted = plan.upkeep, f"±{plan.wanted_half_width:g} (--half-width)"
     if upkeep.rows_a_month is None:
         advice = f"No number of new rows holds {wanted}. Try a finer --step, or fewer estimates."
@@ -169,9 +169,22 @@ def _upkeep(plan: Plan) -> str:
             "`peekless rows add`."
         )
     else:
-        advice = f"That is within {wanted}, so you need no new rows."
-    return (
-        f"New rows: a vault that instead gives {counted(upkeep.estimates_a_month, 'estimate')} a month "
-        f"(--estimates-a-month), of models that scatter by {SCATTER:g} steps and with no guess, is at "
-        f"{plus_or_minus(upkeep.half_width)} after {counted(upkeep.months, 'month')} (--months). {advice}"
+        advice = f"The first is within {wanted}, so you need no new rows."
+    question = (
+        f"New rows: a vault instead gives {counted(upkeep.estimates_a_month, 'estimate')} a month "
+        f"(--estimates-a-month), of models that scatter by {SCATTER:g} steps and with no guess, and "
+        f"{upkeep.new_rows:,} rows come each month (--new-rows). After {counted(upkeep.months, 'month')} (--months):"
     )
+    ways = {
+        "No new rows": upkeep.half_width,
+        "Added to the scored rows": upkeep.pooled_half_width,
+        "Sealed and renewed yearly: first estimate": upkeep.renewed_half_width,
+        "The same, at the end of a year": upkeep.before_renewal_half_width,
+    }
+    cells = [[way, plus_or_minus(half_width)] for way, half_width in ways.items()]
+    habit = "Renewing pays most if routine estimates go to the dev rows, which are free."
+    return [
+        _paragraph(question),
+        table(["Way", "Half-width"], cells, right=[1]),
+        _paragraph(f"{advice} {habit}"),
+    ]

@@ -10,7 +10,7 @@ from peekless import Holdout
 from peekless._holdout.mechanisms.account import OWNER
 from peekless._holdout.planning import forecast
 from peekless._holdout.planning.gate_power import Release, chance_to_pass
-from peekless._holdout.planning.ways import Wishes, make_plan
+from peekless._holdout.planning.ways import Options, make_plan
 from tests.inner import as_team
 
 pytestmark = pytest.mark.filterwarnings("ignore::peekless.PeeklessWarning")
@@ -42,7 +42,7 @@ def climbed(scores, guesses=None):
         holdout.submit(row, guess=None if guesses is None else guesses[at]) for at, row in enumerate(scores)
     ]
     improvements = sum(answer.improved for answer in answers) - 1
-    return answers[-1], Wishes(
+    return answers[-1], Options(
         len(scores[0]), len(scores), improvements=improvements, score=answers[-1].best_score
     )
 
@@ -56,10 +56,10 @@ def test_the_ladder_is_forecast_near_real_runs(search, rows, submissions, way, t
         generator = np.random.default_rng(seed)
         truths = search(submissions, generator)
         guesses = [row.mean() for row in right_or_wrong(truths, rows, generator)]
-        answer, wishes = climbed(
+        answer, options = climbed(
             list(right_or_wrong(truths, rows, generator)), None if way == "ladder" else guesses
         )
-        ratios.append(make_plan(replace(wishes, within=0.5)).way(way).half_width / half_width(answer))
+        ratios.append(make_plan(replace(options, within=0.5)).way(way).half_width / half_width(answer))
     assert np.median(ratios) == pytest.approx(1, abs=tolerance)
 
 
@@ -69,12 +69,12 @@ def test_the_ladder_is_forecast_near_real_histories(shared):
     with gzip.open(shared / "data/swebench_verified_resolved.csv.gz", "rt") as file:
         swebench = np.array([row[1:] for row in csv.reader(file)][1:], float).T
     for scores in (adult, swebench):
-        answer, wishes = climbed(scores)
-        assert make_plan(wishes).way("ladder").half_width == pytest.approx(half_width(answer), rel=0.15)
+        answer, options = climbed(scores)
+        assert make_plan(options).way("ladder").half_width == pytest.approx(half_width(answer), rel=0.15)
 
 
 def test_a_batch_and_a_reserve_are_forecast_exactly():
-    plan, best = make_plan(Wishes(2000, 40)), np.arange(2000) % 10 >= 2
+    plan, best = make_plan(Options(2000, 40)), np.arange(2000) % 10 >= 2
     entries = {f"worse-{at}": best & (np.arange(2000) > 100) for at in range(39)} | {"best": best}
     batch = Holdout.create(None, items=2000, binary=True).submit_batch(entries)
     assert (plan.way("batch").half_width, plan.way("batch").bits) == pytest.approx(
@@ -87,7 +87,7 @@ def test_a_batch_and_a_reserve_are_forecast_exactly():
 
 def test_splitting_is_the_exact_interval_on_each_part():
     low, high = binomtest(80, 100).proportion_ci(1 - 0.05 / 20)
-    assert make_plan(Wishes(2000, 20)).way("splitting").half_width == pytest.approx(
+    assert make_plan(Options(2000, 20)).way("splitting").half_width == pytest.approx(
         (high - low) / 2, rel=1e-4
     )
 
@@ -97,22 +97,22 @@ def test_teams_are_forecast_exactly_for_batches(declared):
     holdout = Holdout.create(None, items=2000, binary=True, teams=declared)
     for team in (OWNER, "a", "b", "c", "d"):
         answer = as_team(holdout, team).submit_batch(dict.fromkeys("xyz", np.arange(2000) < 1600))
-    way = make_plan(Wishes(2000, 3, teams=5)).way("batch")
+    way = make_plan(Options(2000, 3, teams=5)).way("batch")
     assert (way.per_team_half_width if declared else way.half_width) == pytest.approx(half_width(answer))
 
 
 @pytest.mark.slow
 def test_a_long_search_is_extrapolated_near_playing_it_out(monkeypatch):
-    wishes = Wishes(10_000, 8000, improvements=6)
-    quick = make_plan(wishes)
+    options = Options(10_000, 8000, improvements=6)
+    quick = make_plan(options)
     monkeypatch.setattr(forecast, "_PLAYED_OUT", 8000)
-    assert quick.way("ladder").bits == pytest.approx(make_plan(wishes).way("ladder").bits, rel=0.1)
+    assert quick.way("ladder").bits == pytest.approx(make_plan(options).way("ladder").bits, rel=0.1)
 
 
 def test_the_rows_said_to_be_needed_are_about_enough():
-    plan = make_plan(Wishes(500, 134, half_width=0.03))
+    plan = make_plan(Options(500, 134, half_width=0.03))
     for way, rows in [("ladder", plan.rows_for_ladder), ("reserve", plan.rows_for_reserve)]:
-        assert make_plan(Wishes(rows, 134)).way(way).half_width == pytest.approx(0.03, rel=0.1)
+        assert make_plan(Options(rows, 134)).way(way).half_width == pytest.approx(0.03, rel=0.1)
 
 
 def bits_of_gates(gates):
@@ -146,10 +146,10 @@ def test_the_real_gate_has_the_stated_power_at_the_stated_size(
     within, ahead, disagreement, gates, power, runs
 ):
     spent = bits_of_gates(gates)
-    wishes = Wishes(
+    options = Options(
         1000, 1, within=within, ahead=ahead, disagreement=disagreement, bits_spent=spent, power=power
     )
-    gate = make_plan(wishes).gate
+    gate = make_plan(options).gate
     chance = chance_to_pass(gate.release, gate.rows_needed, 0.95)
     assert power <= chance < power + 0.1
     least, most = binom.interval(0.999, runs, chance)
@@ -157,13 +157,13 @@ def test_the_real_gate_has_the_stated_power_at_the_stated_size(
 
 
 def test_that_check_catches_a_size_that_forgets_the_bits_spent():
-    forgetful = make_plan(Wishes(1000, 1, within=0.02)).gate
+    forgetful = make_plan(Options(1000, 1, within=0.02)).gate
     release = Release(0.02, 0, 0.05, bits_of_gates(6))
     assert real_passes(release, forgetful.rows_needed, 6, 60) < binom.interval(0.999, 60, 0.9)[0]
 
 
 def test_the_rows_a_month_said_to_be_needed_hold_the_width():
-    plan = make_plan(Wishes(1000, 1, half_width=0.06, months=12))
+    plan = make_plan(Options(1000, 1, half_width=0.06, months=12))
     monthly, generator = plan.upkeep.rows_a_month, np.random.default_rng(1)
     holdout, rows = Holdout.create(None, items=1000, binary=True), 1000
     for _ in range(12):
@@ -173,3 +173,14 @@ def test_the_rows_a_month_said_to_be_needed_hold_the_width():
             answer = holdout.estimate(np.arange(rows) < score * rows)
     assert half_width(answer) == pytest.approx(0.06, rel=0.1)
     assert plan.upkeep.half_width > 0.15
+
+
+def test_a_renewed_edition_is_forecast_near_a_real_one():
+    plan, generator = make_plan(Options(6000, 1, new_rows=250)), np.random.default_rng(1)
+    holdout = Holdout.create(None, items=6000, binary=True)
+    holdout.add_rows(items=list(range(6000, 9000)), to="reserve")
+    holdout.renew()
+    scores = generator.normal(0.8, 1.5 * plan.step, 48)
+    first, *_, last = (holdout.estimate(np.arange(9000) % 3000 < score * 3000) for score in scores)
+    assert half_width(first) == pytest.approx(plan.upkeep.renewed_half_width, rel=0.2)
+    assert half_width(last) == pytest.approx(plan.upkeep.before_renewal_half_width, rel=0.25)

@@ -13,7 +13,6 @@ from peekless._holdout.mechanisms.gate import GateAnswer
 from peekless._holdout.mechanisms.ladder import Answer
 from peekless._holdout.mechanisms.scoring import Scoring, Target
 from peekless._holdout.planning.caps import cap_advice
-from peekless._holdout.planning.shortage import shortage_of_rows as shortage_of_rows
 from peekless._holdout.planning.wear import NOTICEABLE, WORN, widening
 from peekless._holdout.record.settings import Settings
 from peekless._shared.spelling import option

@@ -6,6 +6,7 @@ from fractions import Fraction
 from peekless._holdout.bounds.scale import Bounds
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.planning.widths import middle_half_width
+from peekless._shared.spelling import option
 from peekless._shared.text import counted
 
 # About what a search of a thousand models releases without guesses.
@@ -30,7 +31,8 @@ def shortage_of_rows(scoring: Scoring) -> str | None:
     mend = (
         "Add rows, or send the candidates as one batch."
         if settings.reserve_rows
-        else "Keep a reserve (--reserve 0.5) and reveal it once at the end, or send the candidates as one batch."
+        else f"Keep a reserve ({option('reserve', '0.5')}) and reveal it once at the end, or send "
+        "the candidates as one batch."
     )
     return (
         f"With {rows} a long search will leave intervals of about ±{searched:.2g}: that is too few to climb on. "

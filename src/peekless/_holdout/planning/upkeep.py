@@ -1,4 +1,4 @@
-"""How many new rows a month keep a holdout's intervals within a width, as its bits grow."""
+"""How wide a holdout's intervals grow over the years: with no new rows, with rows added, and with renewals."""
 
 import math
 from dataclasses import dataclass
@@ -24,26 +24,31 @@ class Upkeep:
     """A holdout that answers `estimates_a_month`, with no guess, for so many `months`.
 
     `half_width` is the last one's if no rows are added. `rows_a_month` keep a typical one within the wanted
-    half-width; it is None if no number does.
+    half-width; it is None if no number does. The others are for `new_rows` a month: the last one's if they are
+    added to the scored rows, and an edition's first and last if they are sealed and renew the holdout each year.
     """
 
     estimates_a_month: int
     months: int
     half_width: float
     rows_a_month: int | None
+    new_rows: int
+    pooled_half_width: float
+    renewed_half_width: float
+    before_renewal_half_width: float
 
 
 class Years:
-    """The half-widths of estimates of different models, whose scores scatter about `score`."""
+    """The half-widths of estimates of different models, whose scores have the deviation `scatter` about `score`."""
 
-    def __init__(self, scoring: Scoring, score: float, estimates_a_month: int) -> None:
+    def __init__(self, scoring: Scoring, score: float, scatter: float, estimates_a_month: int) -> None:
         self.scoring, self.estimates_a_month = scoring, estimates_a_month
         grid, model = scoring.grid, scoring.new_account().model
         self.cell = grid.cell(as_written(score))
         # Each half scatters by just that much. So few draws could be much closer together by chance.
         halves = np.random.default_rng(0).normal(size=(2, _PLAYED_OUT // 2))
         halves -= halves.mean(axis=1, keepdims=True)
-        offsets = (SCATTER * halves / halves.std(axis=1, keepdims=True)).ravel()
+        offsets = (scatter / scoring.settings.step * halves / halves.std(axis=1, keepdims=True)).ravel()
         self.spent, claims = [0.0], []
         for cell in np.clip(self.cell + offsets.round(), grid.first, grid.last).astype(int).tolist():
             price, model = model.cell(scoring.menu(self.spent[-1]), Reading(cell), None)
@@ -52,8 +57,8 @@ class Years:
         self.claim = float(np.mean(claims))
 
     def half_width(self, month: int, rows_a_month: int) -> float:
-        """That of the month's last estimate. Each month's rows come before its estimates."""
-        scoring, earlier = self.scoring, month * self.estimates_a_month - 1
+        """That of the month's last estimate, or in month 0 of the first. Each month's rows come before its estimates."""
+        scoring, earlier = self.scoring, max(0, month * self.estimates_a_month - 1)
         each = (self.spent[-1] - self.spent[_PLAYED_OUT // 2]) / (_PLAYED_OUT // 2)
         bits = self.spent[min(earlier, _PLAYED_OUT)] + each * max(0, earlier - _PLAYED_OUT)
         # A real vault's bits vary by chance.

@@ -18,7 +18,7 @@ from peekless._holdout.metrics.base import ZERO_TO_ONE
 from peekless._holdout.models.pricing import Price
 from peekless._holdout.planning.forecast import Search, after, batch_price, ladder_prices
 from peekless._holdout.planning.gate_power import Release, chance_to_pass
-from peekless._holdout.planning.upkeep import Upkeep, Years
+from peekless._holdout.planning.upkeep import SCATTER, Upkeep, Years
 from peekless._holdout.planning.widths import half_width
 from peekless._holdout.record.settings import Settings
 from peekless._shared.checks import as_written, count, number
@@ -34,7 +34,7 @@ WayName: TypeAlias = Literal["ladder", "ladder_with_guesses", "batch", "reserve"
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Options:
     """The options of `peekless plan`, unchecked. `submissions` is each team's."""
 
     rows: int
@@ -52,6 +52,7 @@ class Wishes:
     power: float = 0.9
     estimates_a_month: int = 4
     months: int = 36
+    new_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -97,15 +98,15 @@ class Plan:
         return next(way for way in self.ways if way.name == name)
 
 
-def make_plan(wishes: Wishes) -> Plan:
-    rows = count("--rows", wishes.rows, at_least=10, at_most=MOST_ROWS)
-    teams = None if wishes.teams is None else count("--teams", wishes.teams, at_most=10**6)
-    confidence = number("--confidence", wishes.confidence, at_least=0.5, at_most=0.999999)
-    wanted = number("--half-width", wishes.half_width, above=0, below=0.5)
-    step = None if wishes.step is None else number("--step", wishes.step, at_least=1e-6, at_most=0.5)
+def make_plan(options: Options) -> Plan:
+    rows = count("--rows", options.rows, at_least=10, at_most=MOST_ROWS)
+    teams = None if options.teams is None else count("--teams", options.teams, at_most=10**6)
+    confidence = number("--confidence", options.confidence, at_least=0.5, at_most=0.999999)
+    wanted = number("--half-width", options.half_width, above=0, below=0.5)
+    step = None if options.step is None else number("--step", options.step, at_least=1e-6, at_most=0.5)
     scoring = _scoring(rows, step, confidence)
-    search = _checked_search(wishes, scoring)
-    gate = _gate_needs(wishes, search.disagreement, rows, confidence)
+    search = _checked_search(options, scoring)
+    gate = _gate_needs(options, search.disagreement, rows, confidence)
     plain, guided = ladder_prices(scoring, search)
     ways = _ways(scoring, search, teams, plain, guided)
 
@@ -129,7 +130,7 @@ def make_plan(wishes: Wishes) -> Plan:
         rows_for_ladder=_fewest_rows(ladder_suffices),
         rows_for_reserve=_fewest_rows(reserve_suffices),
         gate=gate,
-        upkeep=_upkeep(wishes, scoring, search.score, wanted),
+        upkeep=_upkeep(options, scoring, search.score, wanted),
     )
 
 
@@ -197,42 +198,43 @@ def _fewest_rows(suffices: Callable[[int], bool]) -> int | None:
     return _SIZES[place] if place < len(_SIZES) else None
 
 
-def _checked_search(wishes: Wishes, scoring: Scoring) -> Search:
-    submissions = count("--submissions", wishes.submissions, at_most=10**9)
-    score = number("--score", wishes.score, above=0, below=1)
+def _checked_search(options: Options, scoring: Scoring) -> Search:
+    submissions = count("--submissions", options.submissions, at_most=10**9)
+    score = number("--score", options.score, above=0, below=1)
     room = scoring.grid.cell(as_written(score))
     # Of k scores in random order, about ln k set a record. Take it that half of those reach a new cell.
     improvements = math.ceil(math.log(submissions) / 2)
-    if wishes.improvements is not None:
-        improvements = count("--improvements", wishes.improvements, at_least=0, at_most=_MOST_IMPROVEMENTS)
+    if options.improvements is not None:
+        improvements = count("--improvements", options.improvements, at_least=0, at_most=_MOST_IMPROVEMENTS)
     if improvements >= submissions:
         raise InputError(
             f"--improvements counts new leaders after the first, so it must be below --submissions ({submissions:,})."
         )
-    disagreement = number("--disagreement", wishes.disagreement, at_least=0, at_most=1)
+    disagreement = number("--disagreement", options.disagreement, at_least=0, at_most=1)
     # Improvements smaller than a step share a cell, and the Ladder shows only one of them.
     return Search(submissions, min(improvements, room), score, disagreement)
 
 
-def _gate_needs(wishes: Wishes, disagreement: float, rows: int, confidence: float) -> GateNeeds:
-    within = number("--within", wishes.within, at_least=0, at_most=0.5)
-    ahead = number("--ahead", wishes.ahead, at_least=-0.5, at_most=0.5)
+def _gate_needs(options: Options, disagreement: float, rows: int, confidence: float) -> GateNeeds:
+    within = number("--within", options.within, at_least=0, at_most=0.5)
+    ahead = number("--ahead", options.ahead, at_least=-0.5, at_most=0.5)
     if abs(ahead) > disagreement:
         raise InputError(
             f"Models that differ on a share {disagreement:g} of the rows cannot be {abs(ahead):g} apart. "
             "Raise --disagreement, or bring --ahead nearer to 0."
         )
-    spent = number("--bits-spent", wishes.bits_spent, at_least=0, at_most=10**6)
-    power = number("--power", wishes.power, at_least=0.5, at_most=0.999)
+    spent = number("--bits-spent", options.bits_spent, at_least=0, at_most=10**6)
+    power = number("--power", options.power, at_least=0.5, at_most=0.999)
     release = Release(within, ahead, disagreement, spent)
     needed = _fewest_rows(lambda size: chance_to_pass(release, size, confidence) >= power)
     return GateNeeds(release, power, needed, min(1.0, chance_to_pass(release, rows, confidence)))
 
 
-def _upkeep(wishes: Wishes, scoring: Scoring, score: float, wanted: float) -> Upkeep:
-    estimates = count("--estimates-a-month", wishes.estimates_a_month, at_most=10**4)
-    months = count("--months", wishes.months, at_most=1200)
-    years = Years(scoring, score, estimates)
+def _upkeep(options: Options, scoring: Scoring, score: float, wanted: float) -> Upkeep:
+    estimates = count("--estimates-a-month", options.estimates_a_month, at_most=10**4)
+    months = count("--months", options.months, at_most=1200)
+    scatter = SCATTER * scoring.settings.step
+    years = Years(scoring, score, scatter, estimates)
 
     def suffices(rows: int) -> bool:
         # The tail bounds are not made for more rows than this.
@@ -240,4 +242,11 @@ def _upkeep(wishes: Wishes, scoring: Scoring, score: float, wanted: float) -> Up
 
     rows = 0 if suffices(0) else _fewest_rows(suffices)
     needed = None if rows is None or rows * months > MOST_ROWS else rows
-    return Upkeep(estimates, months, years.half_width(months, 0), needed)
+    new_rows = math.ceil(scoring.settings.rows / 24) if options.new_rows is None else options.new_rows
+    new_rows = count("--new-rows", new_rows, at_most=MOST_ROWS // 12)
+    pooled = years.half_width(months, min(new_rows, MOST_ROWS // months))
+    edition = Years(
+        _scoring(12 * new_rows, options.step, scoring.settings.confidence), score, scatter, estimates
+    )
+    renewed = (edition.half_width(month, 0) for month in (0, 12))
+    return Upkeep(estimates, months, years.half_width(months, 0), needed, new_rows, pooled, *renewed)
