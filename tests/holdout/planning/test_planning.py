@@ -181,6 +181,7 @@ def test_a_renewed_edition_is_forecast_near_a_real_one():
     holdout.add_rows(items=list(range(6000, 9000)), to="reserve")
     holdout.renew()
     scores = generator.normal(0.8, 1.5 * plan.step, 48)
-    first, *_, last = (holdout.estimate(np.arange(9000) % 3000 < score * 3000) for score in scores)
+    # The forecast is without guesses, so the dev rows are given scores that tell nothing.
+    first, *_, last = (holdout.estimate(np.arange(9000) >= 9000 - score * 3000) for score in scores)
     assert half_width(first) == pytest.approx(plan.upkeep.renewed_half_width, rel=0.2)
     assert half_width(last) == pytest.approx(plan.upkeep.before_renewal_half_width, rel=0.25)

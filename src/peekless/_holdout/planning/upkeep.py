@@ -57,7 +57,7 @@ class Years:
         self.claim = float(np.mean(claims))
 
     def half_width(self, month: int, rows_a_month: int) -> float:
-        """That of the month's last estimate, or in month 0 of the first. Each month's rows come before its estimates."""
+        """That of the month's last estimate, or in month 0 of the first. A month's rows come before its estimates."""
         scoring, earlier = self.scoring, max(0, month * self.estimates_a_month - 1)
         each = (self.spent[-1] - self.spent[_PLAYED_OUT // 2]) / (_PLAYED_OUT // 2)
         bits = self.spent[min(earlier, _PLAYED_OUT)] + each * max(0, earlier - _PLAYED_OUT)
