@@ -1,8 +1,12 @@
 """Rows that are added from a log."""
 
+import json
+
 import pytest
 
 from peekless import Holdout, InputError, PeeklessWarning
+from peekless._errors import StorageError
+from peekless._holdout.record.exports import verify_export
 from tests.tables.logs.log_samples import LM_EVAL_NAME, inspect_log, inspect_sample, lm_eval_line, lm_eval_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::peekless.PeeklessWarning")
@@ -131,3 +135,12 @@ def test_the_mean_over_items_is_taken_unasked_only_while_the_tasks_are_even(run,
     Holdout.create(tmp_path / "v", items=run(a=one, b=one))
     Holdout.open(tmp_path / "v", choose="weight=items").add_rows(items=run(big=one))
     assert Holdout.open(tmp_path / "v").estimate(whole).score == 1
+
+
+def test_a_record_may_change_nothing_else_of_the_layout(cli, run, tmp_path):
+    Holdout.create(tmp_path / "v", items=run(a=BOTH), choose="a/metric=acc").add_rows(items=run(b={"em": 1}))
+    record = cli("history", tmp_path / "v", "--json").json
+    assert verify_export(json.dumps(record).encode()).ok
+    record["events"][0]["question"]["after"]["layout"]["absent_is_worst"] = True
+    with pytest.raises(StorageError):
+        verify_export(json.dumps(record).encode())

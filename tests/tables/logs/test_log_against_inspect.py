@@ -54,20 +54,20 @@ def test_every_reducer_agrees_with_inspect(tmp_path, log_format):
         accepted = [WORST] if reduction.reducer == "majority" else []
         ours = read(Path(log.location), f"reducer={reduction.reducer}", *accepted)
         assert ours == pytest.approx({item: score if score == score else 0 for item, score in theirs.items()})
-        reduce = built_in(reduction.reducer)
-        again = {item: reduce([*map(number, grades)]) for item, grades in GRADES.items()}
-        assert {item: score if score == score else 0 for item, score in again.items()} == pytest.approx(ours)
+        for item in "abde":
+            again = built_in(reduction.reducer, [*map(number, GRADES[item])])
+            assert (again if again == again else 0) == pytest.approx(ours[item])
 
 
 @pytest.mark.parametrize("log_format", ["eval", "json"])
-def test_errors_count_as_wrong_and_a_reducers_settings_are_kept(tmp_path, log_format):
+def test_errors_count_as_wrong_and_a_reducers_settings_are_not_guessed(tmp_path, log_format):
     from inspect_ai.scorer import at_least
 
     broken = {("a", 1), ("c", 2), *(("b", epoch) for epoch in range(1, 5))}
     file = Path(evaluate(tmp_path, log_format, ["mean", at_least(2, value=0.5)], broken).location)
     assert "6 runs of 20 errored" in refusal(file, "reducer=mean")
     assert read(file, "reducer=mean", WORST) == {"a": 0.75, "b": 0, "c": 0.375, "d": 0.25, "e": 0}
-    assert read(file, "reducer=at_least_2", WORST) == {"a": 1, "b": 0, "c": 1, "d": 0, "e": 0}
+    assert "settings" in refusal(file, "reducer=at_least_2", WORST)
 
 
 def test_an_invalidated_log_is_refused_and_both_formats_have_the_same_questions(tmp_path):

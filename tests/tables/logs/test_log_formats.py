@@ -176,7 +176,7 @@ class TestInspect:
         ("reducer", "expected"),
         [
             *[("mean", 0.5), ("max", 1), ("min", 0), ("median", 0.5), ("mode", 1), ("majority", 0)],
-            *[("at_least_2", 1), ("at_least_3", 0), ("pass_at_2", 5 / 6), ("pass_k_2", 1 / 6), ("own", 0)],
+            *[("at_least_2", 1), ("at_least_3", 0), ("pass_at_2", 5 / 6), ("pass_k_2", 1 / 6)],
         ],
     )
     def test_an_errored_epoch_counts_as_wrong_under_every_reducer(self, reducer, expected):
@@ -186,19 +186,21 @@ class TestInspect:
         log["reductions"] = [{"scorer": "match", "reducer": reducer, "samples": reduced}]
         assert read(log, WORST) == {"a": pytest.approx(expected)}
 
-    @pytest.mark.parametrize(
-        ("reducer", "logged", "expected"),
-        [("at_least_2", 1, 1), ("pass_at_2", 1, 5 / 6), ("pass_k_2", 1 / 3, 1 / 6)],
-    )
-    def test_a_reducers_passing_score_holds_beside_an_errored_epoch(self, reducer, logged, expected):
+    @pytest.mark.parametrize("reducer", ["at_least_2", "pass_at_2", "pass_k_2", "own"])
+    def test_a_reducers_unlogged_settings_are_never_guessed(self, reducer):
         samples = [inspect_sample("a", value, epoch=epoch) for epoch, value in enumerate("PIP", 1)]
-        log = inspect_log([*samples, inspect_sample("a", epoch=4, error="x")], epochs_reducer=[reducer])
-        reduced = [{"sample_id": "a", "value": logged}]
-        log["reductions"] = [{"scorer": "match", "reducer": reducer, "samples": reduced}]
-        assert read(log, WORST) == {"a": pytest.approx(expected)}
+        log = inspect_log(samples, epochs_reducer=[reducer])
+        log["reductions"] = [
+            {"scorer": "match", "reducer": reducer, "samples": [{"sample_id": "a", "value": 1}]}
+        ]
+        assert read(log) == {"a": 1}
+        log["samples"].append(inspect_sample("a", epoch=4, error="x"))
+        assert "the settings to work it out" in refusal(log, WORST)
 
     def test_a_tasks_own_reducer_needs_its_logged_results(self):
-        assert "lacks its results" in refusal(inspect_log([inspect_sample(1, "C")], epochs_reducer=["own"]))
+        assert "lacks an item's result" in refusal(
+            inspect_log([inspect_sample(1, "C")], epochs_reducer=["own"])
+        )
 
     def test_several_scorers_keys_and_reducers_are_listed(self):
         samples = [

@@ -20,7 +20,7 @@ from peekless._tables.logs.fields import (
     take,
 )
 from peekless._tables.logs.fingerprints import Question, digest
-from peekless._tables.logs.inspect_reducers import built_in, passing_score
+from peekless._tables.logs.inspect_reducers import built_in
 from peekless._tables.logs.part import USAGE, Grade, Part, Runs, differs, grade
 
 _WORDS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0, "yes": 1.0, "no": 0.0}
@@ -74,9 +74,10 @@ class InspectLog(Part):
             if self._is_finished or (len(samples) >= planned and not any(map(_cancelled, samples)))
         }
         self._samples = [sample for samples in epochs.values() for sample in samples]
+        self._scorers = {name for sample in self._samples for name in _values(sample)}
 
     def metrics(self, variant: str) -> Collection[str]:
-        return {name for sample in self._samples for name in _values(sample)}
+        return self._scorers
 
     def check(self) -> None:
         if not self._samples and self._config.get("log_samples") is False:
@@ -85,7 +86,7 @@ class InspectLog(Part):
             raise InputError("This log was invalidated. Run its samples again, as `inspect eval-set` does.")
 
     def runs(self, metric: str, variant: str) -> Runs:
-        is_usage = metric in USAGE and metric not in self.metrics(variant)
+        is_usage = metric in USAGE and metric not in self._scorers
 
         def grade_of(sample: Record) -> Grade:
             is_void = sample.get("error") is not None and self._config.get("score_on_error") is not True
@@ -100,25 +101,18 @@ class InspectLog(Part):
         the log. It leaves out epochs that have no grade, though, so items with such epochs are redone here."""
         if variant == "mean":
             return runs
-        reduce = built_in(variant if metric in self.metrics(variant) else "mean")
-        logged = {item: got for item, got in self._reductions(metric, variant) if item in runs}
-        passing = passing_score(
-            variant,
-            (([it for it in runs[item] if it is not None], got) for item, got in logged.items() if got),
-        )
+        logged = dict(self._reductions(metric, variant))
+        reducer = variant if metric in self._scorers else "mean"
 
         def result(item: str) -> Grade:
-            is_whole, grades = None not in runs[item], [worst if it is None else it for it in runs[item]]
-            if is_whole and item in logged:
+            if None not in runs[item] and item in logged:
                 return logged[item]
-            if reduce is None and is_whole:
+            if (again := built_in(reducer, [worst if it is None else it for it in runs[item]])) is None:
                 raise InputError(
-                    f"The reducer {quoted(variant)} is not built into Inspect, and the log lacks its results. "
-                    "Let the evaluation finish, or use a built-in reducer."
+                    f"The log lacks an item's result under the reducer {quoted(variant)}, and the settings to work "
+                    "it out. Run the epochs that errored again, and let the evaluation finish."
                 )
-            if passing and metric not in USAGE:
-                grades = [float(it >= passing) for it in grades]
-            return grade(reduce(grades), metric) if reduce else None
+            return grade(again, metric)
 
         return {item: [result(item)] for item in runs}
 
@@ -128,9 +122,8 @@ class InspectLog(Part):
             return "count of completed samples"
         means = [fmean(it or 0.0 for it in repeats) for repeats in runs.values()]
         # Inspect leaves out what has no grade, so its figure is then another one.
-        is_comparable = not any(
-            None in it for each in (runs, self.runs(metric, variant)) for it in each.values()
-        )
+        epochs = runs if variant == "mean" else self.runs(metric, variant)
+        is_comparable = not any(None in it for it in (*runs.values(), *epochs.values()))
         for total in self._totals(metric) if is_comparable and self._is_finished else ():
             if (dig(total, "reducer") or next(iter(self.variants))) == variant:
                 for name in ("accuracy", "mean"):

@@ -1,13 +1,9 @@
 """Inspect's built-in ways to turn an item's epochs into one score, by the names that logs give them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from math import comb, isclose, nan
+from collections.abc import Callable, Sequence
+from math import comb, nan
 from statistics import fmean, median, mode
-from typing import TypeAlias
-
-Reducer: TypeAlias = Callable[[Sequence[float]], float]
 
 
 def _majority(scores: Sequence[float]) -> float:
@@ -31,7 +27,7 @@ def _pass_k(k: int, scores: Sequence[float]) -> float:
     return comb(scores.count(1.0), k) / draws if draws else nan
 
 
-_PLAIN: dict[str, Reducer] = {
+_PLAIN: dict[str, Callable[[Sequence[float]], float]] = {
     "mean": fmean,
     "median": median,
     "mode": mode,
@@ -42,26 +38,9 @@ _PLAIN: dict[str, Reducer] = {
 _WITH_K = {"at_least": _at_least, "pass_at": _pass_at, "pass_k": _pass_k}
 
 
-def passing_score(name: str, logged: Iterable[tuple[Sequence[float], float]]) -> float | None:
-    """The score from which an epoch counts as correct, for the reducers that count such epochs.
-
-    A log does not state it. This is the highest that explains the log's results, given as pairs of an
-    item's grades and its result. The true one is no higher, so no item gets more than it has earned.
-    """
-    reduce = built_in(name)
-    if reduce is None or name in _PLAIN:
-        return None
-    passing = 1.0
-    for grades, result in logged:
-        for bar in sorted({passing, *(grade for grade in grades if 0 < grade < passing)}, reverse=True):
-            if isclose(reduce([float(grade >= bar) for grade in grades]), result, abs_tol=1e-9):
-                passing = bar
-                break
-    return passing
-
-
-def built_in(name: str) -> Reducer | None:
-    """The reducer with this name, or None for a task's own."""
+def built_in(name: str, grades: Sequence[float]) -> float | None:
+    """An item's score, or None where the log does not say enough: for a task's own reducer, and for one that
+    counts correct epochs where some have partial credit, since the score that counts as correct is not logged."""
     if found := re.fullmatch(r"(at_least|pass_at|pass_k)_(\d{1,4})", name):
-        return partial(_WITH_K[found[1]], int(found[2]))
-    return _PLAIN.get(name)
+        return _WITH_K[found[1]](int(found[2]), grades) if set(grades) <= {0.0, 1.0} else None
+    return _PLAIN[name](grades) if name in _PLAIN else None

@@ -49,7 +49,8 @@ class Samples(Part):
         # The tool gives each model a folder.
         self.setup = {"": lm_eval_results.setup(results) if results else PurePath(name).parent.name}
         self._results, self._rows = results, defaultdict[str, list[tuple[str, Record]]](list)
-        self._unshown: list[tuple[Record, set[str]]] = []
+        # Each document that was asked for, those of its texts that the model saw, and the hash of the one it ran.
+        self._asked: list[tuple[Record, set[str], str]] = []
         for line in lines:
             self._add(line)
         if len(dict(unnamed := self._rows.get("", []))) < len(unnamed):
@@ -73,11 +74,14 @@ class Samples(Part):
         item, doc = item_id(dig(line, "doc_id"), "Each doc_id"), entries(line, "doc")
         self._rows[take(line, "filter", str, "")].append((item, _metrics(line)))
         if item not in self.questions:
-            self.questions[item], self.fields[item] = _question(line), {"doc": doc, **doc}
-            if (shown := _shown_in_another_run(line)) is not None:
-                self._unshown.append((doc, shown))
+            requests = _requests(line)
+            self.questions[item], self.fields[item] = _question(line, requests), {"doc": doc, **doc}
+            if (prompt := "\n".join(text for parts in requests for text in parts)).strip():
+                self._asked.append(
+                    (doc, {it for it in _texts(doc) if it in prompt}, str(line.get("doc_hash")))
+                )
         elif self.questions[item].doc_hash != line.get("doc_hash", "") and (
-            _question(line).fingerprint() != self.questions[item].fingerprint()
+            _question(line, _requests(line)).fingerprint() != self.questions[item].fingerprint()
         ):
             raise InputError(
                 f"Item {quoted(item)} has two different questions, so this file mixes tasks or data sets. "
@@ -98,9 +102,11 @@ class Samples(Part):
         )
 
     def check(self) -> None:
-        uses = Counter(text for fields in self.fields.values() for text in _texts(entries(fields, "doc")))
-        for doc, shown in self._unshown:
-            if (own := {text for text in _texts(doc) if uses[text] == 1}) and not own & shown:
+        """A task that edits its documents changes their hashes too, but the model still sees their own texts."""
+        uses = Counter(text for doc, *_ in self._asked for text in _texts(doc))
+        for doc, shown, ran in self._asked:
+            own = {text for text in _texts(doc) if uses[text] == 1}
+            if own and not own & shown and _is_another(doc, ran):
                 raise InputError(
                     "The model was shown other documents than those that this log's ids name. --cache_requests "
                     "does that, since it ignores --samples. Run the evaluation again without it."
@@ -157,8 +163,7 @@ def _requests(line: Record) -> list[list[str]]:
     return [[it for it in values(each)[:2] if isinstance(it, str)] for each in values(line.get("arguments"))]
 
 
-def _question(line: Record) -> Question:
-    requests = _requests(line)
+def _question(line: Record, requests: list[list[str]]) -> Question:
     contexts = dict.fromkeys(text for parts in requests for text in parts[:1])
     # Several continuations are the choices. A lone one is the answer.
     endings = {text for parts in requests for text in parts[1:]}
@@ -168,17 +173,10 @@ def _question(line: Record) -> Question:
     return of_record(entries(line, "doc"), shown, digest("\n".join(parts)), take(line, "doc_hash", str, ""))
 
 
-def _shown_in_another_run(line: Record) -> set[str] | None:
-    """None, unless `doc_hash`, which is of the document that was run, is not that of `doc`, which was asked for.
-
-    A task that edits its documents does that too, so this gives the texts of `doc` that the model was shown.
-    """
-    doc, prompt = entries(line, "doc"), "\n".join(text for parts in _requests(line) for text in parts)
+def _is_another(doc: Record, doc_hash: str) -> bool:
     text = json.dumps(doc, indent=2, ensure_ascii=False)
-    stated, own = line.get("doc_hash"), hashlib.sha256(text.encode(errors="replace")).hexdigest()
-    if stated == own or len(str(stated)) != len(own) or not prompt.strip() or _MEDIA.search(text):
-        return None
-    return {it for it in _texts(doc) if it in prompt}
+    own = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return len(doc_hash) == len(own) and doc_hash != own and not _MEDIA.search(text)
 
 
 def _texts(doc: Record) -> set[str]:
