@@ -42,60 +42,33 @@ plugins:
 nav:
   - Home: index.md
   - tutorial.md
-  - glossary.md
   - How to:
       - how-to/pick-a-model.md
-      - how-to/compare-two-models.md
       - how-to/keep-a-test-set.md
       - how-to/gate-pull-requests.md
-      - how-to/github-actions.md
-      - how-to/searches.md
-      - how-to/climb-an-eval.md
-      - how-to/prompt-search.md
+      - how-to/evals.md
       - how-to/agents.md
-      - how-to/host-a-harness.md
-      - how-to/host-a-class.md
-      - how-to/private-tuning.md
-      - how-to/plan-a-search.md
-      - how-to/privacy-ledger.md
+      - how-to/host-a-competition.md
+      - how-to/private-model.md
       - how-to/private-selection.md
   - Reference:
       - reference/commands.md
+      - reference/api.md
       - reference/metrics.md
       - reference/files.md
       - reference/eval-logs.md
       - reference/harness.md
       - reference/server.md
-      - reference/http.md
-      - reference/privacy-descriptions.md
-      - reference/tune.md
-      - reference/formats.md
-      - reference/ledger-formats.md
+      - reference/privacy.md
       - reference/storage.md
-  - Python API:
-      - reference/api.md
-  - Proofs:
-      - guarantees.md
-      - proofs/levels.md
-      - proofs/tails.md
-      - proofs/threat-model.md
-      - proofs/audit.md
-      - proofs/textbook.md
+  - guarantees.md
+  - benchmarks.md
+  - development.md
+  - "Appendix: proofs":
+      - proofs/holdout.md
       - proofs/accountant.md
-      - proofs/tuning-guarantees.md
-      - proofs/selection-proofs.md
+      - proofs/tuning.md
+      - proofs/selection.md
       - proofs/ledger.md
+      - proofs/audit.md
       - proofs/sources.md
-  - Benchmarks:
-      - benchmarks.md
-      - benchmarks/holdout.md
-      - benchmarks/test-set.md
-      - benchmarks/optimisers.md
-      - benchmarks/speed.md
-      - benchmarks/server.md
-      - benchmarks/accountant.md
-      - benchmarks/private-tuning.md
-      - benchmarks/online-selection.md
-  - The project:
-      - architecture.md
-      - contributing.md

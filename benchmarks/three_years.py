@@ -2,7 +2,8 @@
 
 The vault starts with 6,000 rows, a fifth of them dev rows, and 250 more come each month. Each month 15 pull requests
 are gated, and a dashboard shows two scores. Each year ends with a certified gate and a comparison against production.
-The rows are made up, so the true gain is known. Two models that are level differ on 5% of them.
+The rows are made up, so the true gain is known. Two models that are level differ on 3% of them, as tuned models on
+Adult do, or on 5%.
 """
 
 from statistics import median
@@ -13,10 +14,10 @@ from peekless import Holdout
 from peekless._report.table import table
 
 FIRST_ROWS, NEW_ROWS, YEARS, GATES, DASHBOARDS = 6000, 250, 3, 15, 2
-ACCURACY, DISAGREEMENT, VAULTS = 0.85, 0.05, 20
+ACCURACY, VAULTS = 0.85, 20
 
 
-def live(renews: bool, gain: float, seed: int) -> list[tuple[float, bool, bool]]:
+def live(renews: bool, disagreement: float, gain: float, seed: int) -> list[tuple[float, bool, bool]]:
     """For each year: the comparison's half-width, whether it held the gain, and whether the gate certified one.
 
     A team that `renews` seals its new rows, keeps its dashboard on the dev rows, and renews before it closes a year.
@@ -25,7 +26,7 @@ def live(renews: bool, gain: float, seed: int) -> list[tuple[float, bool, bool]]
     production = random.random(FIRST_ROWS + YEARS * 12 * NEW_ROWS) < ACCURACY
 
     def model(ahead: float) -> np.ndarray:
-        lost, won = DISAGREEMENT / 2 + max(0, -ahead), DISAGREEMENT / 2 + max(0, ahead)
+        lost, won = disagreement / 2 + max(0, -ahead), disagreement / 2 + max(0, ahead)
         luck = random.random(rows)
         return np.where(production[:rows], luck >= lost / ACCURACY, luck < won / (1 - ACCURACY))
 
@@ -51,14 +52,21 @@ def live(renews: bool, gain: float, seed: int) -> list[tuple[float, bool, bool]]
 
 def main() -> None:
     lines = []
-    for way, renews in [("Pooled", False), ("Renewed", True)]:
+    for renews, disagreement in [(False, 0.03), (True, 0.03), (True, 0.05)]:
         for gain in (0, 0.02):
             widths, held, certified = zip(
-                *(year for seed in range(VAULTS) for year in live(renews, gain, seed)), strict=True
+                *(year for seed in range(VAULTS) for year in live(renews, disagreement, gain, seed)),
+                strict=True,
             )
             counts = [f"{sum(it)} of {len(it)}" for it in (certified, held)]
-            lines.append([way, f"{gain:g}", f"{median(widths):.4f}", f"{max(widths):.4f}", *counts])
-    print(table(["New rows", "True gain", "Median ±", "Widest ±", "Certified", "Intervals held"], lines))
+            setting = ["Renewed" if renews else "Pooled", f"{disagreement:.0%}", f"{gain:g}"]
+            lines.append([*setting, f"{median(widths):.4f}", f"{max(widths):.4f}", *counts])
+    print(
+        table(
+            ["New rows", "Differ on", "True gain", "Median ±", "Widest ±", "Certified", "Intervals held"],
+            lines,
+        )
+    )
 
 
 if __name__ == "__main__":
