@@ -87,9 +87,10 @@ def test_a_finalist_that_fails_on_the_reserve_can_be_left_out_and_keeps_its_shar
     assert "'other' failed" in skipped.err
     (standing,) = skipped.json["standings"]
     # The second try has 0.09 of the 5%, and each of the two finalists' four ends a quarter of that.
+    # An eighth of it is kept for a run that gives repeats.
     tail = stats.binom.sf(14, 20, standing["low"])
     assert standing["name"] == "good" and standing["score"] == 0.75
-    assert tail == pytest.approx(0.05 * 0.09 / 4, rel=0.01)
+    assert tail == pytest.approx(0.05 * 0.09 / 4 * 7 / 8, rel=0.01)
     assert cli("reveal", vault, "--json").json == skipped.json and Holdout.open(vault).verify().ok
 
 

@@ -13,6 +13,12 @@ from peekless import AccessDenied, BudgetExhausted, InputError, PeeklessWarning,
 from peekless._competition import access
 from peekless._holdout.asking import ANSWERS
 from peekless._holdout.harness.reading import Reader
+from peekless._holdout.mechanisms.check import Check
+from peekless._holdout.mechanisms.compare import Compare
+from peekless._holdout.mechanisms.estimate import Estimate
+from peekless._holdout.mechanisms.gate import Gate
+from peekless._holdout.mechanisms.ladder import Submit
+from peekless._holdout.mechanisms.rules import Condition
 from peekless._holdout.record.events import Event
 from peekless._tables.notices import warn
 from tests.cli.census import IDS, LABELS, USAGE, WOMEN, chances, harness, write_files
@@ -65,6 +71,7 @@ def test_every_question_gets_the_answer_that_it_gets_locally(shared_site, tmp_pa
         lambda it: it.dev(lambda ids: {id: GOOD[id] for id in ids}, metric="log_loss"),
         lambda it: it.dev([GOOD[id] for id in it.dev_ids]),
         lambda it: it.dev(lambda ids: GOOD),
+        lambda it: it.dev(lambda ids: [9 * GOOD[id] - 4 for id in ids], metric="auc"),
         lambda it: it.dev_ids,
     ]:
         assert ask(client) == ask(local)
@@ -164,9 +171,11 @@ def test_a_field_that_nobody_has_listed_is_hidden_with_the_dev_rows():
     )
 
 
-def test_every_field_of_an_answer_is_allowed_or_comes_from_the_dev_rows():
-    names = {it.name for name, kind in ANSWERS.items() if name != "dev" for it in fields(kind)}
-    assert names - access.NOT_FROM_DEV_ROWS == {"dev_score", "dev_difference"}
+def test_every_field_of_a_question_or_an_answer_is_allowed_or_comes_from_the_dev_rows():
+    asked = [Submit, Estimate, Check, Compare, Gate, Condition]
+    kinds = [*asked, *(kind for name, kind in ANSWERS.items() if name != "dev")]
+    names = {it.name for kind in kinds for it in fields(kind)} - {"conditions"}  # Stored as "rules".
+    assert names - access.NOT_FROM_DEV_ROWS == {"dev_score", "dev_difference", "baseline_guess"}
 
 
 def test_hidden_dev_rows_give_only_an_entrys_main_score(shared_site):

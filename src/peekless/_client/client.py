@@ -130,6 +130,11 @@ class Client(Asking, Running):
 
         Returns:
             One self-contained HTML page, as text. A notebook displays it.
+
+        Examples:
+            >>> from pathlib import Path
+            >>> client = Client("http://127.0.0.1:8000", token="peekless_0123")
+            >>> _ = Path("report.html").write_text(client.report(), encoding="utf-8")  # doctest: +SKIP
         """
         from peekless._report.html.page import Report
 

@@ -16,10 +16,11 @@ from peekless._errors import InputError
 from peekless._holdout.harness.evaluator import Evaluator
 from peekless._holdout.harness.function import as_source
 from peekless._holdout.harness.reading import Reader
+from peekless._holdout.metrics import canonical_name, metric_named
 from peekless._holdout.requests import UNNAMED, DevRequest
 from peekless._tables.formats.files import Upload
 from peekless._tables.formats.objects import read_object
-from peekless._tables.layout import Form, Layout, Wanted
+from peekless._tables.layout import Layout, Wanted
 from peekless._tables.logs.choice import with_choices
 from peekless._tables.sending import as_parquet
 from peekless._tables.solution import read_items
@@ -72,10 +73,12 @@ def for_dev_rows(
         return replace(request, predictions=dict(zip(listed, source, strict=True))) if is_for_dev else request
     _, *rows = csv.reader(io.StringIO(sample().decode(), newline=""))
     row_of, metric = {row[0]: place for place, row in enumerate(rows)}, request.metric or terms.metric
-    # Whatever gives classes is taken here. The server refuses it if the metric needs more.
-    is_ranking = layout.expects == "ranking" and metric == terms.metric
-    forms: tuple[Form, ...] = ("class",) if layout.classes and not is_ranking else ()
-    wanted = Wanted(forms, (layout.score_of(metric),) if layout.scores else (), request.column)
+    if layout.scores:
+        wanted = Wanted(scores=(layout.score_of(metric),), column=request.column)
+    else:
+        wanted = Wanted(
+            (metric_named(canonical_name(metric), layout, layout.limits).expects,), column=request.column
+        )
     reader = Reader(
         read_items(list(row_of), Layout("score")).ids, layout, wanted, isinstance(listed[0], str), None
     )
