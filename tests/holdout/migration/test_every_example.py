@@ -21,7 +21,11 @@ from tests.inner import sample_of, vault_of
 
 FROZEN = Path(__file__).parents[2] / "frozen"
 EXAMPLES = sorted(str(file.parent.relative_to(FROZEN)) for file in FROZEN.rglob("vault.sqlite"))
-METRICS = {"vault-1/custom": {"name": "same"}, "vault-2/custom": {"name": "agreement", "expects": "class"}}
+METRICS = {
+    "vault-1/custom": {"name": "same"},
+    "vault-2/custom": {"name": "agreement", "expects": "class"},
+    "vault-3/custom": {"name": "same", "per_row": True, "score_range": (0, 1)},
+}
 each_example = pytest.mark.parametrize("name", EXAMPLES)
 
 
@@ -31,7 +35,7 @@ def thaw(name, tmp_path):
 
 def opened(name, folder):
     def same(labels, given):
-        return np.mean(labels == given)
+        return 1.0 * (labels == given) if METRICS[name].get("per_row") else np.mean(labels == given)
 
     return Holdout.open(
         folder, metric=METRICS.get(name) and CustomMetric(same, higher_is_better=True, **METRICS[name])
@@ -53,6 +57,8 @@ def perfect(holdout):
     labels, layout = sample.columns.labels, sample.settings.layout
     if labels is None:
         values = [dict.fromkeys(layout.score_names, 1.0) if layout.scores[1:] else 1.0] * len(sample.ids)
+    elif sample.settings.metric == "log_loss" and not isinstance(labels, np.ndarray):
+        values = np.eye(len(labels.texts))[labels.codes]
     elif isinstance(labels, np.ndarray):
         values = labels.tolist()
     else:
@@ -92,7 +98,7 @@ def test_every_key_replays_before_and_after_the_first_write(name, tmp_path):
             if codecs.is_charged(event):
                 service = service_of(holdout).as_asker(Asker(event.team))
                 again = service.ask(codecs.decode_question(event.kind, event.question), [None], key)
-                told = event.answer.keys() - {"replayed", "proved"}
+                told = event.answer.keys() - {"replayed", "proved", "advice"}
                 assert again.replayed and all(getattr(again, it) == event.answer[it] for it in told)
         with vault_of(holdout).database.writing():
             pass
@@ -118,7 +124,7 @@ def test_it_takes_new_questions_and_reveals(name, tmp_path):
         for run in vault_of(holdout).database.fetch("SELECT number FROM runs WHERE state = 'started'"):
             service_of(holdout).fail_run(*run)
         assert (
-            holdout.reveal(["perfect"]).score == 1 - (name == "vault-1/classes") / 20
+            holdout.reveal(["perfect"]).score == 1 - (name in ("vault-1/classes", "vault-3/migrated")) / 20
         )  # It has a correction.
     assert holdout.verify().events > status.events
 

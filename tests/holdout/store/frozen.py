@@ -1,4 +1,4 @@
-"""The data behind the vaults in tests/frozen/vault-1 and vault-2, which were made once and must never be made again."""
+"""The data behind the vaults in tests/frozen, which were made once and must never be made again."""
 
 import numpy as np
 
@@ -17,3 +17,13 @@ def chances(right, rows=ROWS):
     """Probabilities of class 1 for the labels 0, 1, 0, …, of which the first `right` lean the right way."""
     labels = np.arange(rows) % 2
     return np.where(np.arange(rows) < right, labels, 1 - labels) * 0.6 + 0.2
+
+
+def repeats(right):
+    """Two tries at each item, of which the first `right` items pass one, and what each try cost."""
+    return {id: {"acc": [row < right, 0], "cost": [0.5, 1.5]} for row, id in enumerate(IDS)}
+
+
+def wide(chance):
+    """Probabilities of twenty classes, for the labels 0, 1, …, 19, 0, …, with the rest on the next class."""
+    return np.eye(20)[np.arange(ROWS) % 20] * chance + np.eye(20)[np.arange(1, ROWS + 1) % 20] * (1 - chance)
