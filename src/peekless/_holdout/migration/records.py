@@ -64,9 +64,7 @@ def old_positions(first: Json, events: Sequence[Event]) -> dict[str, Json]:
                 raise ValueError("no such event")
             is_closed = is_closed or event.kind == "close/1"
             if is_question:
-                position = positions.setdefault(
-                    event.team, {"bits": 0.0, "submissions": 0, "lead": None, "best_dev": None}
-                )
+                position = positions.setdefault(event.team, {"bits": 0.0, "submissions": 0, "lead": None})
                 _check_answer(event.answer, position["bits"] if first.get("teams") else everyones)
                 position["bits"] = everyones = event.answer["bits"]
             if event.kind == SUBMIT:

@@ -105,20 +105,13 @@ class _Migrating:
 
     def _check_accounts(self) -> None:
         """What is stored beside the events must agree with them, since nothing else can show that they are whole."""
-        derived, stored = old_positions(self._first, self._events), {}
+        stored = {}
         for team, standing, checksum, model in self._run(
             "SELECT team, standing, checksum, model FROM accounts"
         ):
             _checked(checksum, standing.encode() + model)
-            bits, submissions, lead, *_ = json.loads(standing)
-            known = lead and {name: lead[name] for name in ("number", "score", "low", "high", "ceiling")}
-            stored[team] = {"bits": bits, "submissions": submissions, "lead": known}
-        for position in derived.values():
-            lead = position["lead"]
-            position["lead"] = lead and {
-                name: lead[name] for name in ("number", "score", "low", "high", "ceiling")
-            }
-            del position["best_dev"]
+            stored[team] = _comparable(*json.loads(standing)[:3])
+        derived = {team: _comparable(**it) for team, it in old_positions(self._first, self._events).items()}
         if self._facts["tally"]["events"] != len(self._events) or not is_same(derived, stored):
             raise _damaged("its accounts do not follow from its history")
 
@@ -214,6 +207,14 @@ class _Migrating:
     def _put(self, table: str, name: str, value: bytes) -> None:
         query = f"INSERT OR REPLACE INTO {table} (name, checksum, value) VALUES (?, ?, ?)"
         self._run(query, [name, zlib.crc32(value), value])
+
+
+def _comparable(bits: float, submissions: int, lead: Json | None) -> list[Any]:
+    return [
+        bits,
+        submissions,
+        lead and [lead[name] for name in ("number", "score", "low", "high", "ceiling")],
+    ]
 
 
 def _unbeaten(events: Sequence[Event]) -> set[int]:

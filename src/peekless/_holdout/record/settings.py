@@ -1,7 +1,6 @@
 """What a holdout is. All of it is public, and only a change of rows alters it."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from peekless._holdout.metrics import metric_named
 from peekless._holdout.metrics.custom import Declaration
@@ -31,7 +30,6 @@ class Settings:
     confidence: float
     rows: int
     reserve_rows: int = 0
-    split: Literal["drawn", "supplied"] | None = None
     grouped: bool = False
     # Some rows are in the reserve, are dev rows, or are ignored.
     partly_scored: bool = False

@@ -107,16 +107,11 @@ def standings(
     )
     ranks = _ranks([(row[-1], row[1:3]) for row in order if row[-1] or not teams])
     ranked = {row[-1]: ranks.get(row[-1]) for row in order}
-    return Standings(period, teams, positions, ranked, reveal and by_team(reveal, bool(teams)))
+    return Standings(period, teams, positions, ranked, _by_team(reveal) if reveal and teams else reveal)
 
 
-def by_team(reveal: Reveal, has_teams: bool = False) -> Reveal:
-    """The reveal with each finalist at its team's rank, which is that of the team's best. The record ranks entries.
-
-    `has_teams` says that there are teams, even if no finalist is theirs.
-    """
-    if not (has_teams or any(row.team for row in reveal.standings)):
-        return reveal
+def _by_team(reveal: Reveal) -> Reveal:
+    """Each finalist takes its team's rank, which is that of the team's best."""
     ranks = _ranks([(row.team, row.rank) for row in best_of_each(reveal.standings) if row.team])
     rows = [replace(row, rank=ranks[row.team] if row.team else None) for row in reveal.standings]
     rows.sort(key=lambda row: not row.team)

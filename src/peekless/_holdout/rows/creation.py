@@ -48,7 +48,7 @@ def create_vault(folder: Path | None, order: Order) -> Vault:
     (name, metric), *_ = metrics.items()
     layout = replace(layout, expects=expected_by(metrics))
     dev, reserve = solution.marks.get("dev", order.dev), solution.marks.get("reserve", order.reserve)
-    usage, source = split(len(solution.ids), dev, reserve, solution.usage, solution.groups)
+    usage = split(len(solution.ids), dev, reserve, solution.usage, solution.groups)
     columns = Columns(len(solution.ids), solution.labels, solution.groups, usage, solution.weights)
     settings = Settings(
         metric=name,
@@ -56,7 +56,6 @@ def create_vault(folder: Path | None, order: Order) -> Vault:
         step=0,
         confidence=confidence,
         rows=0,
-        split=source,
         grouped=solution.groups is not None,
         value_range=solution.layout.limits,
         customs=tuple(map(declaration, order.customs)),

@@ -1,7 +1,6 @@
 """Decides which rows are scored, which are dev rows, and which are kept in reserve."""
 
 import os
-from typing import Literal
 
 import numpy as np
 
@@ -18,8 +17,8 @@ _NAMES = {DEV: "dev", RESERVE: "reserve"}
 
 def split(
     count: int, dev: object, reserve: object, usage: Integers | None, groups: Integers | None
-) -> tuple[Integers | None, Literal["drawn", "supplied"] | None]:
-    """Each row's usage, and where the reserve came from. `dev` and `reserve` are shares, masks, or None."""
+) -> Integers | None:
+    """Each row's usage, or None if all are scored. `dev` and `reserve` are shares, masks, or None."""
     rows = np.full(count, SCORED, np.int8) if usage is None else usage.astype(np.int8)
     shares = {}
     for kind, given in ((DEV, dev), (RESERVE, reserve)):
@@ -46,8 +45,7 @@ def split(
         draw(rows, rows == SCORED, groups, wanted, kind)
     if not np.any(rows == SCORED):
         raise InputError("No row is left to score. Mark some rows Public, or keep fewer in reserve.")
-    source: Literal["drawn", "supplied"] = "drawn" if RESERVE in shares else "supplied"
-    return rows if np.any(rows != SCORED) else None, source if np.any(rows == RESERVE) else None
+    return rows if np.any(rows != SCORED) else None
 
 
 def usage_with_more(

@@ -160,10 +160,6 @@ class Service:
             self._answering(scoring, sample), sample, self.customs, self.choose, self.check_metric
         )
 
-    def entries(self) -> list[Entry]:
-        """Every submission, and every version of every baseline."""
-        return entries.every(self.vault)
-
     def standings(self) -> Standings:
         vault = self.vault
         with vault.database.reading():

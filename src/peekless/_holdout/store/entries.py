@@ -49,11 +49,6 @@ def find(
     return _select(vault, " AND ".join(where), *given.values())
 
 
-def every(vault: Vault) -> list[Entry]:
-    """The submissions and the baselines."""
-    return _select(vault, "true")
-
-
 def summary(vault: Vault) -> list[tuple[int, int, str, str | None, bool]]:
     """Each entry's number, position, team and name, and whether it was withdrawn."""
     return vault.database.fetch("SELECT number, position, team, name, withdrawn FROM entries ORDER BY 1, 2")

@@ -194,10 +194,6 @@ class Vault:
         for first in range(0, count, _EVENTS_AT_ONCE):
             yield from self.events(after=first, before=min(first + _EVENTS_AT_ONCE, count) + 1)
 
-    def event_numbers(self, team: str) -> list[int]:
-        """The numbers of all that a team has asked, in order."""
-        return sorted(it for (it,) in self.database.fetch("SELECT number FROM events WHERE team = ?", [team]))
-
     def count(self, kind: str, after: int = 0) -> int:
         query = "SELECT count(*) FROM events WHERE kind = ? AND number > ?"
         return int(self.database.fetch(query, [kind, after])[0][0])
