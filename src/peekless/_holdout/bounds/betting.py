@@ -13,7 +13,7 @@ from peekless._tables.values import Floats, Integers
 # The most of its wealth that a bet may lose on one unit.
 BOLDEST = 0.99
 # Bet k suits a variance 2^k times less than that of coin flips. These are the k that each kind of sample tends to need.
-ANY_VARIANCE, KNOWN_VARIANCE, DIFFERENCES = range(6), range(2), range(2, 9)
+ANY_VARIANCE, KNOWN_VARIANCE, DIFFERENCES = range(1, 4), range(2), range(2, 9)
 _BETS = 32
 # More units than this are gathered at so many knots, and their sizes at fewer.
 _KNOTS, _SIZE_KNOTS = 512, 12
@@ -127,6 +127,6 @@ def _placed(values: Floats, gaps: int) -> tuple[Floats, Integers, Floats]:
 def _weights(likely: range, count: int) -> Floats:
     """The weights of the first `count` bets, and then of all the bolder ones together. They sum to 1."""
     steps = np.arange(_BETS + 1)
-    weights = 0.5 ** np.maximum(likely[0] - steps, 0) / (1 + np.maximum(steps - likely[-1], 0) / 2) ** 2
+    weights = 0.5 ** np.maximum(likely[0] - steps, 0) / (1 + np.maximum(steps - likely[-1], 0) / 2.5) ** 2
     shares: Floats = np.append(weights[:count], weights[count:].sum()) / weights.sum()
     return shares

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 from peekless._holdout.bounds.scale import Bounds, Grid
 from peekless._holdout.bounds.window import window_size
 
-SIZES_IN_DOUBLING = 4
-# What a claim's own share and the mixing of bets usually take from the level, as a log.
-_USUAL_COST = 3.0
+SIZES_IN_DOUBLING = 6
+# Added to the log of one over the level. With it, one test certifies about the same size as the level falls.
+_USUAL_COST = 1.3
 # A 0/1 score's variance is taken this far from the score towards the truth, which mimics the binomial's skew.
 _SKEW = 2 / 3
 
@@ -106,13 +106,14 @@ class SizedMenu(Menu):
     """An answer claims what a 0/1 score in its cell would on so many rows as its size, once a test agrees (H3).
 
     The claims depend on nothing but the reading and the level before it, and both ends rise with the cell. Size 0
-    claims the whole range. `follow` gives the grid and the error for a number of rows, unless they are fixed.
+    claims the whole range, and `usual_rows` is a likely size. `follow` gives the grid and the error for a number of rows, unless they are fixed.
     Without `has_windows`, the level that an answer leaves does not rest on the test.
     """
 
     IS_PUBLIC: ClassVar = False
 
     units: int
+    usual_rows: float
     has_windows: bool
     follow: Callable[[float], tuple[Grid, float]] | None = None
 

@@ -6,12 +6,13 @@ from fractions import Fraction
 from functools import cache
 
 from peekless._holdout.bounds.evidence import Level, Test
-from peekless._holdout.bounds.menu import Menu, Reading, SizedMenu
+from peekless._holdout.bounds.menu import SIZES_IN_DOUBLING, Menu, Reading, SizedMenu
 from peekless._holdout.bounds.scale import Scale
 from peekless._holdout.models.pricing import Price
 
-# The last size is given again unless one so many steps greater is certified too. A repeat is cheap.
-_WORTH_A_CHANGE = 2
+# The last size is given again unless a far greater one is certified too, since a repeat is cheap. The gain that is
+# worth a change, in doublings, is the first of these plus the second over the level's depth, as bits weigh ever less.
+_LEAST_GAIN, _GAIN_FOR_BITS = 0.3, 4.0
 # Bets are tuned to a claim whose share of the level has about this log.
 _USUAL_LOG_SHARE = -2.0
 
@@ -45,7 +46,8 @@ def certified(
         (low, high), shares = quick.at(size).shares(reading(size)), price(quick, reading(size))
         return own.exceeds(low, level(shares.lower)) and own.stays_under(high, level(shares.upper))
 
-    if last is not None and passes(last) and not passes(last + _WORTH_A_CHANGE):
+    worth = round(SIZES_IN_DOUBLING * (_LEAST_GAIN + _GAIN_FOR_BITS / (1 - menu.log_level)))
+    if last is not None and passes(last) and not passes(last + worth):
         return reading(last)
     passed, failed = 0, menu.sizes
     while failed - passed > 1:

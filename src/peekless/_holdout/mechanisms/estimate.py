@@ -51,7 +51,7 @@ class Estimate(OnOneTarget):
             return account.model.cell(menu, reading, self._guess(scoring))[0]
 
         (entry,), last = entries, account.model.last_size
-        return certified(scoring.menu(account.bits), entry.utility, lambda: entry.test, price, last).outcome
+        return certified(scoring.menu(account.bits, usual=account.model.usual), entry.utility, lambda: entry.test, price, last).outcome
 
     def _guess(self, scoring: Scoring) -> float | None:
         return scoring.guess(self.dev_score if self.guess is None else self.guess)
@@ -59,7 +59,7 @@ class Estimate(OnOneTarget):
     def _charge_on(self, scoring: Scoring, account: Account, outcome: Any) -> tuple[Account, EstimateAnswer]:
         score = low = high = None
         if outcome != FAILED:
-            menu, reading = scoring.menu(account.bits), Reading.of(outcome)
+            menu, reading = scoring.menu(account.bits, usual=account.model.usual), Reading.of(outcome)
             price, model = account.model.cell(menu, reading, self._guess(scoring))
             menu, account = menu.at(reading.size), account.charged(price, model)
             score = menu.grid.score(reading.cell)

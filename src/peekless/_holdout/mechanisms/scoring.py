@@ -24,6 +24,8 @@ from peekless._tables.faults import examples
 # A grid that follows an answer's size has a step of about the size's sampling error times the log of one over the
 # level, divided by this, and within these limits. Narrow intervals thus get fine cells, and worn ones save bits.
 _DEPTH_OF_A_STEP, _FINEST, _COARSEST = 8, 0.4, 1.5
+# What a slice, and a difference, tend to do to the size of an answer.
+_OF_A_SLICE, _OF_A_DIFFERENCE = 1 / 4, 32
 # Any asker may name new metrics, so only so many are kept.
 _MOST_KEPT = 4096
 
@@ -103,7 +105,11 @@ class Scoring:
             )
         if scale.limits is None:
             return Grid(scale, as_written(self.metric.natural_step or settings.step))
-        return default_grid(scale, default_step(scale.width, settings.rows))
+        return default_grid(scale, self.default_step)
+
+    @property
+    def default_step(self) -> float:
+        return default_step(self.scale.width, self.settings.rows * self.metric.share_of_rows)
 
     @cached_property
     def has_interval(self) -> bool:
@@ -119,8 +125,8 @@ class Scoring:
         """Whether `bounds` is all of the metric's test, so that an answer needs no size."""
         return self._public_bound[0] is not None and self._public_bound[1]
 
-    def menu(self, bits: float, grid: Grid | None = None) -> Menu:
-        """The answers about a score, after so many bits."""
+    def menu(self, bits: float, grid: Grid | None = None, usual: float | None = None) -> Menu:
+        """The answers about a score, after so many bits. A grid that follows the size centres a `usual` utility."""
         own = grid or self.grid, self.sampling_error, self.log_level(bits)
         if self.is_public:
             return BoundMenu(*own, self.bounds)
@@ -129,10 +135,10 @@ class Scoring:
 
         def follow(rows: float) -> tuple[Grid, float]:
             step = default_step(self.scale.width, min(rows / _coarseness(own[2]) ** 2, self.settings.rows))
-            return default_grid(self.scale, step), _error(self.scale, min(rows, self.settings.rows))
+            return _about(usual, default_grid(self.scale, step)), _error(self.scale, min(rows, self.settings.rows))
 
         is_fixed = grid is not None or self.target == MAIN
-        return SizedMenu(*own, self.settings.rows, self._has_windows, None if is_fixed else follow)
+        return SizedMenu(*own, self.settings.rows, self._usual_rows, self._has_windows, None if is_fixed else follow)
 
     def menu_of_differences(self, bits: float) -> Menu:
         """The answers about one score less another. Cells are centred, so that two equal models differ by 0."""
@@ -146,7 +152,7 @@ class Scoring:
 
         own = centred(float(self.grid.step)), float(self.grid.step), log_level
         return (
-            SizedMenu(*own, self.settings.rows, self._has_windows, follow)
+            SizedMenu(*own, self.settings.rows, self._usual_rows * _OF_A_DIFFERENCE, self._has_windows, follow)
             if self.has_interval
             else Menu(*own)
         )
@@ -180,6 +186,10 @@ class Scoring:
         if self.target.slice is not None or settings.layout.weighted:
             return None, False
         return self.metric.public_bound(settings.rows, not (settings.grouped or self.repeats))
+
+    @property
+    def _usual_rows(self) -> float:
+        return self.settings.rows * self.metric.steadiness * (1 if self.target.slice is None else _OF_A_SLICE)
 
     @property
     def _has_windows(self) -> bool:
@@ -228,6 +238,13 @@ def own_customs(settings: Settings, given: object) -> tuple[CustomMetric, ...]:
 def _error(scale: Scale, rows: float) -> float:
     """The sampling error of coin flips on this scale."""
     return scale.width * 0.5 / math.sqrt(max(rows, 1))
+
+
+def _about(utility: float | None, grid: Grid) -> Grid:
+    """An even grid is moved by quarters of a step, so that scores near this one share a cell."""
+    if utility is None or grid.scale.is_loss:
+        return grid
+    return replace(grid, origin=(round(4 * utility / grid.step - 2) % 4) * grid.step / 4)
 
 
 def _coarseness(log_level: float) -> float:

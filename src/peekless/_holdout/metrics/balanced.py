@@ -73,6 +73,8 @@ class _Recalls(Measurement):
 
 class BalancedAccuracy(Metric):
     expects = "class"
+    steadiness = 1 / 2
+    share_of_rows = 1 / 3
     assumes = ALIKE
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:

@@ -143,6 +143,8 @@ class Metric(ABC):
     expects: Form
     scale: Scale = ZERO_TO_ONE
     natural_step: float | None = None  # Its step, if it has no range.
+    share_of_rows = 1.0  # Its default step is the one for this share of the rows.
+    steadiness = 1.0  # About how many coin flips a row is worth to it. This changes only prices.
     # What its test assumes of plain rows beyond their independence, as the end of "The claims for NAME assume that".
     assumes: str | None = None
 

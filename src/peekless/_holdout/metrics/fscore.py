@@ -62,6 +62,7 @@ class FScore(Metric):
     """
 
     expects = "class"
+    steadiness = 1 / 4
 
     def __init__(self, of_recall: Fraction, positive: int) -> None:
         self.sizes, self.positive = (Fraction(0), 1 - of_recall, of_recall, Fraction(1)), positive

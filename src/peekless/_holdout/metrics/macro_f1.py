@@ -23,6 +23,7 @@ class _Overlaps(Measurement):
 
 class MacroF1(Metric):
     expects = "class"
+    steadiness = 1 / 4
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:
         codes, given = rows.classes.codes, rows.as_label_codes(predictions)

@@ -132,6 +132,7 @@ class Brier(RowMean):
     """From 0 to 1 for two classes and from 0 to 2 for more, as in scikit-learn."""
 
     expects = "probabilities"
+    steadiness = 2
 
     def __init__(self, classes: int) -> None:
         self.scale = _loss_up_to(1 if classes == 2 else 2)
@@ -145,6 +146,7 @@ class Brier(RowMean):
 
 class LogLoss(RowMean):
     expects = "probabilities"
+    steadiness = 6
 
     def __init__(self, least_chance: float) -> None:
         self.least_chance = least_chance
@@ -164,6 +166,7 @@ class Error(RowMean):
     """
 
     expects = "number"
+    steadiness = 6
 
     def __init__(self, name: str, label_range: tuple[float, float] | None, cap: float | None = None) -> None:
         self.power = 1 if name == "mae" else 2

@@ -16,8 +16,10 @@ _HAZARDS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _BETAS = (1 / 2, 1 / 16)
 # These answers count as seen so many times from the start.
 _PRESUMED = {"repeats=False": 3, "newer baseline=False": 3, "same size=True": 1}
-# At first, sizes are alike from so many halvings of the number of units up to so many doublings.
-_FEWER, _MORE = 3, 4
+# At first, sizes are alike within so many doublings of the usual one.
+_ALIKE = 1.5
+# The chance of a change of size falls by this factor with each doubling.
+_NEARNESS = 0.02
 
 
 def chance_of_verdict(counts: Counts, kind: str, yes: bool) -> float:
@@ -47,13 +49,12 @@ def chances_of_no_better(counts: Counts, entries: int) -> Floats:
 def chances_of_sizes(counts: Counts, menu: SizedMenu) -> Floats:
     """The chance of each size. The last one that was given is likely again, and so are its neighbours."""
     sizes = np.arange(menu.sizes)
-    doublings = (sizes - size_of(menu.units)) / SIZES_IN_DOUBLING
-    beyond = np.maximum(np.maximum(-_FEWER - doublings, doublings - _MORE), 0)
-    weights = np.where(sizes, 1 / (1 + beyond / 2) ** 2, 1)
+    beyond = np.maximum(np.abs(sizes - size_of(menu.usual_rows)) / SIZES_IN_DOUBLING - _ALIKE, 0)
+    weights = np.where(sizes, 1 / (1 + beyond) ** 2, 1)
     chances: Floats = weights / weights.sum()
     if (last := counts.get("size", menu.sizes)) >= menu.sizes:
         return chances
-    near = np.where(sizes == last, 0, 0.7 ** np.abs(sizes - last))
+    near = np.where(sizes == last, 0, _NEARNESS ** (np.abs(sizes - last) / SIZES_IN_DOUBLING))
     same = chance_of_verdict(counts, "same size", True)
     chances = (1 - same) * (chances / 8 + 7 / 8 * near / near.sum())
     chances[last] += same

@@ -25,6 +25,7 @@ _HEDGE_IN_ESTIMATE = 2.0**-4
 # What a window keeps for the two claims, where many answers will follow.
 _STAKE_IN_LADDER = 1 / 4
 _LEAST_STAKE = 1 / 8
+_FIRST_STAKE_WITH_SIZES = 2 / 3
 # The least chance of "no better" where the guess is a dev score, to which an entry may merely be fitted.
 _LEAST_DOUBT = 0.6
 
@@ -86,9 +87,14 @@ class Model:
     def last_size(self) -> int | None:
         return self.counts.get("size")
 
+    @property
+    def usual(self) -> float | None:
+        return self.recent[1] if self.recent else None
+
     def cell(self, menu: Menu, reading: Reading, guess: float | None) -> tuple[Price, Self]:
         """Any reading of the menu."""
-        return self._any_cell(self._branch(menu, reading), guess, self._stake)
+        stake = self._stake if menu.IS_PUBLIC or self.recent else _FIRST_STAKE_WITH_SIZES
+        return self._any_cell(self._branch(menu, reading), guess, stake)
 
     def dearest_claim(self) -> float:
         """The most bits that a claim of `cell` could be made at, whatever the reading and the guess."""

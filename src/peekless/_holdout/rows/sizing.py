@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from peekless._holdout.bounds.scale import default_step
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.metrics.custom import CustomMetric
 from peekless._holdout.planning.widths import bits_within
@@ -28,6 +27,6 @@ def sized(settings: Settings, columns: Columns, customs: Sequence[CustomMetric])
         ),
     )
     if settings.default_step:
-        settings = replace(settings, step=default_step(Scoring(settings).scale.width, scored))
+        settings = replace(settings, step=Scoring(settings).default_step)
     scoring, limit = Scoring(settings), settings.retire_at
     return replace(settings, retire_bits=bits_within(scoring, limit) if limit and scoring.is_public else None)
