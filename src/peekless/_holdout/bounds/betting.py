@@ -13,7 +13,7 @@ from peekless._tables.values import Floats, Integers
 # The most of its wealth that a bet may lose on one unit.
 BOLDEST = 0.99
 # Bet k suits a variance 2^k times less than that of coin flips. These are the k that each kind of sample tends to need.
-ANY_VARIANCE, KNOWN_VARIANCE, DIFFERENCES = range(1, 4), range(2), range(2, 9)
+ANY_VARIANCE, DIFFERENCES = range(1, 4), range(2, 9)
 _BETS = 32
 # More units than this are gathered at so many knots, and their sizes at fewer.
 _KNOTS, _SIZE_KNOTS = 512, 12
@@ -91,16 +91,15 @@ def gathered(values: Floats) -> tuple[Floats, Floats]:
     """Knots and their counts. A value is shared between two knots so as to keep its mean, which loses wealth (H10)."""
     if len(values) <= _KNOTS:
         return values, np.ones(len(values))
-    knots, below, beyond = _placed(values, _KNOTS)
-    moved = np.bincount(below, beyond, len(knots))
-    counts = np.bincount(below, minlength=len(knots)) - moved + np.roll(moved, 1)
+    knots, below, beyond = _spanned(values, _KNOTS)
+    counts = shared_out(below, beyond, len(knots))
     return knots[counts > 0], counts[counts > 0]
 
 
 def _gathered_pairs(a: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
     """The same for a / b and for b, each on its own, which keeps the means of a and b."""
-    ratios, row, right = _placed(np.divide(a, b, out=np.zeros(len(a)), where=b > 0), _KNOTS // 2)
-    sizes, column, up = _placed(b, _SIZE_KNOTS)
+    ratios, row, right = _spanned(np.divide(a, b, out=np.zeros(len(a)), where=b > 0), _KNOTS // 2)
+    sizes, column, up = _spanned(b, _SIZE_KNOTS)
     place, cells = row * len(sizes) + column, len(ratios) * len(sizes)
     counts = sum(
         np.roll(np.bincount(place, across * along, cells).astype(float), shift + step)
@@ -112,15 +111,25 @@ def _gathered_pairs(a: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
     return np.outer(ratios, sizes).ravel()[held], np.tile(sizes, len(ratios))[held], counts[held]
 
 
-def _placed(values: Floats, gaps: int) -> tuple[Floats, Integers, Floats]:
-    """Even knots from the least value to the greatest, the knot at or below each value, and its way to the next."""
+def _spanned(values: Floats, gaps: int) -> tuple[Floats, Integers, Floats]:
     least, most = float(values.min()), float(values.max())
+    return np.linspace(least, most, gaps + 1), *placed(values, least, most, gaps)
+
+
+def placed(values: Floats, least: float, most: float, gaps: int) -> tuple[Integers, Floats]:
+    """Among even knots from `least` to `most`: the one at or below each value, and the value's way to the next."""
     places = values - least
     places *= gaps / max(most - least, 1e-300)
-    np.minimum(places, gaps, out=places)
+    np.clip(places, 0, gaps, out=places)
     below = places.astype(np.intp)
     places -= below
-    return np.linspace(least, most, gaps + 1), below, places
+    return below, places
+
+
+def shared_out(below: Integers, beyond: Floats, knots: int, weights: Floats | None = None) -> Floats:
+    """The weight at each knot, of values that are `placed` so."""
+    moved = np.bincount(below, beyond if weights is None else beyond * weights, knots)
+    return np.asarray(np.bincount(below, weights, knots) - moved + np.roll(moved, 1), dtype=float)
 
 
 @cache

@@ -11,11 +11,14 @@ from peekless._holdout.bounds.evidence import Level, Test
 from peekless._holdout.bounds.tails import LOG_MARGIN, SCORE_MARGIN
 from peekless._tables.values import Floats
 
-# Each class mixes its own bets, at these multiples of the one that suits a class of the mean size.
-_MULTIPLES = 2.0 ** np.arange(-3, 10)
-_WEIGHTS = np.array([6, 10, 28, 68, 34, 20, 12, 8, 6, 4, 2, 1, 1]) / 200
+# Each class mixes its own bets, at these multiples of the one that suits a class of the mean size. Not betting
+# at all is among them, so that a class whose truth is above its score takes little from the others.
+_MULTIPLES = np.append(0, 2.0 ** np.arange(-2, 10))
+_WEIGHTS = np.array([16, 6, 24, 66, 34, 20, 12, 8, 6, 4, 2, 1, 1]) / 200
 # A class's truth is tried at these distances below its score, in sampling errors.
-_DISTANCES = np.concatenate([[-1e30], np.arange(-1, 5, 1 / 8), 5 * 1.04 ** np.arange(40), [1e30]])
+_DISTANCES = np.concatenate(
+    [[-1e30], np.arange(-1, 5, 1 / 8), 5 * 1.04 ** np.arange(40), 24 * 1.3 ** np.arange(30), [1e30]]
+)
 _MULTIPLIERS = np.geomspace(1e-5, 10, 100)
 
 

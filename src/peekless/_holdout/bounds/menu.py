@@ -106,8 +106,8 @@ class SizedMenu(Menu):
     """An answer claims what a 0/1 score in its cell would on so many rows as its size, once a test agrees (H3).
 
     The claims depend on nothing but the reading and the level before it, and both ends rise with the cell. Size 0
-    claims the whole range, and `usual_rows` is a likely size. `follow` gives the grid and the error for a number of rows, unless they are fixed.
-    Without `has_windows`, the level that an answer leaves does not rest on the test.
+    claims the whole range, and `usual_rows` is a likely size. `follow` gives the grid and the error for a number of
+    rows, unless they are fixed. Without `has_windows`, the level that an answer leaves does not rest on the test.
     """
 
     IS_PUBLIC: ClassVar = False

@@ -86,12 +86,23 @@ class BoundedMean(Tail):
 class BoundedDifferences(Tail):
     """McDiarmid: a score of `size` independent rows, each of which can move it by `sensitivity` at most."""
 
-    size: int
+    size: float
     sensitivity: float
 
     def low(self, at_least: Fraction, log_level: float) -> float:
         reach = self.sensitivity * math.sqrt(self.size * (LOG_MARGIN - log_level) / 2)
         return max(0.0, min(float(at_least), 1.0) - SCORE_MARGIN - reach)
+
+
+@dataclass(frozen=True)
+class Narrower(Tail):
+    """The better of two bounds on one chance. Both hold, so the choice costs nothing."""
+
+    first: Tail
+    second: Tail
+
+    def low(self, at_least: Fraction, log_level: float) -> float:
+        return max(self.first.low(at_least, log_level), self.second.low(at_least, log_level))
 
 
 def _reach(size: int, count: float) -> int:

@@ -47,6 +47,8 @@ class Position:
     lead: Lead | None = None
     # The `rows_since` of the present rows, and the dev utility that an entry must beat to pass screening.
     best_dev: tuple[int, float] | None = None
+    # The `rows_since` of the rows on which a leader was withdrawn, and its ceiling, which later ones must keep.
+    kept_ceiling: tuple[int, float] | None = None
     # As much of the host's knowledge as it has paid for, by using baselines.
     borrowed: Origin = Origin()
     # It has paid `Inherited.owed_bits`.

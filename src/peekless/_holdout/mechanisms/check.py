@@ -35,6 +35,7 @@ class CheckAnswer(Reply):
         failed: The function or the harness gave no scores, and that was charged. The interval is then the
             metric's whole range, and `score` is the guess.
         replayed: This is the stored answer to an earlier request with the same key. Nothing was scored.
+        advice: What to do, if this answer showed the holdout to be too worn or its range too wide.
     """
 
     confirmed: bool

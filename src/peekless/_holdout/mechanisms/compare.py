@@ -31,6 +31,7 @@ class CompareAnswer(Reply):
         dev_difference: The exact difference on the dev rows, of which nothing is claimed. None if there are none.
         failed: A function or a harness gave no scores, and that was charged.
         replayed: This is the stored answer to an earlier request with the same key. Nothing was scored.
+        advice: What to do, if this answer showed the holdout to be too worn or its range too wide.
     """
 
     difference: float | None

@@ -27,6 +27,7 @@ class EstimateAnswer(Reply):
         dev_score: The exact score on the dev rows, of which nothing is claimed. None if there are none.
         failed: The function or the harness gave no scores, and that was charged.
         replayed: This is the stored answer to an earlier request with the same key. Nothing was scored.
+        advice: What to do, if this answer showed the holdout to be too worn or its range too wide.
     """
 
     score: float | None
@@ -51,7 +52,13 @@ class Estimate(OnOneTarget):
             return account.model.cell(menu, reading, self._guess(scoring))[0]
 
         (entry,), last = entries, account.model.last_size
-        return certified(scoring.menu(account.bits, usual=account.model.usual), entry.utility, lambda: entry.test, price, last).outcome
+        return certified(
+            scoring.menu(account.bits, usual=account.model.usual),
+            entry.utility,
+            lambda: entry.test,
+            price,
+            last,
+        ).outcome
 
     def _guess(self, scoring: Scoring) -> float | None:
         return scoring.guess(self.dev_score if self.guess is None else self.guess)

@@ -32,6 +32,7 @@ class GateAnswer(Reply):
         baseline_version: How many times the first baseline in the rules had been stored, counting from 1.
         failed: The function or the harness gave no scores, so that no rule was tested. That was charged.
         replayed: This is the stored answer to an earlier request with the same key. Nothing was scored.
+        advice: What to do, if this answer showed the holdout to be too worn or its range too wide.
     """
 
     passed: bool

@@ -3,12 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from fractions import Fraction
-from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 from peekless._holdout.bounds.menu import Menu, Reading
-from peekless._holdout.bounds.scale import Bounds
 from peekless._holdout.mechanisms.account import Account, Lead, Position
 from peekless._holdout.mechanisms.certifying import certified
 from peekless._holdout.mechanisms.question import FAILED, Measured, Question, Reply
@@ -21,7 +18,6 @@ from peekless._holdout.models.pricing import Price
 SCREENED = "screened"
 # A dev score is believed up to so many sampling errors above the leader's cell.
 _BELIEVED_ERRORS = 2.5
-_STEPS_IN_A_LOG = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +39,7 @@ class Answer(Reply):
             best of any entry's. None if there are no dev rows.
         asked: False if the submission was screened out by its dev score, so that the scored rows were not asked.
         replayed: This is the stored answer to an earlier request with the same key. Nothing was scored.
+        advice: What to do, if this answer showed the holdout to be too worn or its range too wide.
     """
 
     improved: bool
@@ -89,6 +86,10 @@ class Submit(Question):
             return account, self._answer(account, outcome, number)
         return super().charge(scoring, account, outcome, number)
 
+    @property
+    def _may_be_a_run(self) -> bool:
+        return self.may_fail or self.defends
+
     def _decide(self, scoring: Scoring, account: Account, entries: Sequence[Measured]) -> list[int] | None:
         utilities = [entry[MAIN].utility for entry in entries]
         winner, lead = utilities.index(max(utilities)), present_lead(scoring, account)
@@ -108,13 +109,15 @@ class Submit(Question):
     def _charge(
         self, scoring: Scoring, account: Account, outcome: Any, number: int
     ) -> tuple[Account, Answer]:
+        """A ceiling is claimed at the level that the answer leaves, which is free (H7)."""
         if outcome != FAILED:
             menu, reading = scoring.menu(account.bits), Reading(*outcome[1:]) if outcome else None
             price, model = self._priced(scoring, account, menu, reading)
             if reading is None:
                 assert account.lead is not None
-                cap = _cap(scoring, account.lead.cell, menu.log_level_at(price.follows))
-                lead = replace(account.lead, ceiling=_ceiling(scoring, account.lead, cap))
+                cap = scoring.cap(account.lead.cell, menu.log_level_at(price.follows))
+                lead, ceiling = account.lead, _ceiling(scoring, account, cap)
+                lead = lead if ceiling == lead.ceiling else replace(lead, ceiling=ceiling)
             else:
                 lead = self._new_lead(scoring, account, outcome[0], reading, price, number)
             bar = self._best_dev(scoring, account, menu, lead)
@@ -130,18 +133,18 @@ class Submit(Question):
         lead = present_lead(scoring, account)
         guesses = self.guess, self.dev_score, account.lead.score if account.lead and not lead else None
         guess = scoring.guess(next((guess for guess in guesses if guess is not None), None))
-        doubts = self.guess is None and self.dev_score is not None
+        is_dev_score = self.guess is None and self.dev_score is not None
         best, entries = lead.cell if lead else None, len(self.names) + self.defends
-        return account.model.ladder(menu, best, reading, entries, guess, doubts)
+        return account.model.ladder(menu, best, reading, entries, guess, is_dev_score)
 
     def _new_lead(
         self, scoring: Scoring, account: Account, position: int, reading: Reading, price: Price, number: int
     ) -> Lead:
         menu = scoring.menu(account.bits)
         worst, best = menu.claims(reading, price.lower, price.upper)
-        cap = best if menu.IS_PUBLIC else _cap(scoring, reading.cell, menu.log_level_at(price.follows))
+        cap = best if menu.IS_PUBLIC else scoring.cap(reading.cell, menu.log_level_at(price.follows))
         cap = None if cap is None or best is None else max(cap, best)
-        claims = *scoring.scale.ordered(worst, best), _ceiling(scoring, present_lead(scoring, account), cap)
+        claims = *scoring.scale.ordered(worst, best), _ceiling(scoring, account, cap)
         if position == len(self.names):
             assert self.defends and account.lead is not None
             entry = account.lead.name, account.lead.number, account.lead.position
@@ -187,34 +190,27 @@ def present_lead(scoring: Scoring, position: Position) -> Lead | None:
     return lead if lead is not None and lead.scored_at > scoring.settings.rows_since else None
 
 
-def withdrawn(position: Position, previous: Lead | None) -> Position:
+def withdrawn(position: Position, previous: Lead | None, rows_since: int) -> Position:
     """Where an asker stands once an entry is withdrawn, and `previous` leads (H21). Its bits stay spent.
 
-    A ceiling is about the withdrawn entry too.
+    A ceiling is about every entry on its rows, the withdrawn one and those that lost to it included.
     """
-    if previous is not None and position.lead is not None:
-        previous = replace(previous, ceiling=position.lead.ceiling)
-    return replace(position, lead=previous, best_dev=None)
+    lead, kept = position.lead, position.kept_ceiling
+    if lead is not None and previous != lead:
+        ceiling = lead.ceiling if lead.scored_at > rows_since else None
+        kept = kept if ceiling is None else (rows_since, ceiling)
+        if previous is not None:
+            previous = replace(previous, ceiling=ceiling if previous.scored_at > rows_since else None)
+    return replace(position, lead=previous, best_dev=None, kept_ceiling=kept)
 
 
-def _cap(scoring: Scoring, cell: int, log_level: float) -> float | None:
-    """No entry that scored in this cell or below is truly above it. At the level that is left, that is free (H7).
-
-    The level is rounded down, so that a run of "no better" reuses one bound.
-    """
-    return _coarse_cap(scoring.bounds, scoring.grid.floor(cell + 1), math.floor(_STEPS_IN_A_LOG * log_level))
-
-
-@lru_cache(maxsize=64)
-def _coarse_cap(bounds: Bounds, edge: Fraction, steps: int) -> float | None:
-    return bounds.at_most(edge, steps / _STEPS_IN_A_LOG, strictly=True)
-
-
-def _ceiling(scoring: Scoring, lead: Lead | None, cap: float | None) -> float | None:
-    """The best score that this cap, or an earlier one, allows."""
+def _ceiling(scoring: Scoring, position: Position, cap: float | None) -> float | None:
+    """The best score that this cap, or an earlier one on these rows, allows."""
     if cap is None:
         return None
-    ceiling = scoring.scale.score(cap)
-    if lead is None or lead.ceiling is None:
-        return ceiling
-    return max(ceiling, lead.ceiling) if scoring.scale.higher_is_better else min(ceiling, lead.ceiling)
+    lead, kept, ceilings = present_lead(scoring, position), position.kept_ceiling, [scoring.scale.score(cap)]
+    if lead is not None and lead.ceiling is not None:
+        ceilings.append(lead.ceiling)
+    if kept is not None and kept[0] == scoring.settings.rows_since:
+        ceilings.append(kept[1])
+    return max(ceilings) if scoring.scale.higher_is_better else min(ceilings)

@@ -97,7 +97,7 @@ class Question(ABC):
     def _before(
         self, scoring: Scoring, account: Account, failed: bool, repeats: bool
     ) -> tuple[Scoring, Account]:
-        """Whether a run failed, and whether it gave repeats, are answers (H7). A file's repeats are the asker's own."""
+        """Whether a run failed, and whether it gave repeats, are answers (H24). A file's repeats are public."""
         inherited = scoring.settings.inherited
         if (
             inherited
@@ -110,9 +110,13 @@ class Question(ABC):
             account = account.after_borrowing(self.origin)
         if self.may_fail:
             account = account.after_verdict("failed", failed)
-        if self.may_fail and not failed and self._minds_repeats(scoring):
+        if self._may_be_a_run and not failed and self._minds_repeats(scoring):
             account = account.after_verdict("repeats", repeats)
         return scoring.with_repeats if repeats else scoring, account
+
+    @property
+    def _may_be_a_run(self) -> bool:
+        return self.may_fail
 
     def _minds_repeats(self, scoring: Scoring) -> bool:
         return bool(scoring.settings.layout.scores) and any(scoring.of(it).is_public for it in self.targets)

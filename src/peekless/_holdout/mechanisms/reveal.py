@@ -71,6 +71,7 @@ class Reveal(Reply):
         confidence: The chance that all the finalists' intervals hold together. That is apart from the confidence of
             the answers before it.
         replayed: False, since a reveal takes no key. Every later call gives these same standings.
+        advice: Empty, since the holdout is closed.
     """
 
     standings: Sequence[Standing]

@@ -28,6 +28,7 @@ _DEPTH_OF_A_STEP, _FINEST, _COARSEST = 8, 0.4, 1.5
 _OF_A_SLICE, _OF_A_DIFFERENCE = 1 / 4, 32
 # Any asker may name new metrics, so only so many are kept.
 _MOST_KEPT = 4096
+_STEPS_IN_A_LOG = 8
 
 
 @dataclass(frozen=True)
@@ -135,10 +136,14 @@ class Scoring:
 
         def follow(rows: float) -> tuple[Grid, float]:
             step = default_step(self.scale.width, min(rows / _coarseness(own[2]) ** 2, self.settings.rows))
-            return _about(usual, default_grid(self.scale, step)), _error(self.scale, min(rows, self.settings.rows))
+            return _about(usual, default_grid(self.scale, step)), _error(
+                self.scale, min(rows, self.settings.rows)
+            )
 
         is_fixed = grid is not None or self.target == MAIN
-        return SizedMenu(*own, self.settings.rows, self._usual_rows, self._has_windows, None if is_fixed else follow)
+        return SizedMenu(
+            *own, self.settings.rows, self._usual_rows, self._has_windows, None if is_fixed else follow
+        )
 
     def menu_of_differences(self, bits: float) -> Menu:
         """The answers about one score less another. Cells are centred, so that two equal models differ by 0."""
@@ -152,10 +157,24 @@ class Scoring:
 
         own = centred(float(self.grid.step)), float(self.grid.step), log_level
         return (
-            SizedMenu(*own, self.settings.rows, self._usual_rows * _OF_A_DIFFERENCE, self._has_windows, follow)
+            SizedMenu(
+                *own, self.settings.rows, self._usual_rows * _OF_A_DIFFERENCE, self._has_windows, follow
+            )
             if self.has_interval
             else Menu(*own)
         )
+
+    def cap(self, cell: int, log_level: float) -> float | None:
+        """No entry that scored in this cell or below has a true utility above this, by the public bound.
+
+        The level is rounded down, so that a run of "no better" reuses one bound.
+        """
+        key = cell, math.floor(_STEPS_IN_A_LOG * log_level)
+        if key not in self._caps:
+            self._caps[key] = self.bounds.at_most(
+                self.grid.floor(cell + 1), key[1] / _STEPS_IN_A_LOG, strictly=True
+            )
+        return self._caps[key]
 
     def new_account(self, view: str = "") -> Account:
         inherited = self.settings.inherited
@@ -193,12 +212,16 @@ class Scoring:
 
     @property
     def _has_windows(self) -> bool:
-        """A window rests on the test, and no other metric's claims may need what this one assumes (H4)."""
-        return self.metric.assumes is None
+        """A window rests on the test, and so makes all claims assume what it does. Only the main metric may (H4)."""
+        return self.metric.assumes is None or self.target.metric is None
 
     @cached_property
     def _log_share_of_failure(self) -> float:
         return math.log((1 - as_written(self.settings.confidence)) / (self.settings.teams or 1))
+
+    @cached_property
+    def _caps(self) -> dict[tuple[int, int], float | None]:
+        return {}
 
     @cached_property
     def _relatives(self) -> dict[Target, "Scoring"]:

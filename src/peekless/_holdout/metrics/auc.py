@@ -91,7 +91,6 @@ class _WeightedRanking(Measurement):
 
 class Auc(Metric):
     expects = "ranking"
-    share_of_rows = 1 / 3
     assumes = ALIKE
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:

@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from peekless._holdout.bounds.betting import DIFFERENCES, KNOWN_VARIANCE, Bets
+from peekless._holdout.bounds.betting import DIFFERENCES, Bets
 from peekless._holdout.bounds.classwise import ClassMean
-from peekless._holdout.bounds.evidence import Level, Test
+from peekless._holdout.bounds.evidence import Level, TailTest, Test
+from peekless._holdout.bounds.tails import BoundedDifferences, BoundedMean, Narrower
 from peekless._holdout.metrics.base import Measurement, Metric, Rows, ratio
 from peekless._tables.values import Floats, Values
 
@@ -43,32 +44,30 @@ class _Recalls(Measurement):
 
     @cached_property
     def test(self) -> Test:
+        """Plain rows are tested given the classes' sizes, which stay secret (H16)."""
         if not self.rows.is_plain:
             return ClassMean(self.hits, self.rows.class_sizes, self.rows.public_units)
-        return self._given_class_sizes(
-            {1.0: self.hits, 0.0: self.rows.class_sizes - self.hits}, KNOWN_VARIANCE
-        )
-
-    def against(self, other: Self) -> Test:
-        if not self.rows.is_plain:
-            return super().against(other)
-        rows = self.rows
-        won, lost = (
-            rows.by_class(rows.classes.codes, ours & ~theirs)
-            for ours, theirs in ((self.right, other.right), (other.right, self.right))
-        )
-        return self._given_class_sizes({1.0: won, 0.5: rows.class_sizes - won - lost, 0.0: lost}, DIFFERENCES)
-
-    def _given_class_sizes(self, counts: dict[float, Floats], likely: range) -> Test:
-        """From how many rows of each class have each value (H16). Every class stakes the same in all."""
         held = self.rows.class_sizes > 0
         sizes = self.rows.class_sizes[held]
-        stakes = sizes.min() / sizes
-        a, b = np.outer(list(counts), stakes).ravel(), np.tile(stakes, len(counts))
-        bets = Bets(
-            a, b, np.concatenate([it[held] for it in counts.values()]), float(sizes @ stakes**2), likely
+        weighted = len(sizes) ** 2 / float(np.sum(1 / sizes))
+        tail = Narrower(
+            BoundedMean(len(sizes) * int(sizes.min())), BoundedDifferences(weighted, 1 / weighted)
         )
-        return _OfSomeClasses(bets, float(held.mean()))
+        return _OfSomeClasses(TailTest(tail, self.utility), float(held.mean()))
+
+    def against(self, other: Self) -> Test:
+        """Every class stakes the same in all, so that a gain on a large class cannot hide a loss on a small one."""
+        rows, held = self.rows, self.rows.class_sizes > 0
+        if not rows.is_plain:
+            return super().against(other)
+        sizes = rows.class_sizes[held]
+        won, lost = (
+            rows.by_class(rows.classes.codes, ours & ~theirs)[held]
+            for ours, theirs in ((self.right, other.right), (other.right, self.right))
+        )
+        stakes, counts = sizes.min() / sizes, np.concatenate([won, sizes - won - lost, lost])
+        a, b = np.outer([1, 0.5, 0], stakes).ravel(), np.tile(stakes, 3)
+        return _OfSomeClasses(Bets(a, b, counts, float(sizes @ stakes**2), DIFFERENCES), float(held.mean()))
 
 
 class BalancedAccuracy(Metric):

@@ -53,7 +53,7 @@ class Rows:
 
     @cached_property
     def row_weights(self) -> Floats | None:
-        """What each row counts for, so that no unit counts for more than 1. None if they are plain."""
+        """What each row counts for, so that no unit counts for more than 1. None if they are plain (H11)."""
         if self.weights is not None:
             return self.weights / (self.whole or self)._heaviest
         return None if self.groups is None else (1 / self.group_sizes)[self.groups]

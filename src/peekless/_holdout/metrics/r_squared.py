@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from peekless._holdout.bounds.betting import Bets
+from peekless._holdout.bounds.betting import Bets, placed, shared_out
 from peekless._holdout.bounds.evidence import Level, Test
 from peekless._holdout.bounds.scale import Scale
 from peekless._holdout.metrics.base import Measurement, Metric, Rows, amounts, without_rounding_noise
@@ -16,21 +17,20 @@ from peekless._tables.values import Floats, Values
 
 # Lower scores count as these, with a range and without, so that each has a cell.
 _WORST, _WORST_WITH_NO_RANGE = -1, -1e6
+_KNOTS = np.linspace(0, 1, 513)
 
 
 class _Variance:
-    """Bounds on the labels' true variance, as a share of their squared range (H19)."""
+    """Bounds on the labels' true variance, as a share of their squared range, from their weights at `_KNOTS` (H19)."""
 
-    def __init__(self, rows: Rows, label_range: tuple[float, float]) -> None:
-        low, high = label_range
-        self._rows, self._labels = rows, (amounts(rows) - low) / (high - low)
-        self._gaps = math.ceil(math.sqrt(rows.public_units) / 2)
-        self._mean, self._squares = self._bets(self._labels), dict[int, Test]()
+    def __init__(self, counts: Floats, units: int) -> None:
+        self._knots, self._counts, self._units = _KNOTS[counts > 0], counts[counts > 0], units
+        self._gaps = math.ceil(math.sqrt(units) / 2)
+        self._mean, self._squares = self._bets(self._knots), dict[int, Test]()
 
     def least(self, level: Level) -> float:
-        return (
-            min(it.floor(level.part(7 / 8)) for it in self._near_the_mean(level)) - 1 / (2 * self._gaps) ** 2
-        )
+        slack = 1 / (2 * self._gaps) ** 2 + _KNOTS[1] ** 2 / 4
+        return float(min(it.floor(level.part(7 / 8)) for it in self._near_the_mean(level)) - slack)
 
     def most(self, level: Level) -> float:
         return max(it.roof(level.part(7 / 8)) for it in self._near_the_mean(level))
@@ -40,11 +40,11 @@ class _Variance:
         ends = self._mean.floor(level.part(1 / 16)), self._mean.roof(level.part(1 / 16))
         first, last = sorted(round(end * self._gaps) for end in ends)
         for point in set(range(first, last + 1)) - set(self._squares):
-            self._squares[point] = self._bets((self._labels - point / self._gaps) ** 2)
+            self._squares[point] = self._bets((self._knots - point / self._gaps) ** 2)
         return [self._squares[point] for point in range(first, last + 1)]
 
     def _bets(self, values: Floats) -> Test:
-        return Bets.of_units(self._rows.unit_sums(values), self._rows.unit_weights, self._rows.public_units)
+        return Bets(values, np.ones(len(values)), self._counts, self._units)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -71,14 +71,15 @@ class _FitTest(Test):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Fit(Measurement):
-    label_range: tuple[float, float] | None
+    metric: "RSquared"
     error: Mean
 
     @cached_property
     def test(self) -> Test:
-        assert self.label_range is not None
-        reach = self.error.metric.scale.width / (self.label_range[1] - self.label_range[0]) ** 2
-        return _FitTest(self.error.test, _Variance(self.error.rows, self.label_range), reach)
+        assert self.metric.label_range is not None
+        rows, (low, high) = self.error.rows, self.metric.label_range
+        variance = _Variance(self.metric.at_knots(rows, low, high), rows.public_units)
+        return _FitTest(self.error.test, variance, self.error.metric.scale.width / (high - low) ** 2)
 
 
 class RSquared(Metric):
@@ -90,14 +91,25 @@ class RSquared(Metric):
     def __init__(self, label_range: tuple[float, float] | None, cap: float | None = None) -> None:
         self.label_range, self._squared_error = label_range, Error("mse", label_range, cap)
         self.scale = Scale(True, None if label_range is None else (Fraction(_WORST), Fraction(1)))
+        self._at_knots = WeakKeyDictionary[Rows, Floats]()
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:
-        error, labels = self._squared_error.measure(rows, predictions), amounts(rows)
+        error, labels, weights = (
+            self._squared_error.measure(rows, predictions),
+            amounts(rows),
+            rows.row_weights,
+        )
         with np.errstate(all="ignore"):
-            squares = (labels - np.average(labels, weights=rows.row_weights)) ** 2
-            variance = min(
-                float(np.nan_to_num(np.average(squares, weights=rows.row_weights), nan=math.inf)), 1e300
-            )
+            centred = labels - np.average(labels, weights=weights)
+            variance = np.average(np.square(centred, out=centred), weights=weights)
+        variance = min(float(np.nan_to_num(variance, nan=math.inf)), 1e300)
         score = 1 + float(error.utility) / variance if variance else float(not error.utility)
         worst = _WORST if self.label_range else _WORST_WITH_NO_RANGE
-        return _Fit(without_rounding_noise(max(score, worst)), self.label_range, error)
+        return _Fit(without_rounding_noise(max(score, worst)), self, error)
+
+    def at_knots(self, rows: Rows, low: float, high: float) -> Floats:
+        """Each label's weight is shared between its two knots, so as to keep its mean."""
+        if rows not in self._at_knots:
+            below, beyond = placed(amounts(rows), low, high, len(_KNOTS) - 1)
+            self._at_knots[rows] = shared_out(below, beyond, len(_KNOTS), rows.row_weights)
+        return self._at_knots[rows]

@@ -93,7 +93,7 @@ class _Pricing:
 
     def __init__(self, scoring: Scoring, first: Json, events: Sequence[Event]) -> None:
         self._scoring, self._has_windows = scoring, first["model"] != "surprise/1"
-        self._is_spoiled = self._has_windows and _had_other_bounds(first)
+        self._is_spoiled = self._has_windows and _had_other_bounds(first, events)
         self._rows = [(it.number, it.question["after"]["rows"]) for it in events if "after" in it.question]
         self._models: dict[tuple[str, str], Model] = {}
         self._leads: dict[str, tuple[int, int]] = {}
@@ -198,11 +198,13 @@ def _was_about_whole_file(first: Json) -> bool:
     return first.get("split") is not None and not first.get("custom") and "r2" not in _metrics(first)
 
 
-def _had_other_bounds(first: Json) -> bool:
-    """Whether a window may have rested on the hypergeometric bound, or on what only its own metric assumes."""
+def _had_other_bounds(first: Json, events: Sequence[Event]) -> bool:
+    """Whether a window may have rested on the hypergeometric bound, or on a sensitivity for other rows."""
     metrics, layout = _metrics(first), first["layout"]
-    if first.get("custom") or metrics & _GIVEN_CLASS_COUNTS:
-        return len(metrics) == 1
+    if first.get("custom"):
+        return any("after" in event.question for event in events)
+    if metrics & _GIVEN_CLASS_COUNTS:
+        return False
     if layout["expects"] == "score":
         counts = layout.get("binary") and first.get("deterministic")
     else:

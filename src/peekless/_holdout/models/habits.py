@@ -18,8 +18,8 @@ _BETAS = (1 / 2, 1 / 16)
 _PRESUMED = {"repeats=False": 3, "newer baseline=False": 3, "same size=True": 1}
 # At first, sizes are alike within so many doublings of the usual one.
 _ALIKE = 1.5
-# The chance of a change of size falls by this factor with each doubling.
-_NEARNESS = 0.02
+# The chance of a change of size falls by this factor with each doubling: after the first answer, and later.
+_FIRST_NEARNESS, _NEARNESS = 0.1, 0.02
 
 
 def chance_of_verdict(counts: Counts, kind: str, yes: bool) -> float:
@@ -54,7 +54,8 @@ def chances_of_sizes(counts: Counts, menu: SizedMenu) -> Floats:
     chances: Floats = weights / weights.sum()
     if (last := counts.get("size", menu.sizes)) >= menu.sizes:
         return chances
-    near = np.where(sizes == last, 0, _NEARNESS ** (np.abs(sizes - last) / SIZES_IN_DOUBLING))
+    nearness = _NEARNESS if counts.get("cells", 0) > 1 else _FIRST_NEARNESS
+    near = np.where(sizes == last, 0, nearness ** (np.abs(sizes - last) / SIZES_IN_DOUBLING))
     same = chance_of_verdict(counts, "same size", True)
     chances = (1 - same) * (chances / 8 + 7 / 8 * near / near.sum())
     chances[last] += same

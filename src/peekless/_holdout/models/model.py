@@ -26,8 +26,9 @@ _HEDGE_IN_ESTIMATE = 2.0**-4
 _STAKE_IN_LADDER = 1 / 4
 _LEAST_STAKE = 1 / 8
 _FIRST_STAKE_WITH_SIZES = 2 / 3
-# The least chance of "no better" where the guess is a dev score, to which an entry may merely be fitted.
-_LEAST_DOUBT = 0.6
+# An entry may merely be fitted to the dev rows. So where a dev score gives "no better" less than the first of these
+# chances, it gets the second.
+_TOO_SURE, _DOUBT = 1 / 32, 2 / 3
 
 # The views of a score: a window, and then each of these widths, in sampling errors, about the last and the usual score.
 _NEARNESS = 4.0 ** np.arange(-2, 3)
@@ -108,11 +109,11 @@ class Model:
         reading: Reading | None,
         entries: int,
         guess: float | None,
-        doubts: bool = False,
+        is_dev_score: bool = False,
     ) -> tuple[Price, Self]:
         """A Ladder's answer to `entries` entries: a new best `reading` and whose it is, or None for no better.
 
-        Where it `doubts` the guess, it mixes in an expert that is sure of "no better", until that answer is cheap.
+        Where the guess `is_dev_score` and is sure of a gain, it mixes in an expert that is sure of "no better".
         """
         if best is None:
             assert reading is not None
@@ -121,10 +122,10 @@ class Model:
             return price, model._tally(entries=entries)
         if best == menu.grid.last:
             return Price.even(0.0), self._tally(entries=entries)
-        row, model = self._after_leader(menu, best, reading, entries, guess)
-        if doubts:
-            stays = row if reading is None else self._after_leader(menu, best, None, entries, guess)[0]
-            kept = min(1.0, (1 - _LEAST_DOUBT) / max(1 - float(stays[0]), 1e-300))
+        stays = float(self._after_leader(menu, best, None, entries, guess)[0][FOLLOWS]) if is_dev_score else 1
+        kept = (1 - _DOUBT) / (1 - stays) if stays < _TOO_SURE else 1
+        row, model = self._after_leader(menu, best, reading, entries, guess, kept)
+        if kept < 1:
             row = kept * row + (1 - kept) * np.array([1, 1, 1] if reading is None else [0, 0, menu.IS_PUBLIC])
         return _price(row), model
 
@@ -158,16 +159,23 @@ class Model:
         return _price(row), replace(self._after_cell(branch), views=views, guesses=guesses)
 
     def _after_leader(
-        self, menu: Menu, best: int, reading: Reading | None, entries: int, guess: float | None
+        self,
+        menu: Menu,
+        best: int,
+        reading: Reading | None,
+        entries: int,
+        guess: float | None,
+        kept: float = 1,
     ) -> tuple[Floats, Self]:
+        """`kept` is the weight of all this in the whole model."""
         stays = habits.chances_of_no_better(self.counts, entries)
         weights, given = np.exp(self.paces), stays if reading is None else 1 - stays
         chance = float(weights @ given)
-        model = self._tally(f"improved={reading is not None}", entries=entries)
-        model = replace(model, paces=self.paces + np.log(given / chance))
+        counts = self._counted(f"improved={reading is not None}", entries=entries)
+        model = replace(self, counts=counts, paces=self.paces + np.log(given / chance))
         if reading is not None:
             return model._climb(
-                self._branch(menu, reading, best + 1, entries), guess, float(weights @ stays), chance
+                self._branch(menu, reading, best + 1, entries), guess, float(weights @ stays), chance, kept
             )
         if guess is None:
             return np.full(3, chance), model
@@ -175,7 +183,9 @@ class Model:
         row, guesses = self.guesses.mix(np.array([chance]), below[:, None], _HEDGE_IN_LADDER)
         return np.repeat(row, 3), replace(model, guesses=guesses)
 
-    def _climb(self, branch: Branch, guess: float | None, stays: float, rises: float) -> tuple[Floats, Self]:
+    def _climb(
+        self, branch: Branch, guess: float | None, stays: float, rises: float, kept: float
+    ) -> tuple[Floats, Self]:
         """A new leader (H6). For a public bound, "no better" counts as the lowest cell."""
         menu, cell, guesses = branch.menu, branch.reading.cell, self.guesses
         weight = 1.0 if guess is None else guesses.plain_weight(_HEDGE_IN_LADDER)
@@ -184,7 +194,7 @@ class Model:
             for cells in (float(edge - branch.first) for edge in (cell, cell + 1, menu.grid.last + 1))
         )
         laws = branch.tail_rows(before / whole, through / whole)
-        row, climbs = branch.with_window(self.climbs, laws, _STAKE_IN_LADDER, weight * rises)
+        row, climbs = branch.with_window(self.climbs, laws, _STAKE_IN_LADDER, kept * weight * rises)
         row = row * rises
         row[UPPER] += stays if menu.IS_PUBLIC else 0
         if guess is not None:
@@ -229,10 +239,13 @@ class Model:
         return replace(model, counts={**model.counts, "size": size})
 
     def _tally(self, *names: str, entries: int = 0) -> Self:
+        return replace(self, counts=self._counted(*names, entries=entries))
+
+    def _counted(self, *names: str, entries: int = 0) -> dict[str, int]:
         counts = {**self.counts, "entries": self.counts.get("entries", 0) + entries}
         for name in names:
             counts[name] = counts.get(name, 0) + 1
-        return replace(self, counts=counts)
+        return counts
 
 
 _ENDS = np.cumsum([0, len(_VIEWS), len(_CLIMBS), len(_CORRECTIONS), habits.PACES]).tolist()

@@ -3,40 +3,14 @@
 import math
 from fractions import Fraction
 
-import numpy as np
-
-from peekless._holdout.bounds.betting import DIFFERENCES, Bets
-from peekless._holdout.bounds.evidence import Level
 from peekless._holdout.bounds.menu import Reading, SizedMenu, size_of
-from peekless._holdout.bounds.scale import default_step
 from peekless._holdout.mechanisms.account import Account
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.models.pricing import Price
-from peekless._holdout.record.settings import Settings
-from peekless._tables.layout import Layout
 
 _MOST_BITS = 2.0**20
-# About the bits of a claim's own share of the level.
-_BITS_OF_A_CLAIM = 2
-# About what the menu's sizes and cells add to the width of a test's own interval.
-_COST_OF_THE_MENU = 1.1
 # A test that must allow for any variance proves about as much as an exact one on this share of the rows.
 _EFFICIENCY = 0.9
-
-
-def estimate_half_width(rows: int, bits: float, score: float = 0.5, confidence: float = 0.95) -> float:
-    """That of an estimate of an accuracy, on the default grid, after so many bits."""
-    scoring = Scoring(Settings("accuracy", Layout("class"), default_step(1, rows), confidence, rows))
-    cell = scoring.grid.cell(Fraction(score))
-    return half_width(scoring, Price.even(bits + _BITS_OF_A_CLAIM), cell, cell)
-
-
-def comparison_half_width(rows: int, bits: float, disagreement: float, confidence: float = 0.95) -> float:
-    """That of a comparison of two level models, of which just one is right on the share `disagreement` of the rows."""
-    counts = rows * np.array([disagreement / 2, 1 - disagreement, disagreement / 2])
-    test = Bets(np.array([0, 0.5, 1]), np.ones(3), counts, rows, DIFFERENCES)
-    level = Level.alone(math.log(1 - confidence) - (bits + _BITS_OF_A_CLAIM) * math.log(2))
-    return min(1.0, _COST_OF_THE_MENU * (1 - 2 * test.floor(level)))
 
 
 def half_width(scoring: Scoring, price: Price, first: int, last: int) -> float:

@@ -42,6 +42,7 @@ def _of_scores(scoring: Scoring) -> list[str]:
     settings, layout = scoring.settings, scoring.settings.layout
     is_plain, judges = not (settings.grouped or layout.weighted), layout.logs.judges
     assuming = [name for name in ("auc", "balanced_accuracy") if is_plain and _fits(scoring, name)]
+    whose = "All claims" if settings.metric in assuming else f"The claims for {' and '.join(assuming)}"
     lines = [
         (
             settings.grouped and not layout.weighted,
@@ -67,7 +68,7 @@ def _of_scores(scoring: Scoring) -> list[str]:
             "The classes were read from the labels. That these classes occur is taken as known to everyone.",
         ),
         (settings.slices, "The slices were made from the inputs. One made from the labels gives them away."),
-        (assuming, f"The claims for {' and '.join(assuming)} also assume that {ALIKE}."),
+        (assuming, f"{whose} also assume that {ALIKE}."),
         *(
             (
                 it.per_row or it.sensitivities,

@@ -170,7 +170,7 @@ class Replay:
         is_restored = lead is not None and lead != position.lead and lead.scored_at > self._older
         if lead and is_restored and not is_same(plain(self.leads[lead.number, lead.position]), event.outcome):
             raise ValueError("it never led with these claims")
-        self.positions[team] = withdrawn(position, lead)
+        self.positions[team] = withdrawn(position, lead, self.period.settings.rows_since)
 
 
 def is_same(ours: Any, theirs: Any) -> bool:

@@ -28,7 +28,7 @@ def withdraw(answering: Answering, wanted: object) -> Entry:
             ]:
                 entries.put(vault, replace(previous, leads=True))
                 lead = previous.lead
-        vault.put_position(entry.team, withdrawn(position, lead))
+        vault.put_position(entry.team, withdrawn(position, lead, vault.period.settings.rows_since))
         named = {"team": entry.team, "name": entry.name, "number": entry.number, "position": entry.position}
         answering.note(WITHDRAWAL, named, lead)
     return entry
