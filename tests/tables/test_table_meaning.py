@@ -175,6 +175,7 @@ def test_which_column_is_which():
     assert "could be its header" in refusal(labels, "who,what\nann,x\nid,z\n")
     assert "id_column=" in refusal(labels, "price,house_id\n1.5,1\n2.5,2\n")
     assert submitted("price,house_id\n1.5,0\n", 1, "number") == [1.5]
+    assert labels("day,price,Remarks\nd1,5,x\n") == labels("day,weight\nd1,5\n") == {"d1": "5"}
     assert labels("id,text,label\n1,hello,a\n") == {"1": "a"}
     assert "no column of labels" in refusal(labels, "id,Usage\n1,Public\n")
     assert "target_column=" in refusal(labels, "id,label,answer\n1,2,3\n")

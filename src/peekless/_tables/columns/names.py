@@ -58,6 +58,11 @@ def may_be_value(name: str) -> bool:
     return is_prediction(name) or _USUAL_VALUE.fullmatch(folded(name)) is not None
 
 
+def is_note(name: str) -> bool:
+    """Whether a column is about the rows, and holds neither ids nor values."""
+    return folded(name) in ("usage", "split", "remarks", "notes", "comments", "timestamp")
+
+
 def is_probability(name: str, layout: Layout) -> bool:
     return not is_declared(name, layout) and re.search("prob(?!l)|logit", folded(name)) is not None
 

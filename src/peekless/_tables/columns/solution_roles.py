@@ -61,9 +61,10 @@ def solution_roles(table: Table, layout: Layout, faults: Faults, *, is_new: bool
     chosen = columns.take_named(only, f"Check {option('only')}." if is_new else None)
     wanted = int(has_labels and target is None)
     columns.take_named("usage")
-    aside = columns.matching(lambda name: folded(name) == "split" or _WEIGHT.fullmatch(folded(name)))
-    # With no other column left, one of those is the labels.
-    columns.take(*(aside if len(columns.free) > len(aside) or not wanted else ()))
+    aside = columns.matching(lambda name: names.is_note(name) or _WEIGHT.fullmatch(folded(name)))
+    # Where they would leave too few columns, one of those may be the labels.
+    is_enough = len(columns.free) - len(aside) >= wanted + (id is None)
+    columns.take(*(aside if is_enough or not wanted or columns.matching(names.may_be_value) else ()))
     if id is None:
         id = _id_by_place(columns, wanted, has_fields=bool(fields))
     if wanted:

@@ -16,7 +16,6 @@ from peekless._tables.table import Table
 _REPEAT = re.compile(r"(epoch|repeat|rep|trial|attempt|seed|run)([ _]?(id|idx|index|number))?")
 _SYSTEM = re.compile(r"(model|system|agent|provider|variant|metric|scorer|judge)([ _]?(id|name))?")
 _BLANK = re.compile(r"(unnamed: [1-9][0-9]*)?")
-_NOTE = re.compile(r"usage|split|(remark|note|comment)s?|timestamp")
 
 
 @dataclass(frozen=True)
@@ -76,9 +75,7 @@ def _is_no_value(name: str, layout: Layout) -> bool:
     """Whether a column is one of the host's own, a note, or the number of a repeat."""
     is_known = names.is_among(name, [*layout.fields, layout.only_column])
     is_repeat = layout.scores and _REPEAT.fullmatch(folded(name))
-    return bool(is_known or is_repeat or _NOTE.fullmatch(folded(name))) and not names.is_declared(
-        name, layout
-    )
+    return bool(is_known or is_repeat or names.is_note(name)) and not names.is_declared(name, layout)
 
 
 def _score_columns(columns: Columns, layout: Layout) -> list[int]:
