@@ -129,7 +129,12 @@ def _dev(asked, answer):
     check_exact(answer["score"], asked.score(asked.mirror.dev))
     if "ids" in answer:
         rows = asked.population.within(asked.mirror.dev, asked.options.get("slice"))
-        assert answer["ids"] == sorted(asked.population.ids[row] for row in rows)
+        population = asked.population
+        rows = sorted(rows, key=population.ids.__getitem__)
+        assert answer["ids"] == [population.ids[row] for row in rows]
+        if population.labels is not None and not asked.mirror.is_open_ended:
+            labels = population.written(population.labels[rows])
+            assert answer["labels"] == labels, f"the labels are {labels}"
 
 
 _OPEN_ENDS = (("low", -np.inf), ("high", np.inf))

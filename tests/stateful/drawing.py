@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tests.stateful.plain import OF_CHANCES
 from tests.stateful.sources import FILES
 from tests.stateful.surfaces import Question
 
@@ -34,7 +35,13 @@ def drawn(walk, verb):
         options["guess"] = round(_near(walk, model, options, 0.05), 2)
     if verb not in ("dev", "set_baseline") and walk.maybe():
         options["key"] = walk.fresh("key")
-    return routed(walk, Question(verb, models, options, other, team))
+    question = Question(verb, models, options, other, team)
+    if mirror.population.chances and walk.maybe(0.4):
+        has_one_column = not mirror.population.classes[2:] and set(mirror.population.metrics) & set(
+            OF_CHANCES
+        )
+        question = replace(question, recast=_as_one_column if has_one_column and walk.maybe() else _as_logits)
+    return routed(walk, question)
 
 
 def routed(walk, question, runs=True):
@@ -57,6 +64,14 @@ def routed(walk, question, runs=True):
     if runs and walk.has_harness and is_hosted and walk.maybe(0.25):
         surface, form = walk.pick([it for it in forms if it != "python"]), "candidate"
     return replace(question, surface=surface, form=form)
+
+
+def _as_logits(table):
+    return {name: it if name == "id" else (np.log(it) - 2).tolist() for name, it in table.items()}
+
+
+def _as_one_column(table):
+    return {"id": table["id"], "prediction": list(table.values())[-1]}
 
 
 def _references(walk, team):

@@ -42,7 +42,7 @@ def withdraw(walk):
     leaders = [entry for entry in mirror.leaders.values() if entry in mirror.entries]
     if not (entries := [it for it in (leaders if walk.maybe(0.7) else mirror.entries) if not it.withdrawn]):
         return
-    entry, bits = walk.pick(entries), walk.site.holdout.status().bits
+    entry = walk.pick(entries)
     by_number = entry in _with_own_numbers(mirror) and walk.maybe()
     walk.log.append(f"withdraw {entry.name}, {by_number=}")
 
@@ -54,7 +54,6 @@ def withdraw(walk):
     if walk.change(take_off, must=mirror.is_closed):
         entry.withdrawn = True
         walk.done["withdraw"] += 1
-        assert walk.site.holdout.status().bits == bits
 
 
 def _with_own_numbers(mirror):

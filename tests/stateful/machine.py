@@ -1,5 +1,6 @@
 """Takes one walk from its start to its end."""
 
+import shutil
 import warnings
 import zlib
 
@@ -9,13 +10,22 @@ from peekless import PeeklessWarning
 from tests.stateful import entries, questions, rows
 from tests.stateful.reveal import reveal
 from tests.stateful.starts import start
+from tests.stateful.surfaces import command, printed
 from tests.stateful.views import check_everything
 from tests.stateful.walk import Walk
 
 
 def reopen(walk):
-    walk.log.append("reopen")
-    walk.site.close()
+    """Everything is closed and opened again, perhaps from a backup. The exported record must verify by itself."""
+    site, from_backup = walk.site, walk.maybe()
+    walk.log.append(f"reopen, {from_backup=}")
+    site.close()
+    if from_backup:
+        command("backup", site.folder, site.files / "backup")
+        shutil.rmtree(site.folder)
+        shutil.move(site.files / "backup", site.folder)
+    (site.files / "record.json").write_text(printed("history", site.folder, "--json"))
+    assert command("verify", site.files / "record.json")["events"] == site.holdout.status().events
     walk.done["reopen"] += 1
 
 
@@ -33,8 +43,9 @@ WEIGHTS = {
     entries.add_team: 1,
     entries.choose: 2,
     entries.withdraw: 1.5,
-    reopen: 0.5,
+    reopen: 1,
 }
+CHARGED = (questions.ask, questions.submit, questions.fail)
 
 
 def take_walk(folder, kind, seed, length, processes=False):
@@ -44,13 +55,17 @@ def take_walk(folder, kind, seed, length, processes=False):
     chances = np.array(list(WEIGHTS.values())) / sum(WEIGHTS.values())
     middle = walk.random.choice(list(WEIGHTS), length + 3, p=chances)
     teams = [entries.add_team] * walk.pick([0, 0, 2, 3])
-    ending = [lambda it: questions.ask(it, "submit"), reveal, reveal, rows.correct_label]
+    ending = [questions.submit, reveal, reveal, rows.correct_label]
     try:
         with warnings.catch_warnings(action="ignore", category=PeeklessWarning):
             start(walk, kind)
             for step in (*teams, *middle[3:], *ending, *middle[:3]):
-                logged = len(walk.log)
+                logged, bits = len(walk.log), walk.site.holdout.status().bits
                 step(walk)
+                spent = walk.site.holdout.status().bits - bits
+                assert step is rows.renew or (spent >= 0 if step in CHARGED else spent == 0), (
+                    f"{spent} bits were spent"
+                )
                 if len(walk.log) > logged:
                     check_everything(walk)
                     walk.done["steps"] += 1

@@ -19,6 +19,7 @@ def ask(walk, verb=None):
     question = drawn(walk, verb or walk.pick([*VERBS, "submit", "submit", "gate", "gate"]))
     walk.log.append(repr(question))
     must, may = _refusable(walk, question)
+    bits = walk.site.holdout.status().bits
     can_die = "key" in question.options and question.surface == "python" and question.form not in RUNS
     was_stored = can_die and not must and walk.maybe(0.4) and walk.killed(lambda it: _put(walk, question, it))
     answer = walk.attempt(lambda: _put(walk, question), must, may)
@@ -28,12 +29,17 @@ def ask(walk, verb=None):
     walk.done.update(
         [question.verb, question.surface, question.form, "by a team" if question.team else "by the host"]
     )
+    _check_price(question, answer, walk.site.holdout.status().bits - bits)
     if question.verb != "set_baseline":
         assert answer.get("replayed", False) == was_stored
         check_answer(walk.mirror, question, answer, walk.site.holdout.status().step)
     if walk.twin:
         _ask_the_twin(walk, question, answer)
     _remember(walk, question, answer)
+
+
+def submit(walk):
+    ask(walk, "submit")
 
 
 def retry(walk):
@@ -80,7 +86,7 @@ def slip(walk):
         del spoilers["a stray value"]
     mistake = walk.pick([*spoilers, "slice", "metric"] if question.verb in ("estimate", "gate") else spoilers)
     if mistake in spoilers:
-        question = replace(question, spoil=spoilers[mistake], form=question.form.replace("list", "dict"))
+        question = replace(question, recast=spoilers[mistake], form=question.form.replace("list", "dict"))
     else:
         question = replace(question, options={**question.options, mistake: "unheard_of"})
     walk.log.append(f"{mistake} in {question!r}")
@@ -117,6 +123,16 @@ def fail(walk):
 
 def _put(walk, question, site=None):
     return (site or walk.site).ask(question, walk.mirror.table_of)
+
+
+def _check_price(question, answer, bits):
+    if question.verb == "dev" or (question.verb == "set_baseline" and question.form not in RUNS):
+        assert bits == 0
+    elif question.verb.startswith("submit") and not answer["improved"]:
+        # Nothing can beat a leader in the best cell, so that answer tells nothing.
+        assert (bits > 0) == answer["asked"] or answer["best_score"] in (0, 1)
+    else:
+        assert bits > 0, "an answer about the scored rows was free"
 
 
 def _ask_the_twin(walk, question, answer):

@@ -69,6 +69,8 @@ def _population(walk, kind):
             [custom] * bool(custom) + random.permutation(population.metrics).tolist(),
             walk.pick([1, 3]),
         )
+        if custom == "miss" and declared > 1 and walk.maybe():
+            metrics[:2] = metrics[1::-1]
         population = replace(population, metrics=metrics[:declared], late=metrics[declared:])
     has_rows = custom not in ("near", "lenient")
     sites = np.where(random.random(SIZE) < 0.4, "north", np.where(_ROW % 5 + _ROW // 300 > 4, "new", "south"))
@@ -109,7 +111,10 @@ def _classes(walk, ids, kind):
 
 
 def _custom(population):
-    name, whole = population.metrics[0], {"higher_is_better": True, "score_range": (0, 1)}
+    name, whole = (
+        "miss" if "miss" in population.metrics else population.metrics[0],
+        {"higher_is_better": True, "score_range": (0, 1)},
+    )
     if name == "miss":
         options = {"per_row": True, "higher_is_better": False, "score_range": (0, 10)}
         return CustomMetric(lambda labels, given: abs(given - labels), name=name, **options)
@@ -144,17 +149,17 @@ def _options(walk, population, count):
 
 
 def _make(folder, file, population, options, slices):
-    main, *others = (
-        ItemScore(it, score_range=ITEM_RANGES[it], higher_is_better=population.sign(it) > 0)
-        if it in ITEM_RANGES
-        else it
-        for it in population.metrics
-    )
+    main, *others = (_declared(population, name) for name in population.metrics)
     rows = {"items" if population.labels is None else "labels": file}
-    metric = _custom(population) or main
     Holdout.create(
-        folder, **rows, metric=metric, other_metrics=others, slices=slices or None, **options
+        folder, **rows, metric=main, other_metrics=others, slices=slices or None, **options
     ).close()
+
+
+def _declared(population, name):
+    if name in ITEM_RANGES:
+        return ItemScore(name, score_range=ITEM_RANGES[name], higher_is_better=population.sign(name) > 0)
+    return _custom(population) if name in ("near", "miss", "lenient") else name
 
 
 def _init(folder, file, population, options, columns):

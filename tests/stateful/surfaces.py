@@ -26,7 +26,10 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class Question:
-    """`models` are by name. `other` is what `compare` measures against, if that is no baseline."""
+    """`models` are by name. `other` is what `compare` measures against, if that is no baseline.
+
+    `recast` changes a model's table before it is sent.
+    """
 
     verb: str
     models: dict
@@ -35,7 +38,7 @@ class Question:
     team: str = ""
     surface: str = "python"
     form: str = "dict"
-    spoil: object = field(default=lambda table: table, repr=False)
+    recast: object = field(default=lambda table: table, repr=False)
 
     def __repr__(self):
         return f"{self.verb} {list(self.models)} {self.options} by {self.team!r}: {self.form}, {self.surface}"
@@ -143,7 +146,7 @@ class Site:
     def ask(self, question, table_of):
         """The answer, as JSON has it. `table_of` turns a model into its table."""
         given = {
-            name: source(question.spoil(table_of(model)), question.form, self.files / name)
+            name: source(question.recast(table_of(model)), question.form, self.files / name)
             for name, model in question.models.items()
         }
         options = dict(question.options)
