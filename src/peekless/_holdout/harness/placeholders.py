@@ -28,7 +28,8 @@ def filled(command: Sequence[str], places: Mapping[str, str]) -> list[str]:
 
 def check_ids(command: Sequence[str], ids: Ids) -> None:
     """Refuse ids that this command cannot be given. It looks at all of them, and so tells nothing of the split."""
-    if ids.numbers is None and (odd := [id for id in ids.texts() if id.splitlines() != [id]]):
+    if ids.numbers is None and (joined := "".join(ids.texts())).splitlines() != [joined]:
+        odd = [id for id in ids.texts() if id.splitlines() != [id]]
         raise InputError(
             f"A harness gets one id on each line, and {quoted(min(odd))} has a line break in it. "
             "Make the holdout with other ids."
