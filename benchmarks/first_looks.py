@@ -4,18 +4,32 @@ The ordinary interval is 1.96 standard errors. It holds only for a model fixed i
 """
 
 import warnings
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+import polars as pl
 
 from benchmarks.common import shared_file
 from benchmarks.histories import adult, cifar, swebench
-from examples.adult import read_adult
 from peekless import Holdout, PeeklessWarning
 from peekless._report.table import table
 
 DRAWS = 21
+# A metric, a slice, and whether it is the difference from round 16.
+QUESTIONS = {
+    "Log loss": ("log_loss", None, False),
+    "Brier": ("brier", None, False),
+    "Accuracy on women": ("accuracy", "women", False),
+    "Precision": ("precision", None, False),
+    "F1": ("f1", None, False),
+    "AUC": ("auc", None, False),
+    "Balanced accuracy": ("balanced_accuracy", None, False),
+    "Difference in accuracy": ("accuracy", None, True),
+    "Difference in log loss": ("log_loss", None, True),
+    "Difference in F1": ("f1", None, True),
+}
 
 # A holdout's half-width, and the ordinary one.
 Widths = tuple[float, float]
@@ -59,20 +73,39 @@ def comparison(right: np.ndarray, rows: int) -> Widths:
     return medians(draws)
 
 
-def log_loss(path: Path) -> Widths:
-    """A boosted model, trained on 20,000 rows and scored on 10,000 others, on the default grid."""
+def boosting(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For the rows after the 20,000 that it fits: each of 100 rounds' chances, the labels, and who is a woman."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    people = read_adult(path)
-    train, test = people.where(people.ids < 20_000), people.where(people.ids >= len(people.ids) - 10_000)
-    chances = (
-        HistGradientBoostingClassifier(random_state=0)
-        .fit(train.features, train.labels)
-        .predict_proba(test.features)
+    table = pl.read_csv(path)
+    labels, women = (
+        table["income"].str.starts_with(">").to_numpy().astype(int),
+        (table["sex"] == "Female").to_numpy(),
     )
-    labels = test.labels.astype(int)
-    answer = Holdout.create(None, labels=labels, metric="log_loss").estimate(chances)
-    return widths(answer, -np.log(chances[test.ids - test.ids[0], labels].clip(0.001)))
+    features = table.drop("income").with_columns(pl.col(pl.String).rank("dense")).to_numpy().astype(float)
+    model = HistGradientBoostingClassifier(early_stopping=False, random_state=0).fit(
+        features[:20_000], labels[:20_000]
+    )
+    chances = np.array([stage[:, 1] for stage in model.staged_predict_proba(features[20_000:])])
+    return chances, labels[20_000:], women[20_000:]
+
+
+def looks(rounds: tuple[np.ndarray, ...], question: str, draws: int = DRAWS) -> np.ndarray:
+    """The mean half-widths of twenty looks at 10,000 random rows: at round 100, and then at others from 20 up."""
+    metric, slice, is_difference = QUESTIONS[question]
+    found = []
+    for seed in range(draws):
+        random = np.random.default_rng(seed)
+        rows = random.permutation(len(rounds[1]))[:10_000]
+        chances, labels, women = (it[..., rows] for it in rounds)
+        models = chances if metric in ("log_loss", "brier", "auc") else 1 * (chances > 0.5)
+        holdout = Holdout.create(None, labels=labels, metric=metric, slices={"women": women})
+        ask = partial(holdout.compare, against=models[15]) if is_difference else holdout.estimate
+        answers = [
+            ask(models[at - 1], slice=slice) for at in (100, *random.permutation(np.arange(20, 97, 4))[:19])
+        ]
+        found.append([(it.high - it.low) / 2 for it in answers])
+    return np.mean(found, axis=0)
 
 
 def one_small_class() -> Widths:
@@ -96,8 +129,6 @@ def main() -> None:
         found["  the fifth of different good models"] = later_estimate(first, 0.005, 5)
         found["  the twentieth"] = later_estimate(first, 0.005, 20)
         found["Adult, 3,000 rows: compare two good models"] = comparison(right, 3000)
-    if path := shared_file("adult.csv.gz"):
-        found["Adult, 10,000 rows: log loss of a boosted model"] = log_loss(path)
     labels, predictions = (shared_file(f"cifar10_test_{it}.csv.gz") for it in ("labels", "predictions"))
     if labels and predictions:
         found["CIFAR-10, 3,000 rows: compare two good models"] = comparison(cifar(labels, predictions), 3000)
@@ -111,6 +142,11 @@ def main() -> None:
         [name, f"{ours:.4f}", f"{usual:.4f}", f"{ours / usual:.1f}"] for name, (ours, usual) in found.items()
     ]
     print(table(["Question", "Holdout", "Ordinary", "Ratio"], lines, right=[1, 2, 3]))
+    if path := shared_file("adult.csv.gz"):
+        rounds = boosting(path)
+        print(f"\nA boosted model on 10,000 Adult rows, with no guesses; the mean of {DRAWS} draws")
+        lines = [[name, *(f"{it:.4f}" for it in looks(rounds, name)[[0, 4, 19]])] for name in QUESTIONS]
+        print(table(["Question", "First look", "Fifth", "Twentieth"], lines, right=[1, 2, 3]))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 The confidence is low, so that a fault shows in a few dozen vaults. The truth comes from scikit-learn.
 """
 
-import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,9 +12,12 @@ from scipy import stats
 from sklearn import metrics
 
 from peekless import CustomMetric, Holdout
-from peekless._holdout.bounds.balance import Balance
-from peekless._holdout.bounds.spread import SmallSpread
-from peekless._holdout.metrics.balanced import BalancedAccuracy
+from peekless._holdout.bounds.betting import Bets
+from peekless._holdout.mechanisms.account import Account
+from peekless._holdout.metrics import balanced
+from peekless._holdout.metrics.items import ItemMean
+from peekless._holdout.metrics.means import RowMean
+from tests.inner import as_team
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -123,8 +125,6 @@ def false_claims(name, reserve, grouped, vaults):
             **world.options,
         )
         status, truths = holdout.status(), population
-        if status.truth == "whole file":
-            truths = [world.score(world.labels[drawn], model[drawn]) for model in world.models]
         led = holdout.submit_batch({"0": first, "1": second})
         bar = {"at_least": truths[0] + 1e-9} if status.higher_is_better else {"at_most": truths[0] - 1e-9}
         counts[0] += any(
@@ -143,9 +143,12 @@ def false_claims(name, reserve, grouped, vaults):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("reserve", RESERVES)
 @pytest.mark.parametrize(
-    ("name", "grouped"), [*((it, False) for it in WORLDS), *((it, True) for it in MEANS)]
+    ("name", "grouped", "reserve"),
+    [
+        *((it, False, share) for it in WORLDS for share in (0.1, 0.8)),
+        *((it, True, 0.5) for it in WORLDS if it != "custom"),
+    ],
 )
 def test_every_metric_covers(name, grouped, reserve):
     assert max(false_claims(name, reserve, grouped, 16)) <= most_misses(16)
@@ -166,7 +169,7 @@ def misses_of_a_rare_class(reserve):
 @pytest.mark.parametrize(("reserve", "side"), [(0.9, 0), (0.1, 1)])
 def test_a_class_that_one_side_lacks_is_allowed_for_and_dropping_it_is_caught(reserve, side, monkeypatch):
     assert max(misses_of_a_rare_class(reserve)) <= 20 * FAILURE
-    monkeypatch.setattr(BalancedAccuracy, "balance", lambda *_: Balance(1, 1, 1))
+    monkeypatch.setattr(balanced, "_OfSomeClasses", lambda test, held: test)
     assert misses_of_a_rare_class(reserve)[side] > most_misses(20)
 
 
@@ -244,12 +247,51 @@ def test_random_scores_cover_their_expectation(reserve, binary, grouped):
     assert max(misses_of_a_sampler(reserve, binary, grouped)) <= most_misses(20)
 
 
-def test_random_scores_that_are_taken_as_fixed_are_caught():
-    assert (
-        misses_of_a_sampler(0.03, True)[0]
-        <= most_misses(20)
-        < misses_of_a_sampler(0.03, True, deterministic=True)[0]
-    )
+def misses_of_repeats():
+    """Of 200 repeats, an item passes just one, unless it is one of the three in ten that pass none."""
+    random, count = np.random.default_rng(5), 0
+    for _ in range(40):
+        holdout = Holdout.create(None, items=3, binary=True, confidence=1 - FAILURE, step=1e-4)
+        repeats = {at: [float(random.random() < 0.7), *[0.0] * 199] for at in range(3)}
+        count += holdout.submit(repeats).low > 0.7 / 200
+    return count
+
+
+def test_means_of_repeats_that_are_taken_for_coins_are_caught(monkeypatch):
+    assert misses_of_repeats() <= 40 * FAILURE
+    monkeypatch.setattr(ItemMean, "measure", RowMean.measure)
+    assert misses_of_repeats() > most_misses(40)
+
+
+def misses_against_a_chosen_baseline():
+    """The host keeps each guess at a coin that a gate shows to do better. Every model's true score is a half."""
+    random, count = np.random.default_rng(6), 0
+    for _ in range(8):
+        holdout = Holdout.create(None, labels=random.integers(2, size=60), teams=3, confidence=1 - FAILURE)
+        holdout.set_baseline("prod", chosen := np.zeros(60, int))
+        for row in range(60):
+            if holdout.gate(other := chosen ^ (np.arange(60) == row), beats="prod"):
+                holdout.set_baseline("prod", chosen := other)
+        count += misses(as_team(holdout, "a").compare(random.integers(2, size=60), against="prod"), 0)
+    assert holdout.verify().ok
+    return count
+
+
+@pytest.mark.slow
+def test_a_team_pays_for_the_hosts_choice_of_a_baseline_and_not_paying_is_caught(monkeypatch):
+    assert misses_against_a_chosen_baseline() == 0
+    monkeypatch.setattr(Account, "after_borrowing", lambda account, origin: account)
+    assert misses_against_a_chosen_baseline() > most_misses(8)
+
+
+def test_a_team_pays_for_a_baselines_origin_once_and_not_for_what_the_host_asks_later():
+    labels = np.arange(2000) % 2
+    holdout = Holdout.create(None, labels=labels, teams=3)
+    spent = holdout.estimate(labels).bits
+    holdout.set_baseline("prod", labels)
+    holdout.estimate(1 - labels)
+    first, second = (as_team(holdout, "a").gate(labels, beats="prod").bits for _ in "ab")
+    assert spent + 1 < first < spent + 9 and second < first + 2
 
 
 def misses_of_rare_losses():
@@ -266,10 +308,42 @@ def misses_of_rare_losses():
 
 
 def test_rarely_large_losses_are_covered_and_a_normal_bound_is_caught(monkeypatch):
-    def normal(tail, at_least, log_level):
-        mean = min(float(at_least), 1)
-        return mean - math.sqrt(-2 * log_level * tail.spread * mean * (1 - mean) / tail.size)
+    def normal(test, bar, level):
+        mean = np.average(test.a, weights=test.counts)
+        return bar < mean - np.sqrt(-2 * level.log * test.counts @ (test.a - mean) ** 2) / test.counts.sum()
 
     assert misses_of_rare_losses() <= 30 * FAILURE
-    monkeypatch.setattr(SmallSpread, "low", normal)
+    monkeypatch.setattr(Bets, "exceeds", normal)
     assert misses_of_rare_losses() > most_misses(30)
+
+
+def test_an_allowance_on_rmse_is_in_its_own_units():
+    def passes(error):
+        holdout = Holdout.create(None, labels=np.zeros(4000), metric="rmse", value_range=(0, 10))
+        holdout.set_baseline("prod", 10.0 * (np.arange(4000) % 4 == 0))
+        worse = 10.0 * (np.arange(4000) % 100 < error**2)
+        return holdout.gate(worse, no_worse_than="prod", within=2.001, certify=True).passed
+
+    assert [passes(error) for error in (5, 6, 7)] == [True, True, False]
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "auc", "brier", "recall", "f1"])
+def test_an_allowance_certifies_a_model_that_is_worse_by_less(metric):
+    labels = np.arange(4000) % 2
+    holdout = Holdout.create(None, labels=labels, metric=metric)
+    as_given = (lambda it: np.eye(2)[it]) if metric in ("auc", "brier") else np.asarray
+    holdout.set_baseline("prod", as_given(labels))
+    worse = as_given(labels ^ (np.arange(4000) < 200))  # By 0.05, on each of these metrics.
+    verdicts = [
+        holdout.gate(worse, no_worse_than="prod", within=it, certify=True).passed for it in (0.051, 0.1)
+    ]
+    assert verdicts == [False, True]
+
+
+def test_gains_on_a_large_class_do_not_certify_a_worse_balanced_accuracy():
+    labels, tenths = 1 * (np.arange(4000) < 200), np.arange(4000) % 10
+    ours, theirs = (labels ^ (tenths >= np.where(labels, *recalls)) for recalls in [(3, 9), (8, 5)])
+    holdout = Holdout.create(None, labels=labels, metric="balanced_accuracy")
+    holdout.set_baseline("prod", theirs)
+    assert not holdout.gate(ours, no_worse_than="prod", within=0.05, certify=True)
+    assert holdout.gate(ours, no_worse_than="prod", within=0.25, certify=True)

@@ -33,9 +33,26 @@ def test_first_looks_at_adult_are_near_the_ordinary_interval(adult):
     assert first_looks.comparison(adult[0], 3000)[0] <= 0.016
 
 
+@pytest.fixture(scope="module")
+def rounds(shared):
+    return first_looks.boosting(shared / "data/adult.csv.gz")
+
+
 @pytest.mark.slow
-def test_log_loss_has_an_interval_that_knows_its_variance(shared):
-    assert first_looks.log_loss(shared / "data/adult.csv.gz")[0] <= 0.03
+@pytest.mark.parametrize(
+    ("question", "targets"),
+    [
+        ("Log loss", [0.022, 0.049, 0.082]),
+        ("Brier", [0.0084, 0.014, 0.023]),
+        ("Accuracy on women", [0.017, 1.1 * 0.030, 1.1 * 0.034]),
+        ("Precision", [0.0395, 1.1 * 0.069, 1.1 * 0.119]),
+        ("F1", [0.028, 0.069, 0.101]),
+        ("Difference in accuracy", [0.009, 0.019, 0.034]),
+        ("Difference in log loss", [0.0095, 0.044, 0.117]),
+    ],
+)
+def test_first_fifth_and_twentieth_looks_at_a_boosted_model(rounds, question, targets):
+    assert all(first_looks.looks(rounds, question, draws=8)[[0, 4, 19]] <= targets)
 
 
 def test_one_small_class_does_not_set_the_size_of_balanced_accuracy():

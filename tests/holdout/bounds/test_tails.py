@@ -9,12 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from peekless._holdout.bounds.betting import mean_exceeds
 from peekless._holdout.bounds.tails import (
     Binomial,
     BoundedDifferences,
     BoundedMean,
-    Hypergeometric,
     _chernoff_logit,
     _climb,
     _logistic,
@@ -95,30 +93,6 @@ def test_binomial_bound_holds_for_unequal_chances(level):
     assert worst_tail(1, stats.beta.ppf(level, 1, size)) > level
 
 
-@given(counts(most=120), st.integers(1, 300), log_levels)
-def test_hypergeometric_bound_is_the_first_count_not_ruled_out(case, reserve, log_level):
-    size, hits = case
-    total = size + reserve
-    good = round(Hypergeometric(size, total).low(Fraction(hits, size), log_level) * total)
-
-    def tail(good):
-        ways = sum(math.comb(good, k) * math.comb(total - good, size - k) for k in range(hits, size + 1))
-        return Fraction(ways, math.comb(total, size))
-
-    assert good == 0 or tail(good - 1) <= math.exp(log_level)
-    assert tail(good) > math.exp(log_level - 1e-5)
-
-
-def test_hypergeometric_bound_on_many_rows():
-    size, total, hits, log_level = 300_000, 1_000_000, 255_000, -40.0
-    good = round(Hypergeometric(size, total).low(Fraction(hits, size), log_level) * total)
-    tails = [
-        np.logaddexp.reduce(stats.hypergeom.logpmf(np.arange(hits, hits + 3000), total, it, size))
-        for it in (good - 1, good)
-    ]
-    assert tails[0] <= log_level < tails[1] + 1e-5
-
-
 @given(st.integers(1, 300), st.floats(0.001, 1), log_levels)
 def test_bounded_mean_is_bentkus_or_better_than_chernoff(size, score, log_level):
     low = BoundedMean(size).low(Fraction(score), log_level)
@@ -161,7 +135,7 @@ def test_bounded_mean_covers_scores_between_the_counts_and_a_binomial_tail_does_
     counts(),
     log_levels,
     st.floats(0, 5),
-    st.sampled_from([Binomial, BoundedMean, lambda n: Hypergeometric(n, 2 * n)]),
+    st.sampled_from([Binomial, BoundedMean]),
 )
 def test_bounds_widen_with_bits_and_rise_with_the_score(case, log_level, more, kind):
     size, hits = case
@@ -176,25 +150,6 @@ def test_mcdiarmid_is_hoeffding_for_a_mean():
     assert BoundedDifferences(200, 1 / 200).low(Fraction(7, 10), math.log(0.01)) == pytest.approx(
         0.7 - math.sqrt(math.log(100) / 400), abs=1e-7
     )
-
-
-@pytest.mark.parametrize("values", [(0.0, 1.0), (0.0, 0.6), (0.45, 1.0)])
-def test_betting_passes_a_true_mean_at_the_bar_rarely_and_a_clear_one_always(values):
-    size, level, bar = 200, 0.05, 0.5
-    chance = (bar - values[0]) / (values[1] - values[0])
-
-    def passing(chance, log_level):
-        verdicts = [
-            mean_exceeds(
-                np.array(values), bar, log_level, size=size, repeats=np.array([size - hits, hits], float)
-            )
-            for hits in range(size + 1)
-        ]
-        return stats.binom.pmf(np.arange(size + 1), size, chance) @ verdicts
-
-    assert 0 < passing(chance, math.log(level)) <= level
-    assert passing(chance, 0.0) > level  # The broken variant: the wealth need only reach 1.
-    assert passing((chance + 3) / 4, math.log(level)) > 0.95
 
 
 def test_the_solver_backs_off_from_a_step_that_passes_the_level():

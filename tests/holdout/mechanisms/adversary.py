@@ -25,12 +25,6 @@ from peekless._holdout.mechanisms.scoring import MAIN, Scoring, Target
 from peekless._holdout.metrics.base import Rows
 
 SLICE = Target(slice="part")
-_RULED_OUT = object()
-
-
-def hidden_splits(total, scored):
-    counts = np.array([np.isin(range(total), rows) for rows in itertools.combinations(range(total), scored)])
-    return counts.astype(int), np.full(len(counts), 1 / len(counts))
 
 
 def independent_draws(universe, rows):
@@ -44,7 +38,7 @@ def independent_draws(universe, rows):
 class Stage:
     """The rows of one turn: each sample's `counts`, and each row's weight in the truth.
 
-    `shown` is, for each sample, the row that has just moved to dev. It leaves the truth if there is a reserve.
+    `shown` is, for each sample, the row that has just moved to dev.
     """
 
     scoring: Scoring
@@ -88,7 +82,7 @@ class Game:
         queries, chances = self.distinct_queries(blocks), self.chances[alive]
         views, best = self.views(turn.stage)[1][queries][:, alive], np.zeros(2)
         for branch in turn.branches:
-            outcomes, false = branch.outcome_of[views], branch.false(shown)[queries]
+            outcomes, false = branch.outcome_of[views], branch.false[queries]
             places = outcomes + len(branch.answers) * np.arange(len(queries))[:, None]
             given = np.bincount(places.ravel(), np.tile(chances, len(queries)), false.size).reshape(
                 false.shape
@@ -137,11 +131,9 @@ class Game:
             for scores in sample.T[:2]
         ]
 
-    def _truths(self, stage, shown):
+    def _truths(self, stage):
         """For each target, every query's true score and the baseline's."""
         weights = np.ones(len(self.part)) if stage.weights is None else stage.weights.copy()
-        if shown is not None and stage.scoring.about_whole_file:
-            weights[shown] = 0
         shares = {MAIN: weights / weights.sum(), SLICE: weights * self.part / (weights @ self.part)}
         return {target: (self.queries @ share, self.baseline @ share) for target, share in shares.items()}
 
@@ -168,11 +160,9 @@ class Branch:
         kept = {field.name: getattr(turn.position, field.name) for field in fields(Position)}
         account = replace(account, **kept, model=turn.models.get(question.view, account.model))
         taken = len(question.names) if isinstance(question, Submit) else 1 + len(question.baselines)
-        decided = [
-            _decided(question, scoring, account, view[:taken]) for view in turn.game.views(turn.stage)[0]
-        ]
-        outcomes = list({repr(outcome): outcome for outcome in decided if outcome is not _RULED_OUT}.values())
-        self.outcome_of = np.array([0 if it is _RULED_OUT else outcomes.index(it) for it in decided])
+        decided = [question.decide(scoring, account, view[:taken]) for view in turn.game.views(turn.stage)[0]]
+        outcomes = list({repr(outcome): outcome for outcome in decided}.values())
+        self.outcome_of = np.array([outcomes.index(it) for it in decided])
         # Events have even numbers, which leaves the odd ones for changes of rows.
         settled = [question.charge(scoring, account, outcome, 2 * turn.number + 2) for outcome in outcomes]
         self.answers = [answer for _, answer in settled]
@@ -181,19 +171,11 @@ class Branch:
             Turn(turn.game, after, {**turn.models, question.view: after.model}, turn.number + 1)
             for after, _ in settled
         ]
-        self.false = cache(self._false)
 
-    def _false(self, shown):
-        truths = self.turn.game.truths(self.turn.stage, shown)
+    @cached_property
+    def false(self):
+        truths = self.turn.game.truths(self.turn.stage)
         return np.array([is_false(self.question, answer, truths) for answer in self.answers]).T
-
-
-def _decided(question, scoring, account, entries):
-    try:
-        return question.decide(scoring, account, entries)
-    except ValueError:  # A slice of another size than was told. No such sample is still alive.
-        assert account.sizes
-        return _RULED_OUT
 
 
 def is_false(question, answer, truths):

@@ -33,7 +33,8 @@ def test_the_leaders_interval_is_the_exact_one_at_an_eighth_of_the_failure_on_ea
 def test_no_better_keeps_the_leader_and_raises_the_ceiling(holdout):
     first, second = holdout.submit(right(1600), name="a"), holdout.submit(right(1619), name="b")
     assert (second.improved, second.leader, second.low, second.high) == (False, "a", first.low, first.high)
-    assert second.ceiling == pytest.approx(stats.beta.isf(0.05 * 2**-second.bits, 1620, 381), abs=1e-7)
+    level = math.exp(math.floor(8 * math.log(0.05 * 2**-second.bits)) / 8)
+    assert second.ceiling == pytest.approx(stats.beta.isf(level, 1620, 381), abs=1e-7)
     assert holdout.submit(right(1620)).best_score == 0.81
 
 
@@ -205,11 +206,11 @@ REFUSED_SETTINGS = [
     ({"confidence": 95}, "confidence must be"),
     ({"reserve": 1}, "reserve must be"),
     ({"reserve": 0.001}, "one side empty"),
-    ({"reserve": [True]}, "one True or False"),
+    ({"reserve": [True]}, "1 value for 4 rows"),
     ({"reserve": [True] * 4}, "No row is left"),
     ({"reserve": [True, False] * 2, "groups": [1, 1, 2, 2]}, "cuts through 2"),
     ({"retire_at": 0.01}, "at once"),
-    ({"retire_at": 0.5, "metric": "f1"}, "has none"),
+    ({"retire_at": 0.5, "metric": "mae", "step": 1}, "has none"),
     ({"teams": 0}, "teams must be"),
     ({"choose": 3}, "KEY=VALUE"),
     ({"metric": "mae", "value_range": np.array([1, 1])}, "high end"),
@@ -223,12 +224,14 @@ REFUSED_SETTINGS = [
     ({"value_range": (0, 1)}, "for regression"),
     ({"metric": "auc", "classes": [0, 1, 2]}, "two classes"),
     ({"metric": "auc", "labels": [1] * 4}, "both classes"),
-    ({"metric": "auc", "groups": [1, 1, 2, 2]}, "Groups need"),
-    ({"metric": "f1", "labels": ["no", "yes"]}, "assumes the classes 0 and 1"),
+    ({"metric": CustomMetric(np.dot, higher_is_better=True), "groups": [1, 1, 2, 2]}, "per_row=True"),
+    ({"metric": "mae:0"}, "cap on the errors"),
+    ({"metric": "f1:2"}, "no class '2'"),
+    ({"metric": "pass@2"}, "is for items"),
+    ({"metric": "f1", "labels": ["ok", "fraud"] * 2}, "positive one"),
     ({"metric": "top_2"}, "always 1"),
     ({"metric": "brier", "empty_is_wrong": True}, "no worst score"),
     ({"binary": True}, "per-item scores"),
-    ({"labels": None, "items": 4, "metric": "auc"}, "needs labels"),
 ]
 
 
@@ -247,7 +250,7 @@ REFUSED_QUESTIONS = [
     ("submit", {"guess": 86.1}, "guess must be"),
     ("submit", {"guess": math.nan}, "guess must be"),
     ("submit", {"name": "x" * 300}, "255 characters"),
-    ("submit", {"key": ""}, "request key"),
+    ("submit", {"key": ""}, "key must have"),
     ("check", {"guess": 0.5, "within": 0}, "within must be"),
     ("check", {"guess": None, "within": 0.1}, "guess must be"),
     ("gate", {}, "exactly one"),
@@ -257,8 +260,8 @@ REFUSED_QUESTIONS = [
     ("gate", {"no_worse_than": "prod"}, "needs within"),
     ("gate", {"beats": "prod", "within": 0.1}, "no other rule"),
     ("gate", {"no_worse_than": "prod", "within": -0.1}, "within must be"),
-    ("gate", {"beats": "prd"}, "no baseline named 'prd'. There is 'prod'"),
-    ("gate", {"beats": right(5)}, "name of a baseline"),
+    ("gate", {"beats": "prd"}, "no baseline named 'prd'.* There is 'prod'"),
+    ("gate", {"beats": right(5)}, "beats must be text"),
 ]
 
 
@@ -270,16 +273,23 @@ def test_a_bad_question_is_refused_in_words_and_spends_nothing(holdout, method, 
     assert (holdout.status().events, holdout.status().bits) == (1, 0)
 
 
-def test_an_f_score_is_certified_against_a_bar_and_no_further():
+def test_an_f_score_has_every_kind_of_answer():
     labels = right(500).astype(int)
     holdout = Holdout.create(None, labels=labels, metric="f1")
-    holdout.set_baseline("prod", labels)
-    assert holdout.submit(labels).low is None
+    holdout.set_baseline("prod", labels * (np.arange(ROWS) % 2))
+    assert 0.97 < holdout.submit(labels).low < 1
     assert holdout.gate(labels, at_least=0.9, certify=True).low == 0.9
-    with pytest.raises(InputError, match="Certify it with at_least"):
-        holdout.gate(labels, beats="prod", certify=True)
+    assert holdout.gate(labels, beats="prod", by=0.2, certify=True)
+    assert holdout.check(labels, guess=0.95, within=0.1)
+    assert 0.2 < holdout.compare(labels, against="prod").low < 1 / 3
+
+
+def test_a_metric_with_no_interval_is_neither_checked_nor_certified():
+    holdout = Holdout.create(None, labels=np.zeros(ROWS), metric="mae", step=0.1)
+    with pytest.raises(InputError, match="cannot be certified"):
+        holdout.gate(np.zeros(ROWS), at_most=1, certify=True)
     with pytest.raises(InputError, match="has none"):
-        holdout.check(labels, guess=0.9, within=0.1)
+        holdout.check(np.zeros(ROWS), guess=0.9, within=0.1)
 
 
 def test_the_default_step_is_a_round_number():

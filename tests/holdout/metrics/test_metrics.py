@@ -1,12 +1,15 @@
 """Each metric's value against scikit-learn's, and its direction, range and grid."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from peekless import CustomMetric, Holdout, InputError
+from peekless import CustomMetric, Holdout, InputError, ItemScore
 from tests.inner import sample_of
 
 ROWS = 120
@@ -176,10 +179,114 @@ def test_the_worst_rmsle_is_the_ranges_width_in_logs():
     assert holdout.estimate([99.0]).high == pytest.approx(np.log(10))
 
 
-def test_balanced_accuracy_leaves_out_a_declared_class_that_no_row_has():
+def test_balanced_accuracy_allows_for_a_declared_class_that_no_row_has():
     labels = np.arange(2000) % 2
-    plain = Holdout.create(None, labels=labels, metric="balanced_accuracy")
     with pytest.warns(UserWarning, match="A declared class has no row"):
-        declared = Holdout.create(None, labels=labels, metric="balanced_accuracy", classes=[0, 1, 2])
-    assert declared.estimate(labels) == plain.estimate(labels)
-    assert declared.gate(labels, at_least=0.9, certify=True)
+        holdout = Holdout.create(None, labels=labels, metric="balanced_accuracy", classes=[0, 1, 2])
+    answer = holdout.estimate(labels)
+    assert 0.6 < answer.low < 2 / 3 < answer.score == 1
+
+
+WEIGHTED = [
+    *((name, count, score, False) for name, count, score in CLASS_METRICS if count > 2 or name == "f1"),
+    ("precision:0", 2, partial(metrics.precision_score, pos_label=0), False),
+    ("macro_f1", 3, partial(metrics.f1_score, average="macro"), False),
+    ("log_loss", 2, metrics.log_loss, True),
+    ("auc", 2, metrics.roc_auc_score, True),
+]
+
+
+@pytest.mark.parametrize(("name", "count", "reference", "takes_chances"), WEIGHTED)
+@pytest.mark.parametrize("grouped", [False, True])
+def test_weights_are_scikit_learns(name, count, reference, takes_chances, grouped):
+    random = np.random.default_rng(0)
+    labels, weights = classes(random, count), random.integers(0, 9, ROWS) / 3
+    predictions = random.integers(1, 8, ROWS) / 8 if takes_chances else classes(random, count)
+    groups = np.arange(2 * ROWS) // 4 if grouped else None
+    score = exact_score(name, labels, predictions, weights=np.tile(weights, 2), groups=groups)
+    assert score == pytest.approx(reference(labels, predictions, sample_weight=weights), abs=1e-11)
+
+
+@pytest.mark.parametrize(("name", "reference"), [*ERROR_METRICS, ("r2", metrics.r2_score)])
+def test_weighted_errors_are_scikit_learns(name, reference):
+    labels, noise, weights = np.random.default_rng(0).uniform(0, 20, (3, ROWS))
+    score = exact_score(name, labels, labels + noise / 4, value_range=(0, 50), weights=np.tile(weights, 2))
+    assert score == pytest.approx(reference(labels, labels + noise / 4, sample_weight=weights), rel=1e-11)
+
+
+def test_a_cap_is_suggested_where_the_range_rules_and_narrows_the_interval():
+    random = np.random.default_rng(0)
+    prices = random.lognormal(12, 0.4, 3000).clip(0, 2e6)
+    predictions = prices + random.normal(0, 2e4, 3000)
+    holdout = Holdout.create(None, labels=prices, metric="rmse", value_range=(0, 2e6))
+    whole = holdout.estimate(predictions)
+    (suggested,) = re.findall(r"rmse:\d+", " ".join(whole.advice))
+    capped = holdout.estimate(predictions, metric=suggested)
+    assert capped.low < 2e4 < capped.high < capped.low + (whole.high - whole.low) / 8
+    assert not capped.advice
+
+
+def test_a_cap_limits_each_rows_error_and_needs_no_range():
+    errors = np.arange(ROWS) % 4.0
+    assert exact_score("mae:2", np.zeros(ROWS), errors) == 1.25
+    assert exact_score("mse:2", np.zeros(ROWS), errors, value_range=(0, 9)) == 2.25
+
+
+def test_a_value_for_each_row_needs_no_sensitivity_and_fails_row_by_row():
+    def gap(labels, predictions):
+        assert not np.any(predictions == 7)
+        return np.where(predictions == 6, np.nan, np.abs(labels - predictions))
+
+    metric = CustomMetric(gap, per_row=True, higher_is_better=False, score_range=(0, 4))
+    assert exact_score(metric, np.zeros(ROWS), np.resize([0.0, 1, 5, 6, 7], ROWS)) == 13 / 5
+
+
+def test_a_custom_metric_may_be_a_further_one_on_a_slice(tmp_path):
+    metric = CustomMetric(np.equal, per_row=True, higher_is_better=True, score_range=(0, 1), expects="class")
+    labels = np.arange(4000) % 3
+    Holdout.create(
+        tmp_path / "vault", labels=labels, other_metrics=[metric], slices={"a": labels < 9}
+    ).close()
+    with pytest.raises(InputError, match="custom metric"):
+        Holdout.open(tmp_path / "vault").estimate(labels, metric="equal")
+    answer = Holdout.open(tmp_path / "vault", metric=[metric]).estimate(labels % 2, metric="equal", slice="a")
+    assert 0.6 < answer.low < 2 / 3 < answer.high < 0.72
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "words"),
+    [
+        (lambda labels, given: labels.fraud, {}, "raised AttributeError"),
+        (lambda labels, given: np.mean(labels == given), {"per_row": True}, "one value for each row"),
+        (np.equal, {}, "one number"),
+        (lambda labels, given: np.mean((labels == "fraud") & (given == "fraud")), {}, "lower-case"),
+    ],
+)
+def test_a_custom_metric_that_could_only_fail_in_silence_is_refused(function, options, words):
+    metric = CustomMetric(function, higher_is_better=True, score_range=(0, 1), expects="class", **options)
+    with pytest.raises(InputError, match=words):
+        Holdout.create(None, labels=["Ok", "Fraud"] * 50, metric=metric)
+
+
+def test_repeats_give_their_mean_and_the_chances_to_pass():
+    repeats = {f"q{at}": [[1, 0, 1, 1], [0, 0, 0, 0], [1, 0, 0], [1, 1]][at % 4] for at in range(400)}
+    holdout = Holdout.create(None, items=list(repeats), binary=True, dev=np.arange(400) < 200)
+    scores = [holdout.dev(repeats, metric=name).score for name in (None, "pass@2", "pass^2")]
+    assert scores == pytest.approx([(3 / 4 + 1 / 3 + 1) / 4, (1 + 2 / 3 + 1) / 4, (1 / 2 + 1) / 4])
+    answer = holdout.estimate(repeats, metric="pass@2")
+    assert answer.low < 2 / 3 < answer.high
+    with pytest.raises(InputError, match="100 items have fewer"):
+        holdout.estimate(repeats, metric="pass@3")
+    assert holdout.submit(repeats).low < scores[0]
+    assert holdout.verify().ok
+
+
+def test_an_item_score_has_its_own_range_and_direction_and_a_gate_states_them():
+    cost = ItemScore("cost", score_range=(0.1, 0.5), higher_is_better=False)
+    holdout = Holdout.create(None, items=1000, metric=cost)
+    holdout.set_baseline("prod", np.full(1000, 0.3))
+    cheaper, dearer = (holdout.gate(np.full(1000, it), beats="prod", certify=True) for it in (0.2, 0.4))
+    assert cheaper and not dearer
+    assert "'cost' runs from 0.1 to 0.5, and lower is better" in cheaper.compared
+    answer = holdout.estimate(np.full(1000, 0.2))
+    assert 0.18 < answer.low < 0.2 == answer.score < answer.high < 0.22

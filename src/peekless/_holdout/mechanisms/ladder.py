@@ -18,6 +18,9 @@ from peekless._holdout.models.pricing import Price
 SCREENED = "screened"
 # A dev score is believed up to so many sampling errors above the leader's cell.
 _BELIEVED_ERRORS = 2.5
+# An entry may merely be fitted to the dev rows. So "no better" is made cheap where its dev score is not believed, or
+# gives that answer less than this chance.
+_TOO_SURE = 1 / 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,17 +136,21 @@ class Submit(Question):
         lead = present_lead(scoring, account)
         guesses = self.guess, self.dev_score, account.lead.score if account.lead and not lead else None
         guess = scoring.guess(next((guess for guess in guesses if guess is not None), None))
-        is_dev_score = self.guess is None and self.dev_score is not None
+        too_sure = 0.0
+        if lead is not None and self.guess is None and self.dev_score is not None:
+            too_sure = _TOO_SURE if self._is_believed(scoring, menu, lead) else 1.0
         best, entries = lead.cell if lead else None, len(self.names) + self.defends
-        return account.model.ladder(menu, best, reading, entries, guess, is_dev_score)
+        return account.model.ladder(menu, best, reading, entries, guess, too_sure)
 
     def _new_lead(
         self, scoring: Scoring, account: Account, position: int, reading: Reading, price: Price, number: int
     ) -> Lead:
         menu = scoring.menu(account.bits)
         worst, best = menu.claims(reading, price.lower, price.upper)
-        cap = best if menu.IS_PUBLIC else scoring.cap(reading.cell, menu.log_level_at(price.follows))
-        cap = None if cap is None or best is None else max(cap, best)
+        cap = None if scoring.bounds.tail is None else best
+        has_losers = len(self.names) + self.defends > 1 and not menu.IS_PUBLIC
+        if has_losers and (of_all := scoring.cap(reading.cell, menu.log_level_at(price.follows))) is not None:
+            cap = max(of_all, of_all if cap is None else cap)
         claims = *scoring.scale.ordered(worst, best), _ceiling(scoring, account, cap)
         if position == len(self.names):
             assert self.defends and account.lead is not None
@@ -156,17 +163,21 @@ class Submit(Question):
         self, scoring: Scoring, position: Position, menu: Menu, lead: Lead
     ) -> tuple[int, float] | None:
         """The bar of screening. A dev score that the scored rows belie does not raise it, so none can lock it."""
-        settings, dev = scoring.settings, scoring.guess(self.dev_score)
-        if dev is None:
+        dev = scoring.guess(self.dev_score)
+        if dev is None or not self._is_believed(scoring, menu, lead):
             return position.best_dev
-        top = float(menu.grid.floor(lead.cell + 1))
+        own = scoring.settings.rows_since, dev
+        return max(position.best_dev or own, own)
+
+    def _is_believed(self, scoring: Scoring, menu: Menu, lead: Lead) -> bool:
+        """Whether luck could give this dev score to an entry that is no better than the leader."""
+        settings, top = scoring.settings, float(menu.grid.floor(lead.cell + 1))
         luck = (
             _BELIEVED_ERRORS * menu.error_near(top) * math.sqrt(1 + settings.rows / max(settings.dev_rows, 1))
         )
         if scoring.scale.limits:
             luck = min(luck, max(float(scoring.scale.utilities[1]) - top, 0) / 2)
-        own = settings.rows_since, dev
-        return position.best_dev if dev > top + luck else max(position.best_dev or own, own)
+        return (scoring.guess(self.dev_score) or 0) <= top + luck
 
     def _answer(self, account: Account, outcome: Any, number: int) -> Answer:
         lead = account.lead

@@ -129,23 +129,26 @@ class Custom(Metric):
         self._worst = self._range[not declared.higher_is_better]
 
     def rehearse(self) -> None:
-        """Refuse a function that fails on made-up labels. On the real ones a failure must stay silent."""
-        layout, name, (classes, codes) = self._layout, quoted(self._declared.name), self._made_up
-        low, high = layout.limits if layout.limits and layout.limits[1] < 1e300 else (1, 3)
-        is_numbers = self.expects == "number" and not layout.classes
-        labels: Values = low + (high - low) * (codes + 1) / 3 if is_numbers else Categories(classes, codes)
-        rows = Rows(len(codes), labels)
-        perfect = {"class": labels, "probabilities": np.eye(len(classes))[codes]}.get(self.expects)
-        right = self._arguments(rows, amounts(rows) if perfect is None else perfect)
-        try:
-            self._call(*right)
-        except Exception as error:
-            raise InputError(
-                f"The metric {name} raised {type(error).__name__}, {quoted(str(error), 200)}, on made-up labels. "
-                "On the real ones it could only fail in silence, with the worst score. Make it score any labels and "
-                "predictions."
-            ) from error
-        self.refuse_other_spellings()
+        """Refuse a function that fails on all made-up labels. On the real ones a failure must stay silent."""
+        (classes, codes), limits = self._made_up, self._layout.limits
+        tries: list[Values] = [Categories(classes, codes)]
+        if self.expects == "number" and not self._layout.classes:
+            tries = [codes + start for start in (0.0, 1.0, 0.25, *(limits or ())[:1])]
+        for labels in tries:
+            rows = Rows(len(codes), labels)
+            perfect = np.eye(len(classes))[codes] if self.expects == "probabilities" else labels
+            try:
+                self._call(*self._arguments(rows, amounts(rows) if self.expects == "number" else perfect))
+            except Exception as error:
+                failure = error
+            else:
+                self.refuse_other_spellings()
+                return
+        raise InputError(
+            f"The metric {quoted(self._declared.name)} raised {type(failure).__name__}, {quoted(str(failure), 200)}, "
+            "on made-up labels. On the real ones it could only fail in silence, with the worst score. Make it score "
+            "any labels and predictions."
+        ) from failure
 
     def refuse_other_spellings(self) -> None:
         """Refuse a function that tells the classes apart only as lower-case text, which is not what it gets."""

@@ -41,7 +41,7 @@ def new_settings(
     settings = replace(
         settings,
         default_step=old.get("spacing") == "shrinking" or _had_default_step(first or old, scoring.scale),
-        retire_bits=settings.retire_bits if scoring.is_public else None,
+        retire_bits=settings.retire_bits if scoring.bounds.tail else None,
     )
     if first is None:
         return settings

@@ -26,9 +26,8 @@ _HEDGE_IN_ESTIMATE = 2.0**-4
 _STAKE_IN_LADDER = 1 / 4
 _LEAST_STAKE = 1 / 8
 _FIRST_STAKE_WITH_SIZES = 2 / 3
-# An entry may merely be fitted to the dev rows. So where a dev score gives "no better" less than the first of these
-# chances, it gets the second.
-_TOO_SURE, _DOUBT = 1 / 32, 2 / 3
+# The chance of "no better" where a guess is doubted.
+_DOUBT = 2 / 3
 
 # The views of a score: a window, and then each of these widths, in sampling errors, about the last and the usual score.
 _NEARNESS = 4.0 ** np.arange(-2, 3)
@@ -109,11 +108,11 @@ class Model:
         reading: Reading | None,
         entries: int,
         guess: float | None,
-        is_dev_score: bool = False,
+        too_sure: float = 0,
     ) -> tuple[Price, Self]:
         """A Ladder's answer to `entries` entries: a new best `reading` and whose it is, or None for no better.
 
-        Where the guess `is_dev_score` and is sure of a gain, it mixes in an expert that is sure of "no better".
+        Where "no better" has less chance than `too_sure`, an expert that is sure of it is mixed in.
         """
         if best is None:
             assert reading is not None
@@ -122,8 +121,8 @@ class Model:
             return price, model._tally(entries=entries)
         if best == menu.grid.last:
             return Price.even(0.0), self._tally(entries=entries)
-        stays = float(self._after_leader(menu, best, None, entries, guess)[0][FOLLOWS]) if is_dev_score else 1
-        kept = (1 - _DOUBT) / (1 - stays) if stays < _TOO_SURE else 1
+        stays = float(self._after_leader(menu, best, None, entries, guess)[0][FOLLOWS]) if too_sure else 1
+        kept = (1 - _DOUBT) / (1 - stays) if stays < min(too_sure, _DOUBT) else 1
         row, model = self._after_leader(menu, best, reading, entries, guess, kept)
         if kept < 1:
             row = kept * row + (1 - kept) * np.array([1, 1, 1] if reading is None else [0, 0, menu.IS_PUBLIC])

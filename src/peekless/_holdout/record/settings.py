@@ -37,7 +37,7 @@ class Settings:
     customs: tuple[Declaration, ...] = ()
     teams: int | None = None
     retire_at: float | None = None
-    # Where a public bound sets the intervals, the count of bits past which one could be wider than `retire_at`.
+    # Where there is a public bound, the count of bits past which one could be wider than `retire_at`.
     retire_bits: float | None = None
     # The host set no step, so it follows the rows, and a loss's cells shrink with the loss.
     default_step: bool = False

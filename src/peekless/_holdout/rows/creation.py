@@ -9,6 +9,7 @@ import numpy as np
 from peekless._errors import InputError, PeeklessWarning
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.metrics import canonical_name
+from peekless._holdout.metrics.auc import Auc
 from peekless._holdout.metrics.base import Metric, Rows, numbers
 from peekless._holdout.metrics.custom import Custom
 from peekless._holdout.planning.shortage import shortage_of_rows
@@ -29,6 +30,7 @@ from peekless._tables.layout import Layout
 from peekless._tables.solution import Solution
 
 _MOST_CELLS = 10**6
+_FEW_IN_A_CLASS = 100
 _ABSENT_CLASS = (
     "A declared class has no row, so the intervals of balanced accuracy must allow for any recall of it, and will be "
     "wide. Add rows of it, or leave it out of the classes."
@@ -70,7 +72,7 @@ def create_vault(folder: Path | None, order: Order) -> Vault:
     settings = sized(_with_step(settings, metric, order.step), columns, order.customs)
     if settings.retire_at is not None:
         _refuse_retired(Scoring(settings), settings.retire_at)
-    if name == "auc" and not Rows(columns.count, columns.labels).class_sizes.all():
+    if isinstance(metric, Auc) and not Rows(columns.count, columns.labels).class_sizes.all():
         raise InputError("auc needs rows of both classes. Add rows of each, or use accuracy.")
     for custom in metrics.values():
         if isinstance(custom, Custom):
@@ -124,12 +126,26 @@ def _refuse_retired(scoring: Scoring, limit: float) -> None:
         )
 
 
+def _of_small_classes(settings: Settings, columns: Columns) -> str | None:
+    """It goes by the whole file, which the host has, and tells nothing of the split."""
+    if settings.layout.scores or not {"auc", "balanced_accuracy"} & set(settings.metrics):
+        return None
+    smallest = Rows(columns.count, columns.labels).class_sizes.min()
+    if not smallest and "balanced_accuracy" in settings.metrics:
+        return _ABSENT_CLASS
+    is_small = smallest < _FEW_IN_A_CLASS <= columns.count / 4 and settings.metric == "auc"
+    return (
+        f"The smallest class has {smallest:,.0f} rows, so the intervals of auc will be wide."
+        if is_small
+        else None
+    )
+
+
 def _advice(folder: Path | None, settings: Settings, solution: Solution, columns: Columns) -> list[str]:
-    declared = settings.layout.classes if "balanced_accuracy" in settings.metrics else None
     twin = folder and twin_of(folder, solution.ids, columns.labels)
     lines = [
         shortage_of_rows(Scoring(settings)),
-        declared and not Rows(columns.count, columns.labels).class_sizes.all() and _ABSENT_CLASS,
+        _of_small_classes(settings, columns),
         twin
         and (
             f"The vault {quoted(str(twin), 200)} holds these same rows. Two vaults do not know what each other has "

@@ -10,6 +10,9 @@ from peekless._holdout.record.settings import Settings
 from peekless._holdout.store.sample import Columns
 from peekless._tables.solution import DEV, RESERVE, SCORED
 
+# At the greatest variance, an interval from the menu is up to about this much wider than the public bound's.
+_MENU_OVER_BOUND = 1.25
+
 
 def sized(settings: Settings, columns: Columns, customs: Sequence[CustomMetric]) -> Settings:
     """`settings`, for these rows. Only their numbers are used, which are public."""
@@ -29,4 +32,8 @@ def sized(settings: Settings, columns: Columns, customs: Sequence[CustomMetric])
     if settings.default_step:
         settings = replace(settings, step=Scoring(settings).default_step)
     scoring, limit = Scoring(settings), settings.retire_at
-    return replace(settings, retire_bits=bits_within(scoring, limit) if limit and scoring.is_public else None)
+    if limit is None or scoring.bounds.tail is None:
+        return settings
+    return replace(
+        settings, retire_bits=bits_within(scoring, limit / (1 if scoring.is_public else _MENU_OVER_BOUND))
+    )
