@@ -35,6 +35,7 @@ plugins:
             show_root_full_path: false
             show_source: false
             show_bases: false
+            inherited_members: true
             members_order: source
             filters: ["!^_"]
             docstring_section_style: list
@@ -66,6 +67,7 @@ nav:
   - development.md
   - "Appendix: proofs":
       - proofs/holdout.md
+      - proofs/textbook.md
       - proofs/accountant.md
       - proofs/tuning.md
       - proofs/selection.md
