@@ -16,6 +16,12 @@ SECTIONS = {
 }
 
 
+def _entry(name):
+    """The questions' arguments come from their requests when the class is made, so its source does not show them."""
+    options = "    options: {force_inspection: true}\n" if name in ("Holdout", "Client") else ""
+    return f"::: peekless.{name}\n{options}\n"
+
+
 def on_page_markdown(markdown, **_):
     if MARK not in markdown:
         return markdown
@@ -25,8 +31,5 @@ def on_page_markdown(markdown, **_):
             title = next(it for it, parts in SECTIONS.items() if any(part in line.module for part in parts))
             names[title] += [alias.name for alias in line.names]
     names["Textbook estimators"] = [f"textbook.{name}" for name in peekless.textbook.__all__]
-    sections = (
-        f"## {title}\n\n" + "".join(f"::: peekless.{name}\n\n" for name in listed)
-        for title, listed in names.items()
-    )
+    sections = (f"## {title}\n\n" + "".join(map(_entry, listed)) for title, listed in names.items())
     return markdown.replace(MARK, "".join(sections))

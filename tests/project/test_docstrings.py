@@ -21,7 +21,9 @@ def public():
     for name, thing in exported.items():
         if inspect.isfunction(thing) or ours(thing):
             yield name, thing
-        for member in vars(thing) if ours(thing) else ():
+        for member in (
+            [it for base in thing.__mro__ if ours(base) for it in vars(base)] if ours(thing) else ()
+        ):
             value = getattr(thing, member, None)
             if not member.startswith("_") and member not in FROM_SCIKIT_LEARN and inspect.isroutine(value):
                 yield f"{name}.{member}", value
