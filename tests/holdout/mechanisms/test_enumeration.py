@@ -136,8 +136,12 @@ def test_a_size_that_is_not_paid_for_is_caught(question, monkeypatch):
 
 @pytest.mark.parametrize("question", [ON_SLICES[0], pytest.param(COMPARE, marks=pytest.mark.slow)])
 def test_a_test_at_the_wrong_level_is_caught(question, monkeypatch):
+    def game():
+        return unchanging(2, 80, [question], 1, 0.9, part=[1, 1], baseline=[1, 0])
+
+    assert shares_of_failure(game())[1] <= 1
     monkeypatch.setattr(certifying, "Level", lambda log, tuning: Level(-log, tuning))
-    assert shares_of_failure(of_a_slice([question]))[0] > 1
+    assert shares_of_failure(game())[0] > 1
 
 
 def test_a_failed_rule_that_is_named_for_free_is_caught(monkeypatch):
@@ -159,10 +163,11 @@ def test_a_count_that_starts_again_when_the_rows_change_is_caught(change, monkey
 
 
 def chance_of_a_false_winner(binary):
-    """A batch holds every way to guess eight coin flips, so one entry is always right, and all are truly at ½."""
-    own, rows = scoring(8, 0.9, binary), Rows(8, None)
-    entries = [{MAIN: measure(own, rows, np.array(it))} for it in itertools.product([0.0, 1.0], repeat=8)]
-    batch, account = Submit([str(at) for at in range(256)]), own.new_account()
+    """A batch holds every way to guess twelve coin flips, so one entry is always right, and all are truly at ½."""
+    own, rows = scoring(12, 0.9, binary), Rows(12, None)
+    by_hits = [{MAIN: measure(own, rows, 1.0 * (np.arange(12) < hits))} for hits in range(13)]
+    entries = [by_hits[guess.bit_count()] for guess in range(2**12)]
+    batch, account = Submit([str(at) for at in range(2**12)]), own.new_account()
     return float(batch.charge(own, account, batch.decide(own, account, entries), 1)[1].low > 0.5)
 
 

@@ -157,9 +157,9 @@ def test_a_menu_that_is_not_monotone_is_caught(monkeypatch):
     assert State(F1, history).left_side(question) > 1
 
 
-@given(st.floats(0, 1), st.floats(0, 1), st.floats(1, 1e12), st.floats(-3000, -0.01))
-def test_the_menus_ends_rise_with_the_score(first, second, rows, log_level):
-    lower, higher = (menus.least_share(it, rows, log_level) for it in sorted([first, second]))
+@given(st.floats(0, 1), st.floats(0, 1), st.floats(1, 1e12), st.integers(1, 10**6), st.floats(-3000, -0.01))
+def test_the_menus_ends_rise_with_the_score(first, second, rows, units, log_level):
+    lower, higher = (menus.least_share(it, rows, units, log_level) for it in sorted([first, second]))
     assert 0 <= lower <= higher + 1e-15 <= max(first, second) + 2e-15
 
 

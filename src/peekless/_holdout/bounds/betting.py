@@ -17,6 +17,7 @@ ANY_VARIANCE, DIFFERENCES = range(1, 4), range(2, 9)
 _BETS = 32
 # More units than this are gathered at so many knots, and their sizes at fewer.
 _KNOTS, _SIZE_KNOTS = 512, 12
+_PART = 2**15
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -91,8 +92,8 @@ def gathered(values: Floats) -> tuple[Floats, Floats]:
     """Knots and their counts. A value is shared between two knots so as to keep its mean, which loses wealth (H10)."""
     if len(values) <= _KNOTS:
         return values, np.ones(len(values))
-    knots, below, beyond = _spanned(values, _KNOTS)
-    counts = shared_out(below, beyond, len(knots))
+    least, most = float(values.min()), float(values.max())
+    knots, counts = np.linspace(least, most, _KNOTS + 1), shared_out(values, least, most, _KNOTS)
     return knots[counts > 0], counts[counts > 0]
 
 
@@ -113,10 +114,10 @@ def _gathered_pairs(a: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _spanned(values: Floats, gaps: int) -> tuple[Floats, Integers, Floats]:
     least, most = float(values.min()), float(values.max())
-    return np.linspace(least, most, gaps + 1), *placed(values, least, most, gaps)
+    return np.linspace(least, most, gaps + 1), *_placed(values, least, most, gaps)
 
 
-def placed(values: Floats, least: float, most: float, gaps: int) -> tuple[Integers, Floats]:
+def _placed(values: Floats, least: float, most: float, gaps: int) -> tuple[Integers, Floats]:
     """Among even knots from `least` to `most`: the one at or below each value, and the value's way to the next."""
     places = values - least
     places *= gaps / max(most - least, 1e-300)
@@ -126,10 +127,15 @@ def placed(values: Floats, least: float, most: float, gaps: int) -> tuple[Intege
     return below, places
 
 
-def shared_out(below: Integers, beyond: Floats, knots: int, weights: Floats | None = None) -> Floats:
-    """The weight at each knot, of values that are `placed` so."""
-    moved = np.bincount(below, beyond if weights is None else beyond * weights, knots)
-    return np.asarray(np.bincount(below, weights, knots) - moved + np.roll(moved, 1), dtype=float)
+def shared_out(values: Floats, least: float, most: float, gaps: int, weights: Floats | None = None) -> Floats:
+    """The weight at each of the even knots from `least` to `most`. Small parts stay in the processor's cache."""
+    counts = np.zeros(gaps + 1)
+    for start in range(0, len(values), _PART):
+        below, beyond = _placed(values[start : start + _PART], least, most, gaps)
+        own = None if weights is None else weights[start : start + _PART]
+        moved = np.bincount(below, beyond if own is None else beyond * own, gaps + 1)
+        counts += np.bincount(below, own, gaps + 1) - moved + np.roll(moved, 1)
+    return counts
 
 
 @cache

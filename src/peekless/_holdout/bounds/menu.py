@@ -10,8 +10,8 @@ from peekless._holdout.bounds.scale import Bounds, Grid
 from peekless._holdout.bounds.window import window_size
 
 SIZES_IN_DOUBLING = 6
-# Added to the log of one over the level. With it, one test certifies about the same size as the level falls.
-_USUAL_COST = 1.3
+# Added to the log of one over the level. With these, one test certifies about the same size as the level falls.
+_USUAL_COST, _COST_OF_MISSES = 1.3, 2.5
 # A 0/1 score's variance is taken this far from the score towards the truth, which mimics the binomial's skew.
 _SKEW = 2 / 3
 
@@ -145,22 +145,32 @@ class SizedMenu(Menu):
         return window_size(lambda it: self._low(it, size), lambda it: self._high(it, size), cell, first, last)
 
     def _low(self, cell: int, size: int) -> float:
-        return least_share(self._edge(cell), rows_of(size), self.log_level) if size else 0.0
+        return least_share(self._edge(cell), rows_of(size), self.units, self.log_level) if size else 0.0
 
     def _high(self, cell: int, size: int) -> float:
-        return 1 - least_share(1 - self._edge(cell + 1), rows_of(size), self.log_level) if size else 1.0
+        return (
+            1 - least_share(1 - self._edge(cell + 1), rows_of(size), self.units, self.log_level)
+            if size
+            else 1.0
+        )
 
     def _edge(self, cell: int) -> float:
         return min(max(float(self.grid.scale.share(self.grid.floor(cell))), 0.0), 1.0)
 
 
-def least_share(score: float, rows: float, log_level: float) -> float:
-    """The menu's lower end: score − d, where d² = k·y(1 − y) at y = score − `_SKEW`·d. It rises with the score."""
+def least_share(score: float, rows: float, units: int, log_level: float) -> float:
+    """The menu's lower end, which rises with the score (H3).
+
+    For coin flips it is score − d, where d² = k·y(1 − y) at y = score − `_SKEW`·d. But however small the variance, the
+    `units` may have missed a few worst cases, and a bet then needs more room.
+    """
     k = 2 * (_USUAL_COST - log_level) / rows
     square, linear = 1 + k * _SKEW**2, k * _SKEW * (1 - 2 * score)
-    return max(
-        0.0, score - (math.sqrt(linear**2 + 4 * square * k * score * (1 - score)) - linear) / (2 * square)
+    distance = min(
+        score, (math.sqrt(linear**2 + 4 * square * k * score * (1 - score)) - linear) / (2 * square)
     )
+    missed = score * min((_COST_OF_MISSES - log_level) / units, 1 / 2)
+    return score - (distance if distance >= 2 * missed else missed + distance**2 / (4 * missed))
 
 
 def rows_of(size: int) -> float:

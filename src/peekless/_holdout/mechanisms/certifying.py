@@ -1,18 +1,21 @@
 """The secret step of an answer: tests of the true utility, and the choice of a reading that they certify."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 
 from peekless._holdout.bounds.evidence import Level, Test
-from peekless._holdout.bounds.menu import SIZES_IN_DOUBLING, Menu, Reading, SizedMenu
+from peekless._holdout.bounds.menu import Menu, Reading, SizedMenu
 from peekless._holdout.bounds.scale import Scale
 from peekless._holdout.models.pricing import Price
 
-# The last size is given again unless a far greater one is certified too, since a repeat is cheap. The gain that is
-# worth a change, in doublings, is the first of these plus the second over the level's depth, as bits weigh ever less.
-_LEAST_GAIN, _GAIN_FOR_BITS = 0.3, 4.0
+# The last size is given again unless a far narrower one is certified too, since a repeat is cheap. The share of the
+# width that is worth a change is the first of these plus the second over the level's depth, as bits weigh ever less.
+_LEAST_GAIN, _GAIN_FOR_BITS = 0.08, 1.5
+# A smaller size is likelier to serve again, so it is preferred where it is at most this much wider.
+_NEARLY = 1.03
 # Bets are tuned to a claim whose share of the level has about this log.
 _USUAL_LOG_SHARE = -2.0
 
@@ -46,14 +49,20 @@ def certified(
         (low, high), shares = quick.at(size).shares(reading(size)), price(quick, reading(size))
         return own.exceeds(low, level(shares.lower)) and own.stays_under(high, level(shares.upper))
 
-    worth = round(SIZES_IN_DOUBLING * (_LEAST_GAIN + _GAIN_FOR_BITS / (1 - menu.log_level)))
-    if last is not None and passes(last) and not passes(last + worth):
+    def width(size: int) -> float:
+        low, high = quick.at(size).shares(reading(size))
+        return high - low
+
+    def first_within(limit: float) -> int:
+        return bisect_left(range(menu.sizes), True, key=lambda size: width(size) <= limit)
+
+    worth = 1 + _LEAST_GAIN + _GAIN_FOR_BITS / (1 - menu.log_level)
+    if last is not None and passes(last) and not passes(first_within(width(last) / worth)):
         return reading(last)
-    passed, failed = 0, menu.sizes
-    while failed - passed > 1:
-        middle = (passed + failed) // 2
-        passed, failed = (middle, failed) if passes(middle) else (passed, middle)
-    return reading(next((size for size in (passed + 3, passed + 2) if passes(size)), passed))
+    passed = bisect_left(range(menu.sizes), True, key=lambda size: not passes(size)) - 1
+    best = next(size for size in (passed + 3, passed + 2, passed, 0) if passes(size))
+    nearly = first_within(_NEARLY * width(best))
+    return reading(nearly if passes(nearly) else best)
 
 
 def proves_at_least(test: Test, scale: Scale, utility: Fraction, log_level: float) -> bool:

@@ -38,20 +38,25 @@ class _Sides(Test):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Ranking(Measurement):
-    """Of plain rows. `positives` and `negatives` are their scores, sorted, and `ties` counts the tied pairs."""
+    """Of plain rows. For each positive, so many negatives lie `under` it, and so many under it or level with it."""
 
     positive: Mask
     scores: Floats
-    positives: Floats
-    negatives: Floats
-    beaten: Floats  # The share of the negatives under each of `positives`.
-    ties: int
+    under: Integers
+    through: Integers
 
     @cached_property
     def test(self) -> Test:
-        mean_square = float(self.utility) - self.ties / (4 * len(self.positives) * len(self.negatives))
+        positives, negatives = len(self.under), len(self.scores) - len(self.under)
+        mean_square = float(self.utility) - int(self.through.sum() - self.under.sum()) / (
+            4 * positives * negatives
+        )
+        ends = np.bincount(np.concatenate([self.under, self.through]), minlength=negatives + 1)
+        of_negatives = np.cumsum(ends[:-1], dtype=float)
+        of_negatives /= 2 * positives
+        # Only the variance of the negatives' shares is used, so it does not matter that they count the wrong pairs.
         return _by_blocks(
-            self.beaten, 1 - _share_under(self.positives, self.negatives), mean_square, ANY_VARIANCE
+            (self.under + self.through) / (2 * negatives), of_negatives, mean_square, ANY_VARIANCE
         )
 
     def against(self, other: Self) -> Test:
@@ -67,7 +72,9 @@ class _Ranking(Measurement):
         """The share of (positive, negative) pairs that the two rankings order differently."""
         ours, theirs = (np.argsort(np.lexsort((wins_ties, each.scores))) for each in (self, other))
         within = sum(_disagreements(ours[part], theirs[part]) for part in (self.positive, ~self.positive))
-        return (_disagreements(ours, theirs) - within) / (len(self.positives) * len(self.negatives))
+        return (_disagreements(ours, theirs) - within) / (
+            len(self.under) * (len(self.scores) - len(self.under))
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,7 +102,7 @@ class Auc(Metric):
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:
         positive, scores = rows.classes.codes == 1, numbers(predictions)
-        if not rows.class_sizes.all():
+        if not (0 < np.count_nonzero(positive) < rows.count if rows.is_plain else rows.class_sizes.all()):
             return Measurement(Fraction(1, 2))
         if rows.row_weights is not None:
             pairs, weights = float(rows.class_sizes.prod()), rows.row_weights
@@ -109,10 +116,7 @@ class Auc(Metric):
         negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
         under, through = negatives.searchsorted(positives, "left"), negatives.searchsorted(positives, "right")
         score = Fraction(int(under.sum() + through.sum()), 2 * len(negatives) * len(positives))
-        beaten = (under + through) / (2 * len(negatives))
-        return _Ranking(
-            score, positive, scores, positives, negatives, beaten, int(through.sum() - under.sum())
-        )
+        return _Ranking(score, positive, scores, under, through)
 
     def shortfalls(self, rows: Rows, predictions: Values) -> tuple[Floats, Floats]:
         shares = _rightly_ordered(rows.classes.codes == 1, numbers(predictions))

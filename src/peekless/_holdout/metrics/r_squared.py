@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from peekless._holdout.bounds.betting import Bets, placed, shared_out
+from peekless._holdout.bounds.betting import Bets, shared_out
 from peekless._holdout.bounds.evidence import Level, Test
 from peekless._holdout.bounds.scale import Scale
 from peekless._holdout.metrics.base import Measurement, Metric, Rows, amounts, without_rounding_noise
@@ -110,6 +110,5 @@ class RSquared(Metric):
     def at_knots(self, rows: Rows, low: float, high: float) -> Floats:
         """Each label's weight is shared between its two knots, so as to keep its mean."""
         if rows not in self._at_knots:
-            below, beyond = placed(amounts(rows), low, high, len(_KNOTS) - 1)
-            self._at_knots[rows] = shared_out(below, beyond, len(_KNOTS), rows.row_weights)
+            self._at_knots[rows] = shared_out(amounts(rows), low, high, len(_KNOTS) - 1, rows.row_weights)
         return self._at_knots[rows]

@@ -57,9 +57,9 @@ def chances_of_sizes(counts: Counts, menu: SizedMenu) -> Floats:
     nearness = _NEARNESS if counts.get("cells", 0) > 1 else _FIRST_NEARNESS
     near = np.where(sizes == last, 0, nearness ** (np.abs(sizes - last) / SIZES_IN_DOUBLING))
     same = chance_of_verdict(counts, "same size", True)
-    chances = (1 - same) * (chances / 8 + 7 / 8 * near / near.sum())
-    chances[last] += same
-    return chances
+    moved: Floats = (1 - same) * (chances / 8 + 7 / 8 * near / near.sum())
+    moved[last] += same
+    return moved
 
 
 def chance_of_correction_from(counts: Counts, cell: int) -> float:
