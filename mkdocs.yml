@@ -30,6 +30,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: ["docs/api_reference.py:Questions"]
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false

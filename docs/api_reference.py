@@ -3,8 +3,11 @@
 import ast
 from pathlib import Path
 
+import griffe
+
 import peekless
 import peekless.textbook
+from peekless._holdout.asking import Asking
 
 MARK = "<!-- every public name -->"
 # Each section takes the names, of those left, whose module has one of these in its own name.
@@ -16,10 +19,19 @@ SECTIONS = {
 }
 
 
-def _entry(name):
-    """The questions' arguments come from their requests when the class is made, so its source does not show them."""
-    options = "    options: {force_inspection: true}\n" if name in ("Holdout", "Client") else ""
-    return f"::: peekless.{name}\n{options}\n"
+class Questions(griffe.Extension):
+    """A question's arguments come from its request when the class is made, so its source does not show them."""
+
+    def on_function_instance(self, *, func, **_):
+        method = getattr(Asking, func.name, None)
+        if func.parent.name == "Asking" and hasattr(method, "__signature__"):
+            func.docstring.value = method.__doc__
+            func.parameters = griffe.Parameters(*map(_parameter, method.__signature__.parameters.values()))
+
+
+def _parameter(own):
+    default = None if own.default is own.empty else repr(own.default)
+    return griffe.Parameter(own.name, kind=griffe.ParameterKind[own.kind.name.lower()], default=default)
 
 
 def on_page_markdown(markdown, **_):
@@ -31,5 +43,8 @@ def on_page_markdown(markdown, **_):
             title = next(it for it, parts in SECTIONS.items() if any(part in line.module for part in parts))
             names[title] += [alias.name for alias in line.names]
     names["Textbook estimators"] = [f"textbook.{name}" for name in peekless.textbook.__all__]
-    sections = (f"## {title}\n\n" + "".join(map(_entry, listed)) for title, listed in names.items())
+    sections = (
+        f"## {title}\n\n" + "".join(f"::: peekless.{name}\n\n" for name in listed)
+        for title, listed in names.items()
+    )
     return markdown.replace(MARK, "".join(sections))

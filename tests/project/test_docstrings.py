@@ -21,9 +21,9 @@ def public():
     for name, thing in exported.items():
         if inspect.isfunction(thing) or ours(thing):
             yield name, thing
-        for member in (
-            [it for base in thing.__mro__ if ours(base) for it in vars(base)] if ours(thing) else ()
-        ):
+        # These two get their questions from a private base.
+        classes = thing.__mro__ if name in ("Holdout", "Client") else [thing]
+        for member in (it for kind in classes if ours(kind) for it in vars(kind)):
             value = getattr(thing, member, None)
             if not member.startswith("_") and member not in FROM_SCIKIT_LEARN and inspect.isroutine(value):
                 yield f"{name}.{member}", value

@@ -23,6 +23,7 @@ def test_the_site_is_whole_and_its_search_works_from_the_disk(tmp_path):
     api = (tmp_path / "reference/api.html").read_text()
     names = [*peekless.__all__, "GuardedSearch", *(f"textbook.{name}" for name in peekless.textbook.__all__)]
     assert [name for name in names if f'id="peekless.{name}"' not in api] == []
+    assert "<code>guess</code>" in api.partition('id="peekless.Holdout.submit"')[2].partition("<h4")[0]
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
