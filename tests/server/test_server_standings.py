@@ -206,3 +206,13 @@ def test_no_way_of_revealing_comes_before_the_deadline(cli, tmp_path):
             holdout.reveal(entries)
     cli("competition", "set", tmp_path / "vault", "--deadline", "now")
     assert holdout.reveal().score == 1
+
+
+def test_standings_that_are_kept_between_looks_are_those_of_a_fresh_look(site):
+    random, tokens = np.random.default_rng(0), [site.add(name) for name in "abc"]
+    for step in range(30):
+        site.upload(tokens[random.integers(3)], csv_of(random.integers(40, 70 + step))).raise_for_status()
+        if step % 10 == 9:
+            site.holdout.withdraw(site.holdout.status().board[0].number)
+        with Holdout.open(site.folder) as fresh:
+            assert site.holdout.status() == fresh.status()

@@ -10,7 +10,7 @@ from peekless._competition.rules import house_rules
 from peekless._competition.views import Place, board_of, waiting_entries
 from peekless._holdout.mechanisms.ladder import Submit
 from peekless._holdout.mechanisms.reveal import Standing
-from peekless._holdout.record.entries import Entry, eligible, why_not
+from peekless._holdout.record.entries import eligible, why_not
 from peekless._holdout.record.events import Event
 from peekless._holdout.record.standings import best_of_each
 from peekless._holdout.requests import DevRequest
@@ -35,7 +35,7 @@ class TeamRecord:
         can_be_final: Those on this page of the history that it can choose.
         history: Its latest questions, oldest first.
         earlier: The `before` that gives the page before this one.
-        withdrawn: The entries that the host has withdrawn.
+        withdrawn: Those on this page that the host has withdrawn.
     """
 
     team: str
@@ -83,7 +83,7 @@ class TeamView:
 def team_record(vault: Vault, member: Member, before: int | None = None) -> TeamRecord:
     """A host's token has the whole history, and no limits."""
     with vault.database.reading():
-        return _record(vault, member, before, entries.find(vault, team=member.account))
+        return _record(vault, member, before)
 
 
 def team_view(service: Service, member: Member, before: int | None) -> TeamView:
@@ -92,17 +92,19 @@ def team_view(service: Service, member: Member, before: int | None) -> TeamView:
         standings, period = service.standings(), vault.period
         board, reveal = board_of(service, standings, team), standings.final
         lead = standings.positions[team].lead if team in standings.positions else None
-        own = entries.find(vault, team=team)
         finalists = [row for row in reveal.standings if row.team == team] if reveal else []
-        counted = {it.number for it in own if it.chosen} | ({lead.number} if lead else set())
+        counted = [
+            *entries.find(vault, team=team, chosen=True),
+            *([entries.of_lead(vault, lead)] if lead else []),
+        ]
         return TeamView(
-            record=_record(vault, member, before, own),
+            record=_record(vault, member, before),
             ranked=sum(rank is not None for rank in standings.ranks.values()),
             final=best_of_each(reveal.standings) if reveal else [],
             place=next(iter(board.holdout), None),
             final_place=next(iter(board.final or ()), None),
             finals=[it.number for it in default_finalists(vault, team) if eligible(it, period)],
-            unfit={it.number: why for it in own if it.number in counted and (why := why_not(it, period))},
+            unfit={it.number: why for it in counted if (why := why_not(it, period))},
             # The best comes last, so that it stands for a batch of which several were scored.
             on_reserve={row.number: row.score for row in reversed(finalists)},
             ranks_after=lead is not None
@@ -121,13 +123,14 @@ def submission(
     return next(iter(_shown(vault, member, found)), None)
 
 
-def _record(vault: Vault, member: Member, before: int | None, own: Sequence[Entry]) -> TeamRecord:
+def _record(vault: Vault, member: Member, before: int | None) -> TeamRecord:
     is_team, period = member.role == "team", vault.period
     events = vault.events(team=member.name if is_team else None, before=before, last=HISTORY_PAGE + 1)
     history = events[-HISTORY_PAGE:]
     lead = position.lead if (position := vault.position(member.account)) else None
     # A batch stands for its winner. One that was no better has none, since its best was never released.
     alone = {it.number: len(it.question["names"]) == 1 for it in history if it.kind == Submit.TAG}
+    own = entries.find(vault, team=member.account, after=min(alone) - 1, before=before) if alone else []
     listed = (it for it in own if it.number in alone and (alone[it.number] or it.lead))
     return TeamRecord(
         team=member.name,
@@ -135,7 +138,7 @@ def _record(vault: Vault, member: Member, before: int | None, own: Sequence[Entr
         if is_team
         else Allowance(None, None, None),
         leader=lead.number if lead else None,
-        chosen=[it.number for it in own if it.chosen],
+        chosen=[it.number for it in entries.find(vault, team=member.account, chosen=True)],
         can_be_final=[it.number for it in listed if eligible(it, period)],
         history=_shown(vault, member, history),
         earlier=history[0].number if len(events) > HISTORY_PAGE else None,

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from peekless._holdout.mechanisms.account import Position
 from peekless._holdout.mechanisms.reveal import Reveal, Standing
@@ -75,6 +76,17 @@ class Standings:
     @cached_property
     def board(self) -> Sequence[BoardRow]:
         return [row for row in map(self.row, self.ranks) if row]
+
+    def after(self, moved: Mapping[str, Position]) -> Self | None:
+        """With these askers' new positions. None if one has a new leader or is new, and so the ranks may differ."""
+
+        def ranked_by(position: Position) -> tuple[int, int] | None:
+            return position.lead and (position.lead.number, position.lead.scored_at)
+
+        known = self.positions
+        if all(team in known and ranked_by(known[team]) == ranked_by(it) for team, it in moved.items()):
+            return replace(self, positions={**known, **moved})
+        return None
 
     def row(self, team: str) -> BoardRow | None:
         if (position := self.positions.get(team)) is None or (lead := position.lead) is None:

@@ -15,6 +15,7 @@ from peekless._holdout.mechanisms.question import Question
 from peekless._holdout.mechanisms.reveal import Reveal
 from peekless._holdout.mechanisms.scoring import MAIN, Scoring, Target
 from peekless._holdout.metrics.custom import CustomMetric
+from peekless._holdout.record.codecs import is_charged
 from peekless._holdout.record.entries import Entry
 from peekless._holdout.record.events import CORRECTION, Record
 from peekless._holdout.record.settings import Settings
@@ -42,13 +43,15 @@ from peekless._tables.solution import DEV, SCORED, read_label
 if TYPE_CHECKING:
     from peekless._holdout.service.changes import RowChanges
 
+_MOST_CAUGHT_UP = 50
+
 
 @dataclass(repr=False)
 class _Cache:
     """What every asker in this process shares, each with the state of the vault that it is for."""
 
     present: tuple[Scoring, Sample] | None = None
-    standings: tuple[object, Standings] | None = None
+    standings: tuple[tuple[int, int], Standings] | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -165,11 +168,14 @@ class Service:
         with vault.database.reading():
             state, cached = (vault.tally().events, hosting.count_members(vault)), self._cache.standings
             if cached is None or cached[0] != state:
-                cached = (
-                    state,
-                    standings(vault.period, hosting.teams(vault), vault.positions(), revealed(vault)),
+                is_near = (
+                    cached and cached[0][1] == state[1] and 0 < state[0] - cached[0][0] <= _MOST_CAUGHT_UP
                 )
-                self._cache.standings = cached
+                found = self._caught_up(cached[1], cached[0][0]) if cached and is_near else None
+                found = found or standings(
+                    vault.period, hosting.teams(vault), vault.positions(), revealed(vault)
+                )
+                self._cache.standings = cached = state, found
         return cached[1]
 
     def status(self, only: str | None = None) -> Status:
@@ -267,6 +273,13 @@ class Service:
         if answer.failed and not answer.replayed:
             warn_of_failure(evaluators, has_dev=scoring.settings.dev_rows > 0)
         return answer
+
+    def _caught_up(self, earlier: Standings, events: int) -> Standings | None:
+        """Most answers move no rank, and then only their askers need to be read again."""
+        since = self.vault.events(after=events)
+        if not all(map(is_charged, since)):
+            return None
+        return earlier.after({it.team: now for it in since if (now := self.vault.position(it.team))})
 
     def _present(self) -> tuple[Scoring, Sample]:
         period, present = self.vault.period, self._cache.present

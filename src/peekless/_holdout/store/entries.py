@@ -33,6 +33,7 @@ def find(
     team: str | None = None,
     name: str | None = None,
     after: int | None = None,
+    before: int | None = None,
     led: bool = False,
     chosen: bool = False,
 ) -> list[Entry]:
@@ -43,6 +44,7 @@ def find(
         "team = ?" if is_indexed else "number IN (SELECT number FROM events WHERE team = ?)": team,
         "name = ?": name,
         "+number > ?" if is_indexed else "number > ?": after,
+        "number < ?": before,
     }
     given = {test: value for test, value in tests.items() if value is not None}
     where = ["version IS NULL", *given, *["lead IS NOT NULL"] * led, *["chosen"] * chosen]
