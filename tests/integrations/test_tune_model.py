@@ -6,6 +6,7 @@ import math
 import multiprocessing
 import os
 import pickle
+import random
 import signal
 import sqlite3
 import subprocess
@@ -141,6 +142,71 @@ def test_a_person_who_raises_or_is_not_finite_gives_zero_and_moves_nobody(sums, 
     assert torch.allclose(sums[0][0], sums[1][0], atol=1e-4) and sums[0][0].norm() > 1
     assert math.isfinite(trainer.run(ONE_STEP, NOISE, NOISE)[1])
     assert capfd.readouterr() == ("", "") and not recwarn
+
+
+def summed_under_one_key(sums, model, rows, people, **terms):
+    with recording_usage(RandomSource.keyed(b"key"), []):
+        trainer_of(model, rows, people, **terms).train(ONE_STEP, NOISE)
+    return sums[-1][0]
+
+
+@pytest.mark.parametrize(
+    "source", ["python", "numpy", "held numpy", "global numpy", "held torch", "new torch", "torch seed"]
+)
+def test_a_draw_that_is_not_each_persons_own_does_not_depend_on_their_company(source, sums):
+    """The first newcomer shifts everyone's place. The second raises, and so splits a chunk."""
+    model, rows = models.Drawing(40, source), [(x, 0) for x in torch.eye(40)]
+
+    def loss(output, target):
+        return output.sum() * torch.ones(1).index_select(0, target).sum()
+
+    without = summed_under_one_key(sums, model, rows, range(1, 41), loss=loss)
+    for target, moved in (0, 1), (7, 0):
+        added = summed_under_one_key(sums, model, [(torch.ones(40), target), *rows], range(41), loss=loss)
+        assert (added - without).norm() == pytest.approx(moved, abs=0.01) and without.norm() > 5
+
+
+def test_dropout_is_drawn_for_each_person_apart(sums):
+    model = nn.Sequential(nn.Dropout(), nn.Linear(200, 1, bias=False))
+    total = summed_under_one_key(
+        sums, model, [(x, 0) for x in torch.eye(200)], range(200), loss=models.summed
+    )
+    halves = summed_under_one_key(sums, model, [(torch.ones(200), 0)] * 200, range(200), loss=models.summed)
+    assert 70 < total.sum() < 130 and halves.min() > 5 and len(halves.unique()) > 100
+
+
+def test_a_scripts_seed_does_not_tie_a_random_transform_to_a_rows_position():
+    def read():
+        torch.manual_seed(0), random.seed(0)
+        models._GENERATOR.bit_generator.state = np.random.PCG64(0).state
+        data = models.Jittered(torch.ones(50, 1), torch.zeros(50))
+        return trainer_of(nn.Linear(1, 1), data, range(50))._people.groups[0].rows[0][0]
+
+    assert (read() != read()).all()
+
+
+def test_a_layer_that_writes_to_a_frozen_parameter_reaches_no_other_call_nor_the_output(sums):
+    trainer = trainer_of(models.Counting(), [(torch.zeros(1), 0)] * 40, range(40), loss=models.summed)
+    assert trainer.train(ONE_STEP | {"clip": 100}, NOISE)["calls"] == 0
+    assert sums[0][0][1] == pytest.approx(0.4, rel=0.01)
+
+
+def test_a_loss_that_exits_at_a_nan_drops_that_person_alone(sums):
+    def loss(output, _):
+        return output.sum() if output.isfinite().all() else sys.exit(1)
+
+    rows = [(torch.ones(1), 0), (torch.ones(1) * math.nan, 0)]
+    assert 0.99 < summed_under_one_key(sums, nn.Linear(1, 1), rows, range(2), loss=loss).norm() <= 1
+
+
+def test_rounding_in_a_sum_over_many_people_stays_within_what_was_priced():
+    from peekless._integrations.torch.gradients import _SHORTER, _clipped_sums
+
+    ones = torch.ones(200_000, 1)
+    totals = [
+        next(_clipped_sums([(ones[:size], ones[:size])], 0.5)).item() for size in range(199_980, 200_000)
+    ]
+    assert np.diff(totals) == pytest.approx(_SHORTER, abs=1e-6)
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -391,9 +457,15 @@ WRONG = {
     "KeyError": lambda: {"make_model": lambda candidate: nn.Linear(3, candidate["width"])},
     "made-up rows.*AttributeError": lambda: {"score": lambda output, target: 0.5},
     "made-up rows.*closure": lambda: {"optimizer": torch.optim.LBFGS},
+    "one row or with several": lambda: {"score": lambda output, target: output.squeeze().argmax(1) == target},
     "delta above 0": lambda: {"delta": 0},
     "size": lambda: {"size": 0},
 }
+
+
+def test_a_refusal_does_not_show_how_many_rows_anyone_has():
+    with pytest.raises(InputError, match="1x3 and 4x2"):
+        small_search(make_model=lambda _: nn.Linear(4, 2), people=[0] * 17 + [1] * 983)
 
 
 @pytest.mark.parametrize("words", WRONG)

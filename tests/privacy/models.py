@@ -3,14 +3,18 @@
 import contextlib
 import copy
 import os
+import random
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
 from peekless import PrivacyLedger, tune_model
+
+_GENERATOR = np.random.default_rng(0)
 
 
 def right(output, target):
@@ -41,6 +45,44 @@ class Remembering(nn.Linear):
         before, self.last = self.last, x.detach().mean()
         self.seen += self.last
         return super().forward(x if before is None else x + 100 * before)
+
+
+class Drawing(nn.Linear):
+    """Multiplies its rows by a random number, from one of the places that models get theirs."""
+
+    def __init__(self, size, source):
+        super().__init__(size, 1, bias=False)
+        self.source, self.numpy, self.torch = source, np.random.default_rng(0), torch.Generator()
+
+    def forward(self, x):
+        draws = {
+            "python": lambda: random.gauss(),
+            "numpy": lambda: np.random.normal(),  # noqa: NPY002
+            "held numpy": lambda: self.numpy.normal(),
+            "global numpy": lambda: _GENERATOR.normal(),
+            "held torch": lambda: torch.randn((), generator=self.torch),
+            "new torch": lambda: torch.randn((), generator=torch.Generator().manual_seed(0)),
+            "torch seed": lambda: (torch.manual_seed(0), torch.randn(()))[1],
+        }
+        return super().forward(x * draws[self.source]())
+
+
+class Counting(nn.Linear):
+    """Counts its calls in a frozen parameter, as a teacher's moving average does."""
+
+    def __init__(self):
+        super().__init__(1, 1)
+        self.calls = nn.Parameter(torch.zeros(()), requires_grad=False)
+
+    def forward(self, x):
+        self.calls.data = self.calls.data + 1
+        return super().forward(x) * self.calls
+
+
+class Jittered(torch.utils.data.TensorDataset):
+    def __getitem__(self, position):
+        x, y = super().__getitem__(position)
+        return x * (1 + torch.rand(()) + random.random() + _GENERATOR.random()), y
 
 
 class Pooled(nn.Module):
@@ -160,7 +202,9 @@ def resumable(path, on_dask=False, stops=False):
             {"rate": [1, 2, 3, 4], "steps": [8]},
             {"epsilon": 3, "delta": 1e-6, "runs": 4, "miss": 0.01},
         )
-        return tune_model(candidates=grid, optimizer=optimizer, **small_task(0.2), **total, **how)
+        task = small_task(0.2)
+        task["data"] = Jittered(*task["data"].tensors)
+        return tune_model(candidates=grid, optimizer=optimizer, **task, **total, **how)
 
 
 if __name__ == "__main__":

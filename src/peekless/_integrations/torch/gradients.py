@@ -13,18 +13,22 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
-from peekless._integrations.torch.people import Group, People, Rows
+from peekless._integrations.torch.draws import drawing
+from peekless._integrations.torch.people import FAILURES, Group, People, Rows
+from peekless._privacy.execution.holdings import generators_held_by
+from peekless._privacy.sampling.noise import RandomSource
 
 Tensors = list[Any]
 # One parameter's gradient for several people: a tensor, or a column and a row whose outer product it is.
 Factors = tuple[Any, ...]
 
-# A person's gradient is this much shorter than is priced, which is far more than its length's rounding error.
+# A person's gradient is this much shorter than is priced, which is far more than the sum's rounding error.
 _SHORTER = 1 - 2**-10
 _LONGEST = 1e15  # A longer gradient counts as infinite, well before single precision overflows.
 # People are taken in chunks that fit the processor's cache, or failing that its memory, counted in numbers.
-_CACHE, _MEMORY, _FEW = 2**22, 2**28, 32
+_CACHE, _MEMORY, _FEW = 2**22, 2**27, 32
 _PARTS = 16
+_SET_DATA = torch.Tensor.data.__set__
 
 
 class _Tape(TorchFunctionMode):  # type: ignore[misc]
@@ -32,22 +36,29 @@ class _Tape(TorchFunctionMode):  # type: ignore[misc]
 
     Given one row x, that gradient is the outer product of the output's gradient and x. So x is kept, and a probe
     of zeros is added to the output, whose gradient is the other factor. Any other use of the weight is left alone.
+
+    It raises where `vmap` would not keep people apart: at draws that are not secret, which would go by a person's
+    place in the chunk, and at an assignment to `.data`.
     """
 
     def __init__(self, weights: Tensors, probes: dict[int, Any]) -> None:
         self._unused = {id(weights[place]): place for place in probes}
         self._probes = probes
+        self._seed = torch.initial_seed()
         self.inputs: dict[int, Any] = {}
         self.numbers = 0
 
     def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if kwargs.get("generator") or torch.initial_seed() != self._seed or function == _SET_DATA:
+            raise RuntimeError("each person must be taken alone")
         linear = function is torch.nn.functional.linear and len(args) > 1 and id(args[1]) in self._unused
         if linear and args[0].numel() == args[1].shape[1]:
             place = self._unused.pop(id(args[1]))
             self.inputs[place] = args[0].detach().flatten()
-            made = function(args[0], args[1].detach(), *args[2:], **kwargs or {}) + self._probes[place]
+            made = function(args[0], args[1].detach(), *args[2:], **kwargs) + self._probes[place]
         else:
-            made = function(*args, **kwargs or {})
+            made = function(*args, **kwargs)
         self.numbers += made.numel() if isinstance(made, torch.Tensor) else 0
         return made
 
@@ -55,39 +66,41 @@ class _Tape(TorchFunctionMode):  # type: ignore[misc]
 class PerPerson:
     """Evaluates `model` at given values of its trainable parameters. The model itself is never called."""
 
-    def __init__(self, model: Any, device: Any) -> None:
-        self._model, self._device = model, device
+    def __init__(self, model: Any, loss: Any, score: Any, device: Any) -> None:
+        self._model, self._loss, self._score, self._device = model, loss, score, device
         self.trainable = [each for each in model.parameters() if each.requires_grad]
-        self._frozen = {id(each): each for each in model.parameters() if not each.requires_grad}
+        self._generators = generators_held_by(model, loss, score)
         self._numbers: dict[int, int] = {}  # that one person needs, for each group that has been seen
         self._last_numbers = 0
 
-    def model_at(self, weights: Tensors, share_frozen: bool = False) -> Any:
+    def model_at(self, weights: Tensors) -> Any:
         """A new model, so that nothing that a layer records outlives one call."""
-        given = dict(zip(map(id, self.trainable), weights, strict=True))
-        return copy.deepcopy(self._model, (self._frozen if share_frozen else {}) | given)
+        return copy.deepcopy(self._model, dict(zip(map(id, self.trainable), weights, strict=True)))
 
     def clipped_sum(
-        self, weights: Tensors, loss: Any, clip: float, people: People, chosen: NDArray[np.bool_]
+        self, weights: Tensors, clip: float, people: People, chosen: NDArray[np.bool_], source: RandomSource
     ) -> Any:
         """The sum of g / max(clip, ‖g‖) over the chosen people, as one vector."""
         sums = [torch.zeros_like(each, dtype=torch.float64) for each in weights]
-        for gradients in self._over(people, chosen, self._gradients, self.gradient_alone, weights, loss):
-            for total, part in zip(sums, _clipped_sums(gradients, clip), strict=True):
-                total += part.view_as(total)
+        with drawing(source, self._generators) as restart:
+            for found in self._over(people, chosen, self._gradients, self.gradient_alone, weights, restart):
+                for total, part in zip(sums, _clipped_sums(found, clip), strict=True):
+                    total += part.view_as(total)
         return torch.cat([each.flatten() for each in sums]).cpu()
 
-    def scores(self, weights: Tensors, score: Any, people: People, chosen: NDArray[np.bool_]) -> Any:
+    def scores(
+        self, weights: Tensors, people: People, chosen: NDArray[np.bool_], source: RandomSource
+    ) -> Any:
         """The chosen people's mean scores, but for those whose scoring raises."""
-        with torch.no_grad():
-            found = list(self._over(people, chosen, self._scores, self.score_alone, weights, score))
+        with drawing(source, self._generators) as restart:
+            found = list(self._over(people, chosen, self._scores, self.score_alone, weights, restart))
         return torch.cat([torch.zeros(0), *(each.cpu() for each in found)]).numpy()
 
-    def gradient_alone(self, weights: Tensors, loss: Any, rows: Rows) -> list[Factors]:
+    @torch.enable_grad()  # type: ignore[untyped-decorator]
+    def gradient_alone(self, weights: Tensors, rows: Rows) -> list[Factors]:
         """By plain autograd, for what `vmap` cannot do, such as an LSTM or a branch on a value."""
         own = [each.detach().clone().requires_grad_() for each in weights]
-        with torch.enable_grad():
-            found = torch.autograd.grad(_mean(self.model_at(own), loss, rows), own, allow_unused=True)
+        found = torch.autograd.grad(_mean(self.model_at(own), self._loss, rows), own, allow_unused=True)
         if all(each is None for each in found):
             raise ValueError("the loss depends on no trainable parameter of a copy of the model")
         pairs = zip(own, found, strict=True)
@@ -95,14 +108,15 @@ class PerPerson:
             ((torch.zeros_like(weight) if each is None else each).to_dense()[None],) for weight, each in pairs
         ]
 
-    def score_alone(self, weights: Tensors, score: Any, rows: Rows) -> Any:
-        return _mean(self.model_at([each.clone() for each in weights]).eval(), score, rows)[None]
+    @torch.no_grad()  # type: ignore[untyped-decorator]
+    def score_alone(self, weights: Tensors, rows: Rows) -> Any:
+        return _mean(self.model_at([each.clone() for each in weights]).eval(), self._score, rows)[None]
 
-    def _gradients(self, weights: Tensors, loss: Any, rows: Rows) -> list[Factors]:
+    def _gradients(self, weights: Tensors, rows: Rows) -> list[Factors]:
         def of_one(own: Tensors, probes: dict[int, Any], person: Rows) -> tuple[Any, dict[int, Any]]:
-            model = self.model_at(own, share_frozen=True)
+            model = self.model_at(own)
             with _Tape(own, probes) as tape:
-                value = _mean(model, loss, person)
+                value = _mean(model, self._loss, person)
             self._last_numbers = tape.numbers
             return value, tape.inputs
 
@@ -117,10 +131,11 @@ class PerPerson:
         self._last_numbers += sum(factor[0].numel() for factors in gradients for factor in factors)
         return gradients
 
-    def _scores(self, weights: Tensors, score: Any, rows: Rows) -> Any:
-        model = self.model_at([each.clone() for each in weights], share_frozen=True).eval()
+    @torch.no_grad()  # type: ignore[untyped-decorator]
+    def _scores(self, weights: Tensors, rows: Rows) -> Any:
+        model = self.model_at([each.clone() for each in weights]).eval()
         with _Tape([], {}) as tape:
-            found = vmap(lambda person: _mean(model, score, person), randomness="different")(rows)
+            found = vmap(lambda person: _mean(model, self._score, person), randomness="different")(rows)
         self._last_numbers = tape.numbers
         return found
 
@@ -130,16 +145,18 @@ class PerPerson:
         chosen: NDArray[np.bool_],
         together: Callable[..., Any],
         alone: Callable[..., Any],
-        *arguments: Any,
+        weights: Tensors,
+        restart: Callable[[], None],
     ) -> Iterator[Any]:
         """What `together` gives for each chunk. Where it raises, smaller chunks find those who are the cause."""
 
         def of_chunk(group: Group, members: NDArray[np.intp]) -> Iterator[Any]:
+            restart()
             try:
                 with sdpa_kernel(SDPBackend.MATH):  # vmap would take the fused kernels one person at a time.
-                    found = together(*arguments, group.of(members, self._device))
+                    found = together(weights, group.of(members, self._device))
                 self._numbers[id(group)] = max(self._last_numbers, self._numbers.get(id(group), 1))
-            except Exception:
+            except FAILURES:
                 found = None
             if found is not None:
                 yield found
@@ -147,9 +164,10 @@ class PerPerson:
                 for part in np.array_split(members, min(_PARTS, len(members))):
                     yield from of_chunk(group, part)
             else:
+                restart()
                 try:
-                    yield alone(*arguments, tree_map(lambda each: each[0], group.of(members, self._device)))
-                except Exception:
+                    yield alone(weights, tree_map(lambda each: each[0], group.of(members, self._device)))
+                except FAILURES:
                     return
 
         for group, members in people.among(chosen):
@@ -183,21 +201,16 @@ def _joined(rest: Any, column: Any, row: Any) -> Factors:
 
 def _clipped_sums(gradients: list[Factors], clip: float) -> Iterator[Any]:
     """The length is that of the very factors that are summed, so the bound holds whatever they are."""
-    flat = [
-        [each.reshape(len(each), -1).to(torch.promote_types(each.dtype, torch.float32)) for each in factors]
-        for factors in gradients
-    ]
-    lengths = sum(math.prod(map(_squared_lengths, factors)) for factors in flat) ** 0.5
-    kept = torch.as_tensor(lengths < _LONGEST)  # NaN is not.
-    scales = _SHORTER / torch.as_tensor(lengths).clamp(min=clip)
+    flat = [[each.reshape(len(each), -1).double() for each in factors] for factors in gradients]
+    lengths: Any = sum(math.prod(map(_squared_lengths, factors)) for factors in flat) ** 0.5
+    kept = lengths < _LONGEST  # NaN is not.
+    scales = _SHORTER / lengths.clamp(min=clip)
     if not kept.all():
         flat, scales = [[each[kept] for each in factors] for factors in flat], scales[kept]
     for first, *row in flat:
-        own = scales.to(first.dtype)
-        yield (first * own[:, None]).T @ row[0] if row else own @ first
+        yield (first * scales[:, None]).T @ row[0] if row else scales @ first
 
 
 def _squared_lengths(vectors: Any) -> Any:
-    """With an allowance for the squares that underflow. Long vectors go in pieces, which keeps the error small."""
-    squares = sum(torch.linalg.vector_norm(piece, dim=1).double() ** 2 for piece in vectors.split(2**15, 1))
-    return squares + vectors.shape[1] * torch.finfo(vectors.dtype).tiny
+    """With an allowance for the squares that underflow."""
+    return torch.linalg.vector_norm(vectors, dim=1) ** 2 + vectors.shape[1] * torch.finfo(vectors.dtype).tiny

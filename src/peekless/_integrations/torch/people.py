@@ -1,5 +1,6 @@
 """Reads a data set once, into tensors with one entry for each person. No one row raises, warns or moves another."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,14 @@ from numpy.typing import NDArray
 from torch.utils._pytree import tree_flatten, tree_map, tree_unflatten
 
 from peekless._errors import InputError
+from peekless._integrations.torch.draws import drawing
+from peekless._privacy.execution.holdings import generators_held_by
 from peekless._privacy.mechanisms.people import spelled
+from peekless._privacy.sampling.noise import RandomSource
 
 # A person's rows, as one (input, target) for each shape of row that they have. Nothing is ever padded.
 Rows = list[Any]
+FAILURES = (Exception, SystemExit)  # Some losses call sys.exit when they meet a NaN.
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,15 +47,22 @@ class People:
             yield group, np.flatnonzero(chosen[start : start + group.size])
             start += group.size
 
-    def made_up(self) -> Iterator[Rows]:
-        """People of each form that the data has, whose every value is 0, or 1."""
-        for group in self.groups:
-            yield tree_map(lambda tensor: torch.zeros_like(tensor[0]), group.rows)
-            yield tree_map(lambda tensor: torch.ones_like(tensor[0]), group.rows)
+    def made_up(self) -> Iterator["People"]:
+        """For each form of row, commonest first, a person with one row and one with two. All values are 0, or 1."""
+
+        def person(rows: Any, count: int, value: int) -> Group:
+            return Group([tree_map(lambda each: each.new_full((1, count, *each.shape[2:]), value), rows)], 1)
+
+        for group in sorted(self.groups, key=lambda each: -each.size):
+            for rows, value in itertools.product(group.rows, (0, 1)):
+                yield People([b"1", b"2"], [person(rows, 1, value), person(rows, 2, value)])
 
 
-def read_people(data: Any, ids: Any) -> People:
-    """A row with no id is left out, and so is one that raises or is not a pair of tensors."""
+def read_people(data: Any, ids: Any, source: RandomSource) -> People:
+    """A row with no id is left out, and so is one that raises or is not a pair of tensors.
+
+    A random transform draws from `source`. From a known seed, each row's numbers would depend on the rows before it.
+    """
     ids = ids.to_list() if hasattr(ids, "to_list") else ids.tolist() if hasattr(ids, "tolist") else ids
     if not (hasattr(data, "__getitem__") and hasattr(data, "__len__")):
         raise InputError(f"data must be an indexed Dataset of (input, target); got a {type(data).__name__}.")
@@ -62,18 +74,18 @@ def read_people(data: Any, ids: Any) -> People:
     forms: dict[Any, int] = {}
     rows_of: defaultdict[bytes, defaultdict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
     cause = "it has no row whose person has an id of text, a number or a UUID"
-    for position, person in enumerate(map(spelled, ids)):
-        if person is None:
-            continue
-        try:
-            given, target = data[position]
-            leaves, layout = tree_flatten((given, target))
-            tensors = [torch.as_tensor(leaf).detach().to("cpu", copy=True) for leaf in leaves]
-            form = layout, *((tensor.shape, tensor.dtype) for tensor in tensors)
-            place = forms.setdefault(form, len(forms))
-            rows_of[person][place].append(tensors)
-        except Exception as error:  # Its text may quote the row.
-            cause = f"reading data[i] as a pair (input, target) of tensors raised {type(error).__name__}"
+    known = [(position, person) for position, person in enumerate(map(spelled, ids)) if person is not None]
+    with drawing(source, generators_held_by(data)):
+        for position, person in known:
+            try:
+                given, target = data[position]
+                leaves, layout = tree_flatten((given, target))
+                tensors = [torch.as_tensor(leaf).detach().to("cpu", copy=True) for leaf in leaves]
+                form = layout, *((tensor.shape, tensor.dtype) for tensor in tensors)
+                place = forms.setdefault(form, len(forms))
+                rows_of[person][place].append(tensors)
+            except FAILURES as error:  # Its text may quote the row.
+                cause = f"reading data[i] as a pair (input, target) of tensors raised {type(error).__name__}"
     if not rows_of:
         raise InputError(f"No row of data can be used: {cause}. Nothing was spent.")
     return _grouped(rows_of, [form[0] for form in forms])

@@ -3,7 +3,8 @@
 import math
 import secrets
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,6 @@ from peekless._privacy.mechanisms.people import chosen
 from peekless._privacy.mechanisms.scoring import private_score
 from peekless._shared.checks import count, number
 from peekless._shared.extras import require
-
-if TYPE_CHECKING:
-    from peekless._integrations.torch.descent import Descent
 
 Candidate = Mapping[str, Any]
 SCORING_SHARE = 0.25
@@ -83,6 +81,7 @@ class PrivateTrainer:
         require("torch")
         import torch
 
+        from peekless._integrations.torch.descent import Descent
         from peekless._integrations.torch.people import read_people
 
         if isinstance(make_model, torch.nn.Module):
@@ -94,10 +93,16 @@ class PrivateTrainer:
         check_callable("score", score, "output", "target")
         if not isinstance(optimizer, type | None):
             check_callable("optimizer", optimizer, "parameters", "candidate")
-        self._make_model, self._loss, self._score, self._device = make_model, loss, score, device
-        self._optimizer = optimizer or torch.optim.SGD
+        self._descent = partial(
+            Descent,
+            make_model=make_model,
+            loss=loss,
+            score=score,
+            optimizer=optimizer or torch.optim.SGD,
+            device=device,
+        )
         self._size = number("size", size, at_least=1)
-        self._people = read_people(data, people)
+        self._people = read_people(data, people, current_usage().source)
         self._key = secrets.token_bytes(32)
 
     def schedule(self, candidate: Candidate) -> tuple[float, int]:
@@ -153,41 +158,31 @@ class PrivateTrainer:
         """
         held_out = chosen(self._people.ids, SCORING_SHARE, b"split" + (current_usage().key or self._key))
         descent = self._trained(candidate, privacy, ~held_out, self._size * (1 - SCORING_SHARE))
-        weights, scores = descent.weights(), descent.scores(self._score, self._people, held_out)
+        weights, scores = descent.weights(), descent.scores(self._people, held_out)
         return weights, private_score(scores, privacy=scoring, rows=self._size * SCORING_SHARE)
 
     def _trained(
-        self,
-        candidate: Candidate,
-        privacy: object,
-        training: NDArray[np.bool_],
-        size: float,
-    ) -> "Descent":
+        self, candidate: Candidate, privacy: object, training: NDArray[np.bool_], size: float
+    ) -> Any:
         steps = _steps_within(privacy, *self.schedule(candidate))
         descent = self._descent(candidate, current_usage().source.octets(32))
-        clip = _clip(candidate)
         for step in range(1, steps.steps + 1):
-            descent.step(step, self._loss, clip, steps, self._people, training, steps.sample_rate * size)
+            descent.step(step, _clip(candidate), steps, self._people, training, size)
         return descent
-
-    def _descent(self, candidate: Candidate, key: bytes) -> "Descent":
-        from peekless._integrations.torch.descent import Descent
-
-        return Descent(self._make_model, self._optimizer, candidate, key, self._device)
 
     def _rehearse(self, candidate: Candidate) -> None:
         """Refuse a candidate that fails on made-up rows of every form that the data has."""
         failures = []
-        for rows in self._people.made_up():
+        for people in self._people.made_up():
             try:
-                self._descent(candidate, secrets.token_bytes(32)).try_on(rows, self._loss, self._score)
+                self._descent(candidate, secrets.token_bytes(32)).try_on(people)
                 return
             except Exception as error:
                 failures.append(error)
         raise InputError(
             f"The candidate {candidate!r:.200} fails on made-up rows of your data's shapes and types, with "
             f"{type(failures[0]).__name__}: {str(failures[0]).rstrip('.')}. Mend make_model, loss, score or "
-            "optimizer. Nothing was spent."
+            "optimizer, so that they take a person with one row or with several. Nothing was spent."
         ) from failures[0]
 
 

@@ -10,10 +10,12 @@ from typing import Any
 from peekless._errors import InputError, PeeklessWarning
 from peekless._integrations.torch.trainer import Candidate, PrivateTrainer
 from peekless._privacy.execution.task import Noise
+from peekless._privacy.execution.usage import recording_usage
 from peekless._privacy.guarantees import DpSgd, checked_delta
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.planning import SearchPlan
 from peekless._privacy.planning.advice import doubts
+from peekless._privacy.sampling.noise import RandomSource
 from peekless._privacy.tuning.candidates import GivenCandidates, some_of
 from peekless._privacy.tuning.release import search_and_release, search_space, workers_for
 from peekless._privacy.tuning.result import TuningResult
@@ -113,10 +115,12 @@ def tune_model(
         raise InputError(
             "Normal noise has no finite epsilon at delta = 0. Give a delta above 0, such as 1e-6."
         )
-    trainer = PrivateTrainer(
-        make_model, data, loss=loss, score=score, people=people, size=size, optimizer=optimizer, device=device
-    )
     space = search_space(candidates, number("runs", runs, at_least=1), ledger, name, seed)
+    stored = stored_settings(ledger, name)
+    reading = stored.get("reading") or RandomSource(seed).octets(32).hex()
+    terms = {"loss": loss, "score": score, "people": people, "optimizer": optimizer, "device": device}
+    with recording_usage(RandomSource.keyed(bytes.fromhex(reading)), []):
+        trainer = PrivateTrainer(make_model, data, size=size, **terms)
     rates = {trainer.schedule(each)[0] for each in some_of(space, MOST_SCHEDULED)}
     dp_sgd = None if rates == {1} else trainer.schedule
     goal = {
@@ -127,7 +131,7 @@ def tune_model(
         "miss": miss,
         "cap": cap,
     }
-    plan, planned_from = plan_for(space, goal, dp_sgd, True, stored_settings(ledger, name), any_last=True)
+    plan, planned_from = plan_for(space, goal, dp_sgd, True, stored, any_last=True)
     for candidate in some_of(space, _MOST_REHEARSED):
         trainer._rehearse(candidate)
     workers = workers_for(executor, in_flight, space, trainer)
@@ -137,8 +141,8 @@ def tune_model(
     settings = replace(runner.settings, owned=True, doubts=doubts(plan.chance_of_missing, plan.epsilon, size))
     for doubt in settings.doubts:
         warnings.warn(doubt, PeeklessWarning, stacklevel=2)
-    # `size` is stored, so that no declared search of this name is taken for this one.
-    notes = {"planned_from": planned_from, "size": float(size)}
+    # A resumed search must read the same rows, even through a random transform.
+    notes = {"planned_from": planned_from, "size": float(size), "reading": reading}
     return search_and_release(replace(runner, settings=settings), plan.delta, ledger, name, **notes)
 
 
