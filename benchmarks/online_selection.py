@@ -65,10 +65,10 @@ def margins():
 
 def selections():
     yield ["Selection with ε₁ = 0.1", "Total", "Method", "Mean runs", "Released run is in the top tenth"]
-    each = PureDp(0.1)
+    each, thresholds = PureDp(0.1), np.linspace(0.99, 0.5, 8)
 
     def two_stage(total, run, seed):
-        return TwoStageSelection(np.linspace(0.99, 0.5, 8), each, total, seed=seed).select(run, [None])
+        return TwoStageSelection(thresholds, each, total, validation="public", seed=seed).select(run, [None])
 
     def negative_binomial(total, run, seed):
         law = NegativeBinomial(50, total / 0.1 - 2)

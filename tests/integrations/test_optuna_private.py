@@ -36,7 +36,7 @@ def run(x):
 
 
 def new_ladder():
-    return PrivateLadder(PureDp(0.01), 1, releases=20, start=-1, seed=0)
+    return PrivateLadder(PureDp(0.01), 1, releases=20, start=-1, validation="public", seed=0)
 
 
 def test_losing_scores_leave_no_trace_in_the_study():
@@ -58,7 +58,7 @@ def test_losing_scores_leave_no_trace_in_the_study():
 
 def test_each_round_completes_one_trial_of_its_batch():
     study = new_study()
-    rounds = PrivateRounds(PureDp(0.1), rounds=4, stopping=Fixed(3), seed=0)
+    rounds = PrivateRounds(PureDp(0.1), validation="public", rounds=4, stopping=Fixed(3), seed=0)
     best = optimize_privately(study, suggest, run, rounds, batch=3)
     told = [trial for trial in study.trials if trial.value is not None]
     assert [trial.number // 3 for trial in told] == [0, 1, 2, 3]
@@ -79,7 +79,9 @@ def test_no_real_time_reaches_the_study_or_the_sampler(stored, tmp_path):
         note(trial.study.trials)
         return suggest(trial)
 
-    optimize_privately(study, looking, run, PrivateRounds(PureDp(0.1), rounds=3, stopping=Geometric(3)))
+    optimize_privately(
+        study, looking, run, PrivateRounds(PureDp(0.1), validation="public", rounds=3, stopping=Geometric(3))
+    )
     note(study.trials)
     assert times - {None} == {datetime(2000, 1, 1)}
     assert [trial.state.name for trial in study.trials] == ["WAITING", *["COMPLETE"] * 3]
@@ -96,7 +98,7 @@ def test_a_killed_search_resumes_with_its_trials_and_is_charged_once(study_survi
         return run(x)
 
     def search(study):
-        rounds = PrivateRounds(PureDp(0.1), rounds=5, ledger=ledger, name="tpe")
+        rounds = PrivateRounds(PureDp(0.1), validation="public", rounds=5, ledger=ledger, name="tpe")
         best = optimize_privately(study, suggest, interrupted, rounds)
         return best.score, [trial.params["x"] for trial in study.trials if trial.value is not None]
 
@@ -123,7 +125,7 @@ def test_earlier_and_enqueued_trials_reach_the_sampler_once():
         return suggest(trial)
 
     for _ in range(2):
-        optimize_privately(study, noting, run, PrivateRounds(PureDp(0.1), rounds=2))
+        optimize_privately(study, noting, run, PrivateRounds(PureDp(0.1), validation="public", rounds=2))
     assert known == [(count, {"reach": 1}) for count in (1, 2, 3, 4)]
     assert [trial.params["x"] == 0.25 for trial in study.trials if trial.params] == [0, 1, 0, 0, 0]
 
@@ -133,7 +135,7 @@ def test_a_grid_that_runs_out_ends_the_search_with_its_winner(batch):
     study = optuna.create_study(
         direction="maximize", sampler=optuna.samplers.GridSampler({"x": [0, 0.25, 1]})
     )
-    rounds = PrivateRounds(PureDp(0.01), rounds=9, stopping=Fixed(20))
+    rounds = PrivateRounds(PureDp(0.01), validation="public", rounds=9, stopping=Fixed(20))
     assert optimize_privately(study, suggest, run, rounds, batch=batch).score == study.best_value
     assert {trial.params["x"] for trial in study.trials} == {0, 0.25, 1}
     assert not rounds.closed

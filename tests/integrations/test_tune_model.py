@@ -1,6 +1,7 @@
 """The owned mode: what one person can move, what the noise is, and what is released."""
 
 import copy
+import functools
 import itertools
 import math
 import multiprocessing
@@ -153,7 +154,7 @@ def summed_under_one_key(sums, model, rows, people, **terms):
 @pytest.mark.parametrize(
     "source", ["python", "numpy", "held numpy", "global numpy", "held torch", "new torch", "torch seed"]
 )
-def test_a_draw_that_is_not_each_persons_own_does_not_depend_on_their_company(source, sums):
+def test_a_draw_that_is_not_each_persons_own_does_not_depend_on_their_company(source, sums, monkeypatch):
     """The first newcomer shifts everyone's place. The second raises, and so splits a chunk."""
     model, rows = models.Drawing(40, source), [(x, 0) for x in torch.eye(40)]
 
@@ -164,6 +165,16 @@ def test_a_draw_that_is_not_each_persons_own_does_not_depend_on_their_company(so
     for target, moved in (0, 1), (7, 0):
         added = summed_under_one_key(sums, model, [(torch.ones(40), target), *rows], range(41), loss=loss)
         assert (added - without).norm() == pytest.approx(moved, abs=0.01) and without.norm() > 5
+    if source in ("python", "numpy", "global numpy"):  # The broken variant lets each call draw on.
+        from peekless._integrations.torch import gradients
+
+        real = gradients.PerPerson._over
+        monkeypatch.setattr(gradients.PerPerson, "_over", lambda *given: real(*given[:-1], lambda: None))
+        whole, split = (
+            summed_under_one_key(sums, model, added + rows, range(40 + len(added)), loss=loss)
+            for added in ([], [(torch.ones(40), 7)])
+        )
+        assert (whole - split).norm() > 4
 
 
 def test_dropout_is_drawn_for_each_person_apart(sums):
@@ -345,6 +356,15 @@ def test_it_learns_and_its_report_names_the_person_and_what_is_trusted():
     assert "check" not in report.lower()
 
 
+def test_a_score_may_be_a_plain_number_and_an_optimiser_a_partial_class():
+    result = small_search(
+        {"rate": [3], "steps": [5]},
+        score=lambda output, target: models.right(output, target).numpy().mean(),
+        optimizer=functools.partial(torch.optim.SGD, momentum=0.5),
+    )
+    assert result.score > 0.7
+
+
 def test_an_optimiser_sees_only_noisy_sums_however_it_steps(sums):
     gradients = []
     model, draw, _ = models.case("mlp")
@@ -455,7 +475,7 @@ WRONG = {
     "must return a torch": lambda: {"make_model": lambda _: None},
     "cannot be multiplied": lambda: {"make_model": lambda _: nn.Linear(4, 2)},
     "KeyError": lambda: {"make_model": lambda candidate: nn.Linear(3, candidate["width"])},
-    "made-up rows.*AttributeError": lambda: {"score": lambda output, target: 0.5},
+    "made-up rows.*NoneType": lambda: {"score": lambda output, target: None},
     "made-up rows.*closure": lambda: {"optimizer": torch.optim.LBFGS},
     "one row or with several": lambda: {"score": lambda output, target: output.squeeze().argmax(1) == target},
     "delta above 0": lambda: {"delta": 0},

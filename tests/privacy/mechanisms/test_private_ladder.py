@@ -13,7 +13,9 @@ EACH = 0.2
 
 
 def ladder(total, releases, **settings):
-    return PrivateLadder(PureDp(EACH), total, releases=releases, **{"start": 0.0} | settings)
+    return PrivateLadder(
+        PureDp(EACH), total, releases=releases, **{"start": 0.0, "validation": "public"} | settings
+    )
 
 
 def sure(**settings):
@@ -114,7 +116,7 @@ def test_an_optimiser_is_told_only_what_was_released():
     [(lambda _: 0.9, "pair"), (lambda _: (None, private_score([1], privacy=PureDp(1), rows=1)), "declared")],
 )
 def test_a_run_of_another_kind_is_named_and_closes_it(run, cause):
-    mechanism = sure(releases=2)
+    mechanism = sure(releases=2, validation=None)
     with pytest.raises(InputError, match=cause):
         mechanism.submit(run, None)
     assert mechanism.closed

@@ -17,14 +17,15 @@ from peekless import (
 )
 
 PURE = PureDp(0.01)
+TERMS = {"name": "a", "validation": "public"}
 
 
 def rounds(ledger, **more):
-    return PrivateRounds(PURE, **{"rounds": 4, "stopping": Fixed(2), "ledger": ledger, "name": "a"} | more)
+    return PrivateRounds(PURE, **{"rounds": 4, "stopping": Fixed(2), "ledger": ledger} | TERMS | more)
 
 
 def ladder(ledger, **more):
-    return PrivateLadder(PURE, 50, **{"releases": 4, "start": -1, "ledger": ledger, "name": "a"} | more)
+    return PrivateLadder(PURE, 50, **{"releases": 4, "start": -1, "ledger": ledger} | TERMS | more)
 
 
 @pytest.fixture
@@ -84,7 +85,7 @@ def test_a_name_is_bound_to_its_settings_and_its_submissions(make, ledger):
     with pytest.raises(InputError, match="submission 1 had other candidates"):
         make(ledger).search(lambda c: (c, 2), lambda: 2, lambda *_: None)
     with pytest.raises(InputError, match="other settings: validation"):
-        make(ledger, validation="public")
+        make(ledger, validation=None)
     with pytest.raises(InputError, match="only with a ledger"):
         make(None)
 
@@ -99,6 +100,29 @@ def test_a_mistake_that_closed_a_mechanism_closes_it_again(make, ledger, tmp_pat
         secrets = ledger._database._connection.execute("SELECT runs, started, seed, sample_key FROM searches")
         assert secrets.fetchall() == [(None,) * 4]
         assert [path.name for path in tmp_path.iterdir()] == ["ledger"]
+
+
+@each_mechanism
+def test_a_plain_score_ranks_and_is_withheld_also_when_it_is_replayed(make, ledger):
+    for _ in range(2):
+        mechanism = make(ledger, validation=None)
+        winners = [mechanism.submit(lambda c: ("model", c), c if make is ladder else [c]) for c in (0.8, 0.7)]
+        assert (winners[0].output, winners[0].score, mechanism.best.candidate) == ("model", None, 0.8)
+        assert winners[1] is None if make is ladder else winners[1].score is None
+
+
+@each_mechanism
+def test_an_optimiser_never_hears_a_plain_score_and_the_mended_search_goes_on(make, ledger):
+    told = []
+    with pytest.raises(InputError, match="did not come from private_score"):
+        make(ledger, validation=None).search(lambda c: (c, -0.5), int, lambda *heard: told.append(heard))
+    make(ledger, validation=None).search(
+        lambda c: (c, private_score([1] * 5000, privacy=PURE, rows=5000)),
+        int,
+        lambda *heard: told.append(heard),
+        submissions=2,
+    )
+    assert told == [(0, None), (0, pytest.approx(1, abs=0.4))]
 
 
 def test_a_resumed_ladder_keeps_its_secret_coin(ledger):

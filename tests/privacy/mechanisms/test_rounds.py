@@ -63,7 +63,7 @@ def test_winners_fit_the_exact_law():
         return None, choose([0, 1], chances)[0]
 
     for seed in range(300):
-        rounds = PrivateRounds(PureDp(1), rounds=2, stopping=Geometric(3), seed=seed)
+        rounds = PrivateRounds(PureDp(1), rounds=2, stopping=Geometric(3), validation="public", seed=seed)
         one = int(rounds.submit(run, [first]).score)
         draws.append((one, int(rounds.submit(run, [then[one]]).score)))
     assert fits(draws, two_rounds(first, then, 3))
@@ -94,7 +94,7 @@ def test_ten_visible_dp_sgd_runs_compose_tightly():
 
 def test_an_optimiser_is_told_each_winner_and_no_loser():
     proposals, told = iter([0.3, 0.5, 0.2, 0.1]), []
-    rounds = PrivateRounds(PureDp(0.01), rounds=2, stopping=Fixed(40), seed=0)
+    rounds = PrivateRounds(PureDp(0.01), rounds=2, stopping=Fixed(40), validation="public", seed=0)
     best = rounds.search(scored, lambda: next(proposals), lambda *said: told.append(said), batch=2)
     assert told == [(0.3, None), (0.5, 0.5), (0.2, 0.2), (0.1, None)]
     assert best.score == 0.5
@@ -104,7 +104,7 @@ def test_an_optimiser_is_told_each_winner_and_no_loser():
 
 @pytest.mark.filterwarnings("ignore:The search is empty")
 def test_a_crash_uses_a_round_and_bad_input_does_not():
-    rounds = PrivateRounds(PureDp(1), rounds=2)
+    rounds = PrivateRounds(PureDp(1), rounds=2, validation="public")
     with pytest.raises(InputError, match="candidates"):
         rounds.submit(scored, [])
     assert rounds.submit(lambda _: 1 / 0, [1]) is None

@@ -50,7 +50,9 @@ def test_released_scores_fit_the_exact_law_within_the_stated_runs():
         return "model", draw(candidate)
 
     for seed in range(400):
-        selection = TwoStageSelection([1, 3, 2], PureDp(0.05), 1.1, quantile=0.5, seed=seed)
+        selection = TwoStageSelection(
+            [1, 3, 2], PureDp(0.05), 1.1, quantile=0.5, validation="public", seed=seed
+        )
         winner = selection.select(run, [(0, 1), (2, 3)])
         released.append(winner and winner.score)
     assert fits(released, exact_law(selection, dict.fromkeys(range(4), 0.25)))
@@ -61,7 +63,7 @@ def test_released_scores_fit_the_exact_law_within_the_stated_runs():
 def test_it_releases_a_good_candidate_once():
     selection = TwoStageSelection([0.9, 0.7, 0.5], PureDp(0.01), 1.0, seed=0)
     winner = selection.select(lambda setting: ("model", setting["score"]), {"score": [0.2, 0.6, 0.8]})
-    assert (winner.candidate, winner.score, winner.private) == ({"score": 0.8}, 0.8, False)
+    assert (winner.candidate, winner.score, winner.private) == ({"score": 0.8}, None, False)
     assert selection.margin[0] < 0.1 < selection.margin[1]
     with pytest.raises(ClosedError, match="one selection"):
         selection.select(lambda score: (None, score), [1])

@@ -114,6 +114,16 @@ def test_a_sample_of_repeated_ids_is_empty_and_its_run_cannot_win():
     assert masks[0].any() and not masks[1].any()
 
 
+def test_a_score_that_was_cast_to_single_precision_is_released_as_private_score_gave_it():
+    given = []
+
+    def run(_, noise):
+        given.append(private_score([1] * 9, privacy=noise.scoring, rows=10))
+        return None, np.float32(given[0])
+
+    assert tune_within(run, [0], epsilon=1, delta=0, runs=1).score == given[0]
+
+
 def test_a_subsampled_search_and_its_last_run_fit_the_ledger_that_they_were_priced_for():
     law, last = Geometric(10), Gaussian(2.0)
     each = calibrate(3, 1e-6, stopping=law, subsample=0.1, also=last)

@@ -44,7 +44,7 @@ class Descent:
         self._average = [each.detach().clone() for each in self._weights]
         self._optimizer = (
             optimizer(self._weights, lr=candidate["rate"])
-            if isinstance(optimizer, type)
+            if isinstance(getattr(optimizer, "func", optimizer), type)  # a class, or a `partial` of one
             else optimizer(self._weights, dict(candidate))
         )
 

@@ -184,7 +184,7 @@ class PerPerson:
 
 def _mean(model: Any, function: Any, rows: Rows) -> Any:
     """The mean of `function(output, target)` over one person's rows."""
-    means = [function(model(given), target) for given, target in rows]
+    means = [torch.as_tensor(function(model(given), target)) for given, target in rows]
     means = [(each if each.is_floating_point() else each.float()).mean() for each in means]
     if len(means) == 1:
         return means[0]

@@ -60,12 +60,6 @@ def reseed(generators: Iterable[Any], source: RandomSource) -> None:
                     _fill(held, seed)
 
 
-def refresh(*holders: object) -> None:
-    """Reseed from the operating system the global generators, and those that `holders` can reach."""
-    reseed_globals(RandomSource())
-    reseed(generators_held_by(*holders), RandomSource())
-
-
 @contextmanager
 def wiped_afterwards(holder: object, private: bool) -> Iterator[None]:
     """Leave no generator in a state from which the runs' noise, or their number, can be worked back."""
@@ -73,7 +67,8 @@ def wiped_afterwards(holder: object, private: bool) -> Iterator[None]:
         yield
     finally:
         if private:
-            refresh(holder)
+            reseed_globals(RandomSource())
+            reseed(generators_held_by(holder), RandomSource())
 
 
 def _reseed_bits(bits: Any, seed: int) -> None:

@@ -46,6 +46,10 @@ class Attempt:
     outcome: Outcome
     withheld: bool = False
 
+    @property
+    def released_score(self) -> float | None:
+        return None if self.withheld else self.outcome.score
+
 
 CRASH = Attempt(Outcome(fault=Fault.CRASHED))
 
@@ -100,10 +104,10 @@ def slips_of(task: Task, usage: Usage, outcome: Outcome) -> list[str]:
 
 
 def _noisy_score(usage: Usage, returned: float) -> float | None:
-    """The score from `private_score`, or the mean of them all, that `returned` is but for rounding."""
+    """The score from `private_score`, or the mean of them all, that `returned` is but for rounding to a float32."""
     scores = [score for _, score in usage.scorings]
     known = [*scores, statistics.mean(scores)] if len(scores) > 1 else scores
-    return next((each for each in known if math.isclose(each, returned, rel_tol=1e-12)), None)
+    return next((each for each in known if math.isclose(each, returned, rel_tol=1e-7)), None)
 
 
 @contextmanager

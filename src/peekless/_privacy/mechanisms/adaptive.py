@@ -1,5 +1,6 @@
 """The ask-and-tell loop. An optimiser may drive a private search if it hears only what is released."""
 
+import math
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,14 +9,14 @@ from typing import Any
 from peekless._errors import InputError
 from peekless._privacy.execution.runs import Fault, check_callable
 from peekless._privacy.ledger.descriptions import to_json
-from peekless._privacy.mechanisms.declared import Declared, Winner, refusal
+from peekless._privacy.mechanisms.declared import Declared, Winner
 from peekless._privacy.mechanisms.history import Answer, History
 from peekless._privacy.mechanisms.session import Session, spend
 from peekless._privacy.search import Release
 from peekless._privacy.stopping import Law
 from peekless._privacy.tuning.candidates import Candidates, Listed
-from peekless._privacy.tuning.journal import Journal
-from peekless._privacy.tuning.release import as_begun, digest_of
+from peekless._privacy.tuning.journal import Entry, Journal
+from peekless._privacy.tuning.release import as_begun, digest_of, no_run_could_win
 from peekless._privacy.tuning.stored import check_ledger, pickled, unpickled
 from peekless._shared.checks import count
 
@@ -26,10 +27,15 @@ Proposal = tuple[Any, Any]
 _USUAL_SUBMISSIONS = 100
 
 
+def releasing(best: Entry) -> Answer:
+    return best.pick, best.attempt.outcome.output, best.attempt.outcome.score, best.attempt.withheld
+
+
 class AdaptiveSearch(Session, ABC):
     _declared: Declared
     _stopping: Law  # of the runs of one submission
     _best: Winner | None = None
+    _best_score = -math.inf  # which may be withheld
     _history: History | None = None
 
     @property
@@ -61,6 +67,7 @@ class AdaptiveSearch(Session, ABC):
 
         Raises:
             ClosedError: If the mechanism is closed already.
+            InputError: If a winner's score is withheld, so that the optimiser cannot hear it.
         """
         check_callable("ask", ask)
         check_callable("tell", tell, "candidate", "score")
@@ -84,8 +91,14 @@ class AdaptiveSearch(Session, ABC):
         )
         self._check_open()
         for _ in range(most):
-            question, asked = self._next_batch(propose, recall, size)
+            stored = None if self._history is None else self._history.next_question()
+            question, asked = self._next_batch(propose, recall, size, stored)
             winner = self._submit(run, Listed(asked), question)
+            if winner is not None and winner.score is None and stored is None:
+                raise InputError(
+                    "The optimiser cannot be told a score that did not come from private_score. Return that "
+                    'unchanged, or declare validation="public". Only this submission was used.'
+                )
             for candidate in asked:
                 if winner is not None and candidate is winner.candidate:
                     tell(candidate, winner.score)
@@ -97,9 +110,12 @@ class AdaptiveSearch(Session, ABC):
         return self.best
 
     def _next_batch(
-        self, propose: Callable[[], Proposal], recall: Callable[[Any], object], size: int
+        self,
+        propose: Callable[[], Proposal],
+        recall: Callable[[Any], object],
+        size: int,
+        question: bytes | None,
     ) -> tuple[bytes | None, tuple[Any, ...]]:
-        question = None if self._history is None else self._history.next_question()
         # A call of `submit` stores text. If one stands here, the history refuses the new proposals.
         if question is not None and isinstance(proposals := unpickled(question), list):
             for _, note in proposals:
@@ -112,29 +128,27 @@ class AdaptiveSearch(Session, ABC):
 
     def _submit(self, run: Run, space: Candidates, question: bytes | None = None) -> Winner | None:
         with self._turn():
-            if self._history is None:
-                answer = self._answer(run, space)
-            else:
-                if question is None and (asked := self._history.next_question()):
+            if self._history is not None and question is None:
+                if asked := self._history.next_question():
                     space = as_begun(space, unpickled(asked))
-                question = question or pickle.dumps(digest_of(space), protocol=5)
-                runner = self._declared.runner(run, space, self._stopping, self._source)
+                question = pickle.dumps(digest_of(space), protocol=5)
+            runner = self._declared.runner(run, space, self._stopping, self._source)
+            if self._history is None or question is None:
+                answer = self._decide(runner.complete(runner.new_journal()))
+            else:
                 answer = self._history.answer(question, runner, self._decide)
             winner = None
             if isinstance(answer, tuple):
-                pick, output, score = answer
-                winner = Winner(space.candidate(pick), output, score, self.private)
-                if self._best is None or score > self._best.score:
-                    self._best = winner
+                pick, output, score, *withheld = answer
+                winner = Winner(space.candidate(pick), output, None if any(withheld) else score, self.private)
+                if self._best is None or score > self._best_score:
+                    self._best, self._best_score = winner, score
             self._left -= self._left if isinstance(answer, Fault) else self._uses_up(winner)
             if self._history is not None and not self._left:
                 self._history.close()
             if isinstance(answer, Fault):
-                raise self._refusal(answer)
+                raise no_run_could_win(answer)
         return winner
-
-    def _refusal(self, mistake: Fault) -> InputError:
-        return refusal(mistake)
 
     def _pay(
         self, ledger: Any, name: Any, releases: list[Release], delta: float, settings: dict[str, Any]
@@ -154,10 +168,6 @@ class AdaptiveSearch(Session, ABC):
         self._history = History.enrolled(
             ledger, name, described, lambda: ledger._charge(releases, name, delta, self.private)
         )
-
-    @abstractmethod
-    def _answer(self, run: Run, space: Candidates) -> Answer:
-        """Make one submission's runs, with no record of them, and decide."""
 
     @abstractmethod
     def _decide(self, journal: Journal) -> Answer:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from peekless._errors import InputError
-from peekless._privacy.execution.runs import MOST_LOSSES, Fault, Outcome
+from peekless._privacy.execution.runs import MOST_LOSSES, Outcome
 from peekless._privacy.execution.task import CRASH, Task, perform
 from peekless._privacy.guarantees import Guarantee, PureDp, checked_guarantee
 from peekless._privacy.sampling.noise import RandomSource
@@ -17,13 +17,6 @@ from peekless._privacy.tuning.settings import Settings
 
 Validation = Guarantee | Literal["public"] | None
 
-# Faults of the program, where a crash or a NaN may be a fault of the candidate.
-MISTAKES = {
-    Fault.MALFORMED: "run must return a pair (output, score), whose score is a number",
-    Fault.UNDECLARED: "the run's score did not come from private_score at the declared noise",
-    Fault.UNSTORABLE: "a search with a name stores a run's output, so that must pickle to under 1 GB",
-}
-
 
 @dataclass(frozen=True, eq=False)
 class Winner:
@@ -32,13 +25,13 @@ class Winner:
     Attributes:
         candidate: What the run was given.
         output: What it returned beside its score.
-        score: Its score.
+        score: Its score. It is None if it came neither from `private_score` nor from public rows.
         private: False if its mechanism had a seed.
     """
 
     candidate: Any
     output: Any
-    score: float
+    score: float | None
     private: bool
 
 
@@ -86,9 +79,3 @@ class Declared:
         """For one search that is already paid for."""
         settings = Settings(Search(self.privacy, stopping, self.validation), threshold, "", source.private)
         return Runner(run, space, settings, None if source.private else source.bits(62))
-
-
-def refusal(fault: Fault) -> InputError:
-    return InputError(
-        f"The mechanism has closed, because {MISTAKES[fault]}. Try run on public data before making another."
-    )

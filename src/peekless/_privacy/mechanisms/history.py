@@ -21,8 +21,8 @@ from peekless._privacy.tuning.stored import (
 )
 from peekless._shared.text import quoted
 
-# A winner's pick, output and score; or a mistake that closed the mechanism; or nothing.
-Answer = tuple[Any, Any, float] | Fault | None
+# A winner's pick, output and score, then True if that is withheld; or a mistake that closed the mechanism; or nothing.
+Answer = tuple[Any, ...] | Fault | None
 
 
 @dataclass(repr=False)

@@ -13,12 +13,13 @@ from peekless._privacy.execution.generators import wiped_afterwards
 from peekless._privacy.execution.runs import Fault, check_callable
 from peekless._privacy.guarantees import Guarantee
 from peekless._privacy.ledger import PrivacyLedger
-from peekless._privacy.mechanisms.declared import MISTAKES, Declared, Validation, refusal
+from peekless._privacy.mechanisms.declared import Declared, Validation
 from peekless._privacy.mechanisms.session import Session, checked_flag, spend
 from peekless._privacy.mechanisms.sparse_vector import MOST_QUERIES
 from peekless._privacy.mechanisms.utility import risk_of
 from peekless._privacy.mechanisms.walk_design import WalkDesign, design_walk
 from peekless._privacy.sampling.noise import RandomSource
+from peekless._privacy.tuning.release import MISTAKES, no_run_could_win
 from peekless._shared.checks import count, number
 
 
@@ -183,7 +184,7 @@ def judge(
     with wiped_afterwards(run, source.private):
         verdict = design.walk.ends_above(source, bar, passes)
     if faults <= MISTAKES.keys():
-        raise refusal(next(fault for fault in MISTAKES if fault in faults))
+        raise no_run_could_win(next(fault for fault in MISTAKES if fault in faults))
     return verdict
 
 

@@ -7,17 +7,17 @@ from fractions import Fraction
 from typing import Any
 
 from peekless._errors import InputError
-from peekless._privacy.execution.generators import wiped_afterwards
-from peekless._privacy.execution.runs import Outcome, check_callable
+from peekless._privacy.execution.runs import check_callable
 from peekless._privacy.guarantees import PureDp
 from peekless._privacy.ledger import PrivacyLedger
-from peekless._privacy.mechanisms.adaptive import AdaptiveSearch, Run
-from peekless._privacy.mechanisms.declared import MISTAKES, Declared, Validation, Winner
+from peekless._privacy.mechanisms.adaptive import AdaptiveSearch, Run, releasing
+from peekless._privacy.mechanisms.declared import Declared, Validation, Winner
 from peekless._privacy.mechanisms.history import Answer
 from peekless._privacy.sampling.noise import RandomSource
 from peekless._privacy.stopping import Fixed
-from peekless._privacy.tuning.candidates import Candidates, Listed
+from peekless._privacy.tuning.candidates import Listed
 from peekless._privacy.tuning.journal import Journal
+from peekless._privacy.tuning.release import mistake_of
 from peekless._shared.checks import as_written, count, number
 
 # −ln r lies on a grid of ε₁/_CELLS, so that r·e^−ε₁ is on the grid too.
@@ -114,27 +114,18 @@ class PrivateLadder(AdaptiveSearch):
         check_callable("run", run, "candidate")
         return self._submit(run, Listed((candidate,)))
 
-    def _answer(self, run: Run, space: Candidates) -> Answer:
-        pick = space.draw(self._source)
-        with wiped_afterwards(run, self.private):
-            outcome = self._declared.attempt(run, space.candidate(pick), self._source)
-        return self._judge(pick, outcome)
-
     def _decide(self, journal: Journal) -> Answer:
-        return None if journal.best is None else self._judge(journal.best.pick, journal.best.attempt.outcome)
-
-    def _judge(self, pick: int, outcome: Outcome) -> Answer:
         # The coin comes after the run, because a skipped run would show in the time taken.
-        if not self._source.bernoulli_exp(self._rarity):
+        if not self._source.bernoulli_exp(self._rarity) or journal.best is None:
             return None
-        if outcome.fault in MISTAKES:  # Paid for as the last release.
-            return outcome.fault
-        return (pick, outcome.output, outcome.score) if self._improves(outcome.score) else None
+        if mistake := mistake_of(journal):  # Paid for as the last release.
+            return mistake
+        return releasing(journal.best) if self._improves(journal.best.attempt.outcome.score) else None
 
     def _uses_up(self, winner: Winner | None) -> bool:
         return winner is not None
 
     def _improves(self, score: float) -> bool:
-        best = self._start if self._best is None else self._best.score
+        best = max(self._start, self._best_score)
         # As decimals, so that 0.3 is a whole step of 0.1 above 0.2.
         return score > best and (score == float("inf") or as_written(score) - as_written(best) >= self._step)

@@ -4,18 +4,17 @@ from typing import Any
 
 from peekless._errors import InputError
 from peekless._privacy.accountant import price
-from peekless._privacy.execution.runs import Fault, check_callable
+from peekless._privacy.execution.runs import check_callable
 from peekless._privacy.guarantees import Guarantee, checked_delta
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.ledger.descriptions import to_json
-from peekless._privacy.mechanisms.adaptive import AdaptiveSearch, Run
+from peekless._privacy.mechanisms.adaptive import AdaptiveSearch, Run, releasing
 from peekless._privacy.mechanisms.declared import Declared, Validation, Winner
 from peekless._privacy.mechanisms.history import Answer
 from peekless._privacy.search import Release, Search
 from peekless._privacy.stopping import Fixed, Law
-from peekless._privacy.tuning.candidates import Candidates
 from peekless._privacy.tuning.journal import Journal
-from peekless._privacy.tuning.release import candidates_for, mistake_of, no_run_could_win, winner_of
+from peekless._privacy.tuning.release import candidates_for, mistake_of, winner_of
 from peekless._privacy.tuning.settings import why_infinite
 from peekless._shared.checks import count
 
@@ -96,19 +95,10 @@ class PrivateRounds(AdaptiveSearch):
         space = candidates_for(candidates, self._stopping._mean_runs, self._source, self._history is not None)
         return self._submit(run, space)
 
-    def _answer(self, run: Run, space: Candidates) -> Answer:
-        runner = self._declared.runner(run, space, self._stopping, self._source)
-        return self._decide(runner.complete(runner.new_journal()))
-
     def _decide(self, journal: Journal) -> Answer:
         if mistake := mistake_of(journal):
             return mistake
-        if (best := winner_of(journal, stacklevel=6)) is None:
-            return None
-        return best.pick, best.attempt.outcome.output, best.attempt.outcome.score
-
-    def _refusal(self, mistake: Fault) -> InputError:
-        return no_run_could_win(mistake)
+        return None if (best := winner_of(journal, stacklevel=5)) is None else releasing(best)
 
     def _uses_up(self, winner: Winner | None) -> bool:
         return True

@@ -15,7 +15,7 @@ from peekless._privacy.mechanisms.percentile import accuracy_in_words, checked_d
 from peekless._privacy.mechanisms.session import Session, spend
 from peekless._privacy.mechanisms.utility import risk_of
 from peekless._privacy.stopping import Geometric
-from peekless._privacy.tuning.candidates import Candidates, read_candidates
+from peekless._privacy.tuning.candidates import Candidates, pick_of, read_candidates, tickets
 from peekless._privacy.tuning.release import winner_of
 from peekless._shared.checks import number
 
@@ -127,7 +127,7 @@ class TwoStageSelection(Session):
         space, source = read_candidates(candidates, self.expected_runs(), self._source), self._source
 
         def mixture() -> object:
-            return run(space.candidate(space.draw(source)))
+            return run(space.candidate(pick_of(space, source.uniform(tickets(space)))))
 
         with self._turn():
             self._left = 0
@@ -144,8 +144,10 @@ class TwoStageSelection(Session):
         best = winner_of(runner.complete(runner.new_journal()), stacklevel=4)
         if best is None:
             return None
-        outcome = best.attempt.outcome
-        return Winner(space.candidate(best.pick), outcome.output, outcome.score, self.private)
+        attempt = best.attempt
+        return Winner(
+            space.candidate(best.pick), attempt.outcome.output, attempt.released_score, self.private
+        )
 
     def _terms(self) -> str:
         return f"{super()._terms()}, {accuracy_in_words(self.margin, self.expected_runs())}"

@@ -7,7 +7,7 @@ from peekless._errors import InputError
 from peekless._privacy.guarantees import ApproxGaussian, DpSgd, Gaussian, Guarantee, PureDp
 from peekless._privacy.planning.laws import LawChoice
 from peekless._privacy.planning.noise import within
-from peekless._privacy.search import Release, Search
+from peekless._privacy.search import Search
 from peekless._privacy.stopping import Stopping
 
 
@@ -103,11 +103,6 @@ class SearchPlan:
     @property
     def _search(self) -> Search:
         return Search(self.training, self.stopping, self.scoring, self._candidates)
-
-    @property
-    def _releases(self) -> list[Release]:
-        """Everything that the plan spends, to be priced as one charge."""
-        return [self._search] if self.final is None else [self._search, self.final]
 
 
 def _for_batches(planned: Sequence[Guarantee], sample_rate: float, steps: int) -> DpSgd:

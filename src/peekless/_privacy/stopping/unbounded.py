@@ -148,10 +148,7 @@ class Geometric(_Truncated):
     """
 
     _tag: ClassVar[str] = "geometric/1"
-
-    @property
-    def _shape(self) -> float:
-        return 1.0
+    _shape = 1.0
 
     def _check_drawable(self) -> None:
         """Any mean is drawn at once. A search with a threshold stops early, so its mean can be vast."""
@@ -178,10 +175,7 @@ class Logarithmic(_Truncated):
     """
 
     _tag: ClassVar[str] = "logarithmic/1"
-
-    @property
-    def _shape(self) -> float:
-        return 0.0
+    _shape = 0.0
 
 
 @dataclass(frozen=True, repr=False)

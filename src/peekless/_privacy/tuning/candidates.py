@@ -4,7 +4,6 @@ import copy
 import itertools
 import math
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -28,26 +27,8 @@ _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|<[\w.|]+: |[,:] |[\w
 GivenCandidates = Iterable[Any] | Mapping[Any, Iterable[Any]] | Callable[[np.random.Generator], Any]
 
 
-class _Counted(ABC):
-    """A pick is a position among the candidates."""
-
-    @property
-    @abstractmethod
-    def size(self) -> int: ...
-
-    def ticket(self, source: RandomSource) -> int:
-        """All the randomness of one pick."""
-        return source.uniform(self.size)
-
-    def pick(self, ticket: int) -> int:
-        return ticket
-
-    def draw(self, source: RandomSource) -> int:
-        return self.ticket(source)
-
-
 @dataclass(frozen=True)
-class Listed(_Counted):
+class Listed:
     values: tuple[Any, ...]
     sorts_sets: bool = True
 
@@ -66,7 +47,7 @@ class Listed(_Counted):
 
 
 @dataclass(frozen=True)
-class Grid(_Counted):
+class Grid:
     """Every combination of the axes, the last changing fastest."""
 
     axes: dict[Any, tuple[Any, ...]]
@@ -97,15 +78,6 @@ class Sampled:
 
     values: tuple[Any, ...]
     size = None  # The plan does not depend on the list.
-
-    def ticket(self, source: RandomSource) -> int:
-        return source.uniform(len(self.values))
-
-    def pick(self, ticket: int) -> Any:
-        return copy.deepcopy(self.values[ticket])
-
-    def draw(self, source: RandomSource) -> Any:
-        return self.pick(self.ticket(source))
 
     def candidate(self, pick: Any) -> Any:
         return pick
@@ -146,10 +118,21 @@ def _drawn(sampler: Callable[[np.random.Generator], Any], size: int, source: Ran
         ) from error
 
 
+def tickets(space: Candidates) -> int:
+    return len(space.values) if isinstance(space, Sampled) else space.size
+
+
+def pick_of(space: Candidates, ticket: int) -> Any:
+    """What stands for the ticket's candidate: its position, or a copy of a sampled one."""
+    return copy.deepcopy(space.values[ticket]) if isinstance(space, Sampled) else ticket
+
+
 def some_picks(space: Candidates, most: int) -> list[Any]:
     """All of them, or `most` of them if there are more."""
-    size, source = len(space.values) if isinstance(space, Sampled) else space.size, RandomSource(0)
-    return [space.pick(ticket if size <= most else source.uniform(size)) for ticket in range(min(size, most))]
+    size, source = tickets(space), RandomSource(0)
+    return [
+        pick_of(space, ticket if size <= most else source.uniform(size)) for ticket in range(min(size, most))
+    ]
 
 
 def some_of(space: Candidates, most: int) -> list[Any]:

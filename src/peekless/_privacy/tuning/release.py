@@ -31,7 +31,8 @@ from peekless._privacy.tuning.stored import (
 )
 from peekless._shared.checks import count
 
-_MISTAKES = {
+# Faults of the program, where a crash or a NaN may be a fault of the candidate.
+MISTAKES = {
     Fault.MALFORMED: "run must return a pair (output, score), whose score is a number.",
     Fault.UNDECLARED: (
         "A run did not keep to what was declared. It must return its score just as private_score gave it, in "
@@ -43,7 +44,7 @@ _MISTAKES = {
         "of the model."
     ),
 }
-_HOW_TO_DEBUG = "To see why at no cost, make the run on public or made-up rows: pass that as rehearsal=."
+_HOW_TO_DEBUG = "To see why at no cost, make the run on public or made-up rows, as rehearsal= does."
 
 
 def candidates_for(given: Any, runs: float, source: RandomSource, stored: bool) -> Candidates:
@@ -114,14 +115,14 @@ def search_and_release(
     if journal.last is not None and (fault := journal.last.outcome.fault) is not None:
         warnings.warn(
             "The last run failed, so the output is that of the search's winner. "
-            f"{_MISTAKES.get(fault, 'It raised an exception, or was lost every time.')} {_HOW_TO_DEBUG}",
+            f"{MISTAKES.get(fault, 'It raised an exception, or was lost every time.')} {_HOW_TO_DEBUG}",
             PeeklessWarning,
             stacklevel=3,
         )
     elif journal.last is not None:
         output, released = journal.last.outcome.output, "last run"
-    score = None if winner.attempt.withheld else winner.attempt.outcome.score
-    return TuningResult(runner.space.candidate(winner.pick), output, score, _released=released, **public)
+    candidate = runner.space.candidate(winner.pick)
+    return TuningResult(candidate, output, winner.attempt.released_score, _released=released, **public)
 
 
 def winner_of(journal: Journal, stacklevel: int) -> Entry | None:
@@ -143,12 +144,12 @@ def winner_of(journal: Journal, stacklevel: int) -> Entry | None:
 def mistake_of(journal: Journal) -> Fault | None:
     """The mistake in the program that left a finished search with no winner, if one did."""
     fault = None if journal.best is None else journal.best.attempt.outcome.fault
-    return fault if fault in _MISTAKES else None
+    return fault if fault in MISTAKES else None
 
 
 def no_run_could_win(mistake: Fault) -> InputError:
     return InputError(
-        f"No run could win, and the search's privacy is spent. {_MISTAKES[mistake]} {_HOW_TO_DEBUG}"
+        f"No run could win, and the search's privacy is spent. {MISTAKES[mistake]} {_HOW_TO_DEBUG}"
     )
 
 

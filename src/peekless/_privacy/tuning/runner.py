@@ -16,7 +16,7 @@ from peekless._privacy.guarantees import Guarantee
 from peekless._privacy.mechanisms.people import SecretSample
 from peekless._privacy.sampling.noise import RandomSource
 from peekless._privacy.stopping import EachOnce
-from peekless._privacy.tuning.candidates import Candidates, Sampled
+from peekless._privacy.tuning.candidates import Candidates, Sampled, pick_of, tickets
 from peekless._privacy.tuning.journal import Flight, Journal
 from peekless._privacy.tuning.settings import Settings
 from peekless._shared.progress import progress
@@ -121,7 +121,7 @@ class Runner:
         self.workers.submit(flight.position, task)
 
     def _pick(self, journal: Journal, position: int, seed: bytes) -> Any:
-        return self._space_of(journal).pick(self._draws(journal, position, seed)[0])
+        return pick_of(self._space_of(journal), self._draws(journal, position, seed)[0])
 
     def _space_of(self, journal: Journal) -> Candidates:
         """A resumed search picks from the list that its sampler gave at first."""
@@ -135,5 +135,5 @@ class Runner:
             else RandomSource((int(self.seed) << 64) + position + 1)
         )
         in_order = isinstance(self.settings.search.stopping, EachOnce)
-        ticket = position if in_order else self._space_of(journal).ticket(source)
+        ticket = position if in_order else source.uniform(tickets(self._space_of(journal)))
         return ticket, source.bits(_TIE_BITS) if self.settings.threshold is None else -position, source
