@@ -42,6 +42,7 @@ def describe_status(status: Status, reveal: Reveal | None = None) -> str:
     ]
     named = {"Other metrics": status.other_metrics, "Slices": status.slices, "Baselines": status.baselines}
     lines += [f"{title}: {', '.join(map(quoted, names))}." for title, names in named.items() if names]
+    lines += [f"It has had {counted(status.submissions, 'submission')}."] if status.submissions else []
     if status.closed:
         todo = "shows the final standings" if reveal else "has not finished: run it again"
         lines.append(f"It is closed. `peekless reveal` {todo}.")
@@ -55,9 +56,7 @@ def describe_status(status: Status, reveal: Reveal | None = None) -> str:
     lines += ["", "Advice:", *(f"- {line}" for line in status.advice)] if status.advice else []
     lines += ["", "What this rests on:", *(f"- {line}" for line in status.assumptions), ""]
     whose = " to all teams together" if len(status.board) > 1 else ""
-    return "\n".join(
-        [*lines, f"{released(status.bits)}{whose}, with {counted(status.submissions, 'submission')}"]
-    )
+    return "\n".join([*lines, f"{released(status.bits)}{whose}"])
 
 
 def _unit(status: Status) -> str:
