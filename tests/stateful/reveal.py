@@ -42,7 +42,9 @@ def reveal(walk):
     walk.done["reveal by default" if by_default else "reveal by name"] += 1
     if walk.twin and walk.twin.has_other_reserve:
         walk.drop_twin()
-    assert not walk.twin or outcomes(walk.twin.site) == outcomes(walk.site), f"the twin reveals {outcomes(walk.twin.site)[-1]}, not {outcomes(walk.site)[-1]}"
+    if walk.twin:
+        theirs, ours = outcomes(walk.twin.site), outcomes(walk.site)
+        assert theirs == ours, f"the twin reveals {theirs[-1]}, not {ours[-1]}"
 
 
 def check_standings(mirror, holdout):
