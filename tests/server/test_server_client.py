@@ -31,7 +31,10 @@ IN_ORDER = list(GUESSES.values())
                 pl.DataFrame({"prediction": IN_ORDER, "id": IDS}).reverse(),
             ],
         ),
-        ({"step": 0.01, "ids": None}, [IN_ORDER, np.array(IN_ORDER), pd.Series(IN_ORDER).iloc[::-1]]),
+        (
+            {"step": 0.01, "ids": None},
+            [IN_ORDER, np.array(IN_ORDER), pd.Series(IN_ORDER).rename_axis("id").iloc[::-1]],
+        ),
         (
             {**PROBABILITIES, "ids": None},
             [

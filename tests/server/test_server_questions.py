@@ -99,7 +99,7 @@ def test_classes_and_probabilities_both_serve_a_mixed_vault(host, classes):
     client = site.client(site.add("ours"))
     for source in (settings["labels"], np.array(settings["labels"]), 0.1 + np.eye(len(classes))[codes]):
         assert score_or_refusal(client, source) == score_or_refusal(local, source)
-    assert client.estimate(source).score == 1
+    assert client.estimate(pd.DataFrame(source, columns=classes)).score == 1
 
 
 def test_several_columns_of_scores_are_sent_by_name(host, tmp_path):

@@ -48,7 +48,9 @@ def routed(walk, question, runs=True):
     """The question, by one of the surfaces and sources that can carry it."""
     site, verb, team = walk.site, question.verb, question.team
     objects, is_single = ["dict", "frame", *FILES], verb != "submit_batch"
-    in_order = ["list"] * (walk.mirror.population.repeats == 1)
+    population = walk.mirror.population
+    needs_names = population.chances and population.classes == ["spam", "ham"]
+    in_order = ["list"] * (population.repeats == 1 and not needs_names)
     forms = {"client": objects} if team else {"python": [*objects, *in_order, *["function"] * 2 * runs]}
     if not site.custom:
         forms["cli"] = [*FILES, *["command"] * (runs and not team)] if is_single else ["csv"]

@@ -56,7 +56,7 @@ def test_zeros_and_ones_are_never_read_both_ways(form, tmp_path):
             with pytest.raises(InputError, match="opposite"):
                 ask(given(values))
     assert not holdout.history()
-    assert holdout.gate(np.eye(2)[1 - Y], rules=rules).passed
+    assert holdout.gate(frame(p1=Y, p0=1 - Y), rules=rules).passed
     assert holdout.gate(frame(probability=1 - Y), rules=rules).passed
     in_order = mixed([0, 1])
     assert in_order.gate(given(Y), rules=rules).passed and in_order.estimate(given(1.0 * Y)).score == 1

@@ -109,7 +109,12 @@ def test_plain_arrays_and_lists_import_no_table_library():
 
 def test_a_pandas_index_is_matched_to_the_ids():
     series = pd.Series(["c", "a", "b"], index=[2, 0, 1])
-    assert submitted(series) == submitted(series, 3) == submitted(series.to_frame("y")) == ["a", "b", "c"]
+    assert (
+        submitted(series)
+        == submitted(series.rename_axis("id"), 3)
+        == submitted(series.to_frame("y"))
+        == ["a", "b", "c"]
+    )
     assert submitted(series.to_csv()) == submitted(pd.read_csv(io.StringIO(series.to_csv()))) == list("abc")
     assert submitted(parquet(pl.DataFrame({"y": list("cab"), "__index_level_0__": [2, 0, 1]}))) == list("abc")
     assert labels(series) == {"2": "c", "0": "a", "1": "b"}

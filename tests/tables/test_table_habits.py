@@ -21,7 +21,7 @@ def with_range_index(name, start, stop, step):
 
 
 def test_an_index_that_parquet_holds_as_a_range():
-    assert submitted(with_range_index(None, 2, -1, -1), 3) == ["c", "b", "a"]
+    assert submitted(with_range_index(None, 2, -1, -1)) == ["c", "b", "a"]
     assert labels(with_range_index("id", 1, 4, 1)) == {"1": "a", "2": "b", "3": "c"}
     assert read_items(upload(with_range_index("id", 1, 4, 1)), Layout("score")).ids.texts() == ["1", "2", "3"]
     assert submitted(with_range_index("key", 0, 3, 1), ["2", "0", "1"]) == ["c", "a", "b"]
@@ -126,7 +126,7 @@ def test_numbered_classes_straight_after_a_prefix(prefix):
 
 def test_true_labels_are_not_taken_for_ids():
     frame = pd.DataFrame({"y_true": [0, 1], "y_pred": ["b", "a"]}, index=[1, 0])
-    assert submitted(frame, 2) == ["a", "b"]
+    assert submitted(frame, "01") == ["a", "b"]
 
 
 @pytest.mark.parametrize("unit", ["s", "ns"])

@@ -104,7 +104,8 @@ def _as_read(settings: Settings) -> Iterator[str]:
         yield f"With --slice, a question may name any of {counted(len(settings.slices), 'slice')}: {names}."
     if settings.dev_rows:
         rows = counted(settings.dev_rows, "dev group" if layout.grouped else "dev row")
-        yield f"`peekless dev` shows a model's errors on the {rows}, labels included, at no cost."
+        shown = "" if layout.scores else ", labels included,"
+        yield f"`peekless dev` shows a model's errors on the {rows}{shown} at no cost."
 
 
 @click.command()
@@ -179,7 +180,7 @@ def _as_read(settings: Settings) -> Iterator[str]:
     "--reserve",
     type=float,
     metavar="SHARE",
-    help="Keep this secret share of the rows for `reveal`, as in 0.5.",
+    help="Keep this secret share of the rows for `reveal` or `renew`, as in 0.5.",
 )
 @click.option("--confidence", type=float, default=0.95, show_default=True, help="For all claims together.")
 @click.option(

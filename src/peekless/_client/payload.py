@@ -93,7 +93,8 @@ def _plain(values: Values, layout: Layout, wanted: Wanted) -> list[Any]:
     if isinstance(values, Categories):
         return [values.texts[code] for code in values.codes]
     if not layout.scores:
-        return list(values.tolist())
+        rows = list(values.tolist())
+        return rows if values.ndim == 1 else [dict(zip(layout.classes or (), it, strict=True)) for it in rows]
     (name,) = wanted.scores
     return [
         {name: row[~np.isnan(row)].tolist()} for row in repeats_of(values, layout.score_names.index(name))

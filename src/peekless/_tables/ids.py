@@ -109,6 +109,14 @@ class Ids:
             return np.arange(self._content)
         return self._content if isinstance(self._content, np.ndarray) else None
 
+    @property
+    def counts_from(self) -> int | None:
+        """0 or 1, if the ids count up from there."""
+        numbers = self.numbers
+        if numbers is None or (first := int(numbers[0])) not in (0, 1):
+            return None
+        return first if np.array_equal(numbers, np.arange(len(numbers)) + first) else None
+
     @cached_property
     def column(self) -> "pl.Series":
         """The ids as a column of text."""

@@ -53,6 +53,8 @@ class Layout:
     has_positive: bool = True
     # A text is a class only as it is written. Otherwise letter case and the spelling of a number do not count.
     exact_spelling: bool = False
+    # The labels of a vault from before classes were read from them, if they are few. Answers must include one.
+    usual_answers: tuple[str, ...] = ()
     # The declared range of the labels. Predictions may lie outside it.
     limits: tuple[float, float] | None = None
     # Each item's scores, the main one first, with their directions settled. Empty where there are labels.
@@ -112,3 +114,5 @@ class Wanted:
     scores: tuple[str, ...] = ()
     # The asker's word on which column holds the values.
     column: str | None = None
+    # They are a baseline's, which later questions may ask about with any metric.
+    is_baseline: bool = False

@@ -9,7 +9,7 @@ import numpy as np
 from peekless._errors import InputError
 from peekless._tables.columns import names
 from peekless._tables.columns.cells import Cells, as_text
-from peekless._tables.columns.submission_roles import constant_columns, submission_roles
+from peekless._tables.columns.submission_roles import check_other_columns, submission_roles
 from peekless._tables.faults import Faults
 from peekless._tables.formats.objects import read_object
 from peekless._tables.ids import Ids
@@ -32,14 +32,15 @@ def as_parquet(source: object, layout: Layout, column: str | None = None) -> tup
             refusals.append(error)
     if not found:
         raise refusals[0]
+    check_other_columns(table, found[0], layout, Faults("The submission"))
     id = found[0].id
     sent = sorted({at for roles in found for at in (*roles.values, id) if at is not None})
-    sent += constant_columns(table, found[0], layout)
     cells = dict(zip(sent, table.read(sent), strict=True))
     columns: dict[str, Any] = {}
     for at, name in enumerate(table.names):
         if at == id:
-            columns[layout.id_column or "id"] = Ids.read(cells[at]).column
+            is_index = table.is_index(at) and not names.is_declared(name, layout)
+            columns[names.INDEX if is_index else layout.id_column or "id"] = Ids.read(cells[at]).column
         elif at in cells or not names.is_unnamed(name):
             name = "value" if names.is_unnamed(name) or (table.is_bare and names.may_be_id(name)) else name
             # Names are trimmed when they are read, so one that is there twice stays so.

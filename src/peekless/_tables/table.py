@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from peekless._errors import InputError
 from peekless._tables.columns.cells import Cells
-from peekless._tables.columns.names import UNNAMED
+from peekless._tables.columns.names import UNNAMED, is_index
 from peekless._tables.layout import Layout
 
 if TYPE_CHECKING:
@@ -39,6 +39,11 @@ class Table:
     fingerprints: Mapping[str, str] = field(default_factory=dict)
     layout: Layout | None = None
 
+    def is_index(self, at: int) -> bool:
+        """Whether a column is one that pandas, polars or R adds unasked, so that it may only number the rows."""
+        name = self.names[at]
+        return is_index(name) or name == "index" or (self.names_are_a_row and not name)
+
 
 def table_of(names: Sequence[str], columns: Sequence[Cells], *, is_bare: bool = False) -> Table:
     """A table of columns that are already in memory."""
@@ -47,9 +52,9 @@ def table_of(names: Sequence[str], columns: Sequence[Cells], *, is_bare: bool = 
     return Table(names, lambda wanted: [columns[at] for at in wanted], is_bare)
 
 
-def keyed(ids: Cells, values: Cells, name: str = UNNAMED) -> Table:
+def keyed(ids: Cells, values: Cells) -> Table:
     """Values with their ids."""
-    return table_of([UNNAMED, name], [ids, values], is_bare=True)
+    return table_of([UNNAMED, UNNAMED], [ids, values], is_bare=True)
 
 
 def without_blank_rows(frame: "pl.DataFrame") -> "pl.DataFrame":

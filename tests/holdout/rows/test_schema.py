@@ -138,7 +138,7 @@ def test_a_custom_metric_gets_the_classes_as_they_were_written(labels, others):
 
     metric = CustomMetric(recorded, higher_is_better=True, score_range=(0, 1), expects="class")
     holdout = made(labels * 500, metric=metric, other_metrics=others, classes=labels if others else None)
-    holdout.submit([[0.9, 0.1]] * ROWS if others else [labels[0]] * ROWS)
+    holdout.submit(pd.DataFrame([[0.9, 0.1]] * ROWS, columns=labels) if others else [labels[0]] * ROWS)
     assert repr([column[:2] for column in seen[-1]]) == repr([labels, [labels[0]] * 2])
 
 

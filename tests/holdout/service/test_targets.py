@@ -70,7 +70,7 @@ def test_classes_serve_the_metrics_of_classes_alone():
     with pytest.raises(InputError, match="holds classes"):
         holdout.compare(CHANCES, against="hard", metric="log_loss")
     backwards = Holdout.create(None, labels=LABELS, classes=[1, 0], other_metrics=["log_loss"])
-    assert backwards.submit(np.eye(2)[1 - LABELS]).best_score == 1
+    assert backwards.submit(pd.DataFrame(np.eye(2)[LABELS], columns=["p0", "p1"])).best_score == 1
 
 
 def test_items_take_several_columns_of_scores():

@@ -15,14 +15,12 @@ from peekless._shared.spelling import option
 from peekless._shared.text import quoted
 from peekless._tables.columns.cells import is_a
 from peekless._tables.columns.classes import declare_classes
+from peekless._tables.columns.names import may_fall
 from peekless._tables.layout import UNNAMED_SCORE, ItemScore, Layout
 from peekless._tables.logs.choice import with_choices
 from peekless._tables.solution import Solution, read_items, read_solution
 
 _OF_REPEATS = re.compile(r"(?i)pass[@^][0-9]+")
-_MAY_FALL = re.compile(
-    r"(?i)(?<![a-z])(cost|price|usd|latency|seconds|time|duration|tokens|loss|errors?|wer|cer|perplexity|toxicity)(?![a-z])"
-)
 
 
 def first_rows(order: Order, *, takes_numbers: bool, is_verbatim: bool) -> Solution:
@@ -87,7 +85,7 @@ def item_scores(order: Order) -> tuple[ItemScore, ...]:
 
 
 def _directed(score: ItemScore) -> ItemScore:
-    if score.higher_is_better is None and _MAY_FALL.search(score.name):
+    if score.higher_is_better is None and may_fall(score.name):
         raise InputError(
             f"The score {quoted(score.name)} may be better when it is lower. Say which way it improves: in an "
             "ItemScore's higher_is_better, or with init's --lower-is-better or --higher-is-better."

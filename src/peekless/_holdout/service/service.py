@@ -322,7 +322,9 @@ class Service:
         forms = forms or (("class",) if _any_takes_classes(scoring) else ())
         layout = self._layout(scoring.settings, choose)
         named = [target.metric or scoring.settings.metric for target in targets]
-        wanted = Wanted(forms, tuple(layout.score_of(name) for name in named if layout.scores), column)
+        wanted = Wanted(
+            forms, tuple(layout.score_of(name) for name in named if layout.scores), column, not targets
+        )
         folder = self.vault.folder and self.vault.folder / "runs"
         return Reader(sample.ids, layout, wanted, scoring.settings.text_ids, folder)
 

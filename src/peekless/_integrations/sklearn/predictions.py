@@ -72,7 +72,8 @@ def predictions_for(holdout: Holdout, model: Any, features: Any) -> Any:
         return values
     import pandas as pd
 
-    return (pd.DataFrame if values.dtype.names else pd.Series)(values, index=features.index.rename(None))
+    index = features.index.rename(features.index.name and (service.layout.id_column or "id"))
+    return (pd.DataFrame if values.dtype.names else pd.Series)(values, index=index)
 
 
 def _values(model: Any, features: Any, layout: Layout, expects: str) -> Any:

@@ -175,6 +175,8 @@ def _small_whole_numbers(cells: NDArray[Any]) -> Categories | None:
 
 def _any_numbers(cells: NDArray[Any]) -> Categories:
     numbers, codes = np.unique(cells, return_inverse=True)
-    return Categories(
-        [cell_text(number) for number in numbers], codes.astype(np.min_scalar_type(len(numbers)))
-    )
+    texts = [cell_text(number) for number in numbers]
+    # pandas makes floats of whole numbers that have a gap among them.
+    if all(text.endswith(".0") for text in texts if text):
+        texts = [text.removesuffix(".0") for text in texts]
+    return Categories(texts, codes.astype(np.min_scalar_type(len(numbers))))

@@ -12,6 +12,7 @@ from functools import lru_cache
 from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._tables.columns.cells import Cells, cell_text, distinct
+from peekless._tables.faults import examples
 from peekless._tables.layout import Layout
 from peekless._tables.values import Categories, Mask
 
@@ -88,6 +89,23 @@ def declare_classes(classes: object) -> tuple[str, ...]:
     if twice := [text for text, times in Counter(texts).items() if times > 1]:
         raise InputError(f"The class {quoted(twice[0])} is declared twice. Name each class once.")
     return texts
+
+
+def are_sorted(layout: Layout) -> bool:
+    """Whether the classes are in the order that scikit-learn gives their columns."""
+    classes = list(layout.classes or ())
+    are_numbers = all(is_number(name) and "," not in name for name in classes)
+    is_text = layout.class_type == "text" or not are_numbers
+    return (is_text and classes == sorted(classes)) or (are_numbers and classes == sorted(classes, key=float))
+
+
+def other_words(column: Categories, layout: Layout) -> str:
+    """The fault of open-ended answers that are all unlike the labels, if they are."""
+    if not layout.usual_answers or column.where(layout.usual_answers.__contains__).any():
+        return ""
+    return (
+        f"It has none of the holdout's classes, {examples(layout.usual_answers, most=10)}. Use those words."
+    )
 
 
 def assumed_encoding(encoding: str | None) -> str:

@@ -17,6 +17,7 @@ from peekless._tables.columns.classes import (
     class_reader,
     is_number,
     likeness,
+    other_words,
     twins,
 )
 from peekless._tables.columns.numbers import read_numbers, without_rounding
@@ -31,7 +32,7 @@ Settling: TypeAlias = Literal["declared", "auto", "exact", "text"]
 
 _MOST_CLASSES = 10_000
 _MISSING = {"na", "n/a", "null", "\\n"}
-_MISSING_AMONG_NUMBERS = {*_MISSING, "none", "missing", "?", ".", "-"}
+_MISSING_AMONG_NUMBERS = {*_MISSING, "none", "missing", "?", ".", "-", "-100", "-999"}
 _NEGATIVE_AND_POSITIVE = ("0 1", "-1 1", "no yes", "n y", "f t", "neg pos", "negative positive")
 
 
@@ -57,6 +58,8 @@ def label_classes(
         faults.rows(labels.where(lambda text: text not in known), ids, "label", fault, mend + assumed)
     elif assumed and not all(map(str.isascii, labels.texts)):
         faults.add(f"Garbled labels would make right answers wrong.{assumed}")
+    elif len(labels) > 1 and (fault := other_words(labels, layout)):
+        faults.add(fault)
     return labels.compact(layout.classes), layout
 
 

@@ -8,6 +8,8 @@ from peekless._tables.columns.classes import class_reader, folded
 from peekless._tables.layout import Layout
 
 UNNAMED = ""
+# What pandas calls an index that has no name.
+INDEX = "__index_level_0__"
 LABELS = ("label", "labels", "target", "y", "y_true", "y_test", "truth", "class", "answer")
 
 _ID = re.compile(
@@ -24,7 +26,10 @@ _PREDICTION = re.compile(
 _USUAL_VALUE = re.compile(
     r"(label|target|category|answer|value|score|output|expected|truth|prob|proba|logit|result)s?"
     r"|(label|target|category|answer|class|predicted|prediction)[ _]?id"
-    r"|y|y_true|y_test|class|correct|probability|probabilities"
+    r"|y|y_true|y_test|class|correct|probability|probabilities|references"
+)
+_MAY_FALL = re.compile(
+    r"(?i)(?<![a-z])(cost|price|usd|latency|seconds|time|duration|tokens|loss|errors?|wer|cer|perplexity|toxicity)(?![a-z])"
 )
 _WORD = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|[^\w\s.:=()\[\]-]")
 _OF_A_CLASS = re.compile(r"prob\w*|pred\w*|score|logit|confidence|class|label|target|p|pr|x|y|is")
@@ -32,7 +37,7 @@ _OF_A_CLASS = re.compile(r"prob\w*|pred\w*|score|logit|confidence|class|label|ta
 
 def is_index(name: str) -> bool:
     """The names that pandas gives its index in Parquet, and on reading its own CSV back."""
-    return folded(name) in ("unnamed: 0", "__index_level_0__")
+    return folded(name) in ("unnamed: 0", INDEX)
 
 
 def is_unnamed(name: str) -> bool:
@@ -63,6 +68,11 @@ def is_note(name: str) -> bool:
     return folded(name) in ("usage", "split", "remarks", "notes", "comments", "timestamp")
 
 
+def may_fall(name: str) -> bool:
+    """Whether a score of this name may be better when it is lower."""
+    return _MAY_FALL.search(name) is not None
+
+
 def is_probability(name: str, layout: Layout) -> bool:
     return not is_declared(name, layout) and re.search("prob(?!l)|logit", folded(name)) is not None
 
@@ -81,7 +91,7 @@ def class_named(name: str, layout: Layout) -> str | None:
     for text in (name, re.sub("(?i)^(prob|pred)", "", name)):
         if (whole := class_reader(layout)(text)) in classes and (text == name or not may_be_value(name)):
             return whole
-    words, class_of = _words(name), _by_words(classes)
+    words, class_of = words_of(name), _by_words(classes)
     for size in () if may_be_value(name) else range(len(words), 0, -1):
         for start in range(len(words) - size + 1):
             if (found := class_of.get(words[start : start + size])) is None:
@@ -95,7 +105,7 @@ def class_named(name: str, layout: Layout) -> str | None:
     return None
 
 
-def _words(name: str) -> tuple[str, ...]:
+def words_of(name: str) -> tuple[str, ...]:
     return tuple(map(folded, _WORD.findall(name[:200])[:12]))
 
 
@@ -103,5 +113,5 @@ def _words(name: str) -> tuple[str, ...]:
 def _by_words(classes: tuple[str, ...]) -> dict[tuple[str, ...], str | None]:
     found: dict[tuple[str, ...], str | None] = {}
     for name in classes:
-        found[_words(name)] = None if _words(name) in found else name
+        found[words_of(name)] = None if words_of(name) in found else name
     return found

@@ -12,6 +12,7 @@ from peekless._shared.spelling import option
 from peekless._shared.text import quoted
 from peekless._tables.columns.cells import Cells, distinct
 from peekless._tables.columns.classes import canonical, folded, plain, twins
+from peekless._tables.columns.names import words_of
 from peekless._tables.columns.numbers import read_numbers
 from peekless._tables.faults import Faults, examples
 from peekless._tables.ids import Ids
@@ -23,14 +24,18 @@ MAX_SLICES = 1_000
 _USAGES = {"public": SCORED, "private": RESERVE, "ignored": IGNORED, "dev": DEV}
 _USAGES |= {"publictest": SCORED, "privatetest": RESERVE}
 _SPLIT = re.compile(
-    r"(.*[\W_])?(usage|split|set|subset|dataset|partition|part|fold|phase|stage|source|origin|mode|type)([\W_].*)?"
+    r"usage|.*split|(sub|data)?set|part(ition)?|fold|phase|stage|source|origin|mode|type|group|cohort"
+    r"|(is)?(train(ing)?|test|val(id|idation)?|holdout)"
 )
-_HELD = re.compile(r"test.*|val|valid|validation|dev|eval.*|hold.?out|held.?out")
-_FLAG = re.compile(r"((is|in)[ _]?)?(train|training|test|holdout)")
+_SEEN = re.compile(r"train(ing)?([ _-]?(set|data|split|val|[0-9]+))?")
+_HELD = re.compile(
+    r"(test(ing)?|val(id|idation)?|dev|eval(uation)?|h[oe]ld.?out)([ _-]?(set|data|split|[0-9]+))?"
+)
+_FLAG = re.compile(r"(train|training|test|holdout)|i[sn][ _]?(train|test|val|hold).*")
 
 
 def may_be_split(name: str) -> bool:
-    return bool(_SPLIT.fullmatch(folded(name)) or _FLAG.fullmatch(folded(name)))
+    return any(map(_SPLIT.fullmatch, words_of(name)))
 
 
 def usage_in(
@@ -39,6 +44,8 @@ def usage_in(
     """Each row's usage, if a column that `may_be_split` gives it. Any other split must be settled by the host."""
     usage = None
     for name, cells in columns:
+        if not _are_words(cells):
+            continue
         column, kind = distinct(cells).respelled(folded).compact(), folded(name)
         if kind == "usage" or (kind == "split" and (_USAGES.keys() - {"dev"}) & {*column.texts}):
             if usage is not None:
@@ -46,8 +53,8 @@ def usage_in(
             usage = column.positions_in(_USAGES)
             mend = "The Usage or split column takes no other word: mend those, or rename the column."
             faults.rows(usage < 0, ids, "row", "not Public, Private, Dev or Ignored", mend)
-        elif not is_settled and _marks_seen_rows(kind, column.texts):
-            example = f"{name}={int('train' not in kind) if _FLAG.fullmatch(kind) else 'test'}"
+        elif not is_settled and (held := _held_out(kind, column.texts)):
+            example = f"{name}={held}"
             faults.add(
                 f"The column {quoted(name)} seems to mark rows that models were trained or tuned on. Keep just the "
                 f"held-out rows, as with {option('only', repr(example))}, or every row with "
@@ -56,14 +63,17 @@ def usage_in(
     return usage
 
 
-def _marks_seen_rows(name: str, words: Sequence[str]) -> bool:
-    if name == "split" or _FLAG.fullmatch(name):
-        return len(words) > 1 or any(word.startswith("train") for word in words)
-    held, trained = (
-        sum(map(bool, map(_HELD.fullmatch, words))),
-        sum(word.startswith("train") for word in words),
-    )
-    return held + trained > 1 or trained == len(words)
+def _are_words(cells: Cells) -> bool:
+    return not isinstance(cells[0], list | tuple | dict | np.ndarray)
+
+
+def _held_out(name: str, words: Sequence[str]) -> str | None:
+    """A value for the held-out rows, if a column with this name and these words marks others."""
+    if _FLAG.fullmatch(name) and len(words) == 2 and {*map(canonical, words)} in ({"0", "1"}, {"no", "yes"}):
+        return sorted(map(canonical, words))["train" not in name]
+    seen = sum(_SEEN.fullmatch(word) is not None for word in words)
+    parts = seen + sum(_HELD.fullmatch(word) is not None for word in words)
+    return "test" if parts > 1 or seen == len(words) or (name == "split" and len(words) > 1) else None
 
 
 def rows_with(cells: Cells, only: str, faults: Faults) -> Integers:

@@ -9,43 +9,56 @@ import numpy as np
 from peekless._shared.spelling import option
 from peekless._shared.text import counted, quoted
 from peekless._tables.columns import names
-from peekless._tables.columns.cells import Cells, distinct
+from peekless._tables.columns.cells import Cells, as_cells, distinct
 from peekless._tables.columns.classes import (
     EMPTY,
+    are_sorted,
     assumed_encoding,
     canonical,
     class_cells,
     class_reader,
     is_number,
+    other_words,
 )
 from peekless._tables.columns.numbers import Range, read_numbers, without_rounding
 from peekless._tables.faults import SHOWN, Faults, examples
 from peekless._tables.ids import Ids
-from peekless._tables.layout import Form, Layout
+from peekless._tables.layout import Form, Layout, Wanted
 from peekless._tables.values import Categories, Floats, Mask, Values
 
 _FRACTION = re.compile(r"[+-]?([0-9]*[.,][0-9]*[1-9][0-9]*|[0-9.]+[eE]-[0-9]+)")
+_NEGATIVE = re.compile(r"(?i)(?<![a-z])neg(ative)?(?![a-z])")
 _NOT_CLASSES = (
     "It seems to hold probabilities or margins where classes are expected. Give the predicted class of each item, "
     "such as predict() returns, or one column for each class."
 )
 # Past this gap between logits, their probabilities round to 1 and would tie.
 _WIDEST_GAP = 30
+_FEWEST_TO_TELL = 20
 
 
 @dataclass(frozen=True, repr=False)
 class Predictions:
-    """Checks columns whose rows have these `ids`. After a fault its results have the right shape, and no meaning."""
+    """Checks columns whose rows have these `ids`. It goes on after a fault, so as to tell of them all."""
 
     ids: Ids
     layout: Layout
-    forms: Sequence[Form]
+    wanted: Wanted
     faults: Faults
     separator: str = ","
     encoding: str | None = None
 
-    def read(self, columns: Sequence[Cells], name: str) -> Values:
+    @property
+    def forms(self) -> Sequence[Form]:
+        return self.wanted.forms
+
+    def checked(self, columns: Sequence[Cells], name: str) -> Values:
         """`name` is the first column's."""
+        values = self._read(columns, name)
+        self.faults.refuse_if_any()
+        return values
+
+    def _read(self, columns: Sequence[Cells], name: str) -> Values:
         first, classes = columns[0], self.layout.classes or ()
         if "number" in self.forms:
             if len(columns) > 1 or len(set(self.forms)) > 1:
@@ -53,20 +66,37 @@ class Predictions:
                     "One column of numbers serves no metric of classes. Ask about each alone."
                 )
             return self._numbers(first, self.layout.limits, may_lack=self.layout.empty_is_wrong)
+        if (
+            classes
+            and isinstance(first, np.ndarray)
+            and first.dtype == object
+            and isinstance(first[0], list | np.ndarray)
+        ):
+            first = as_cells(list(first))
         if classes and isinstance(first, np.ndarray) and first.ndim == 2 and first.shape[1] > 1:
+            if first.shape[1] == len(classes) == 2 and not are_sorted(self.layout):
+                raise self.faults.refusal(
+                    f"Its two columns have no names, and could be in the order {examples(classes)} or in sorted "
+                    "order. Name each for its class, as in pd.DataFrame(values, columns=model.classes_)."
+                )
             numbers = read_numbers(first.ravel(), self.separator, (0, 1), self.faults).reshape(first.shape)
-            return self._of_each_class(self._finite(numbers))
+            return self._of_each_class(self._finite(numbers), name)
         if len(columns) > 1:
-            return self._of_each_class(np.column_stack([self._numbers(it, (0, 1)) for it in columns]))
+            return self._of_each_class(np.column_stack([self._numbers(it, (0, 1)) for it in columns]), name)
         if set(self.forms) != {"class"}:
             return self._of_the_positive(
                 self._numbers(first, None if "ranking" in self.forms else (0, 1)), name
             )
         # Where a metric named at creation takes probabilities, one column of them serves the others too.
-        takes_chances = len(classes) == 2 and self.layout.expects != "class"
-        if takes_chances and any(is_number(canonical(it)) for it in distinct(first[:1]).texts):
+        takes_chances = self.layout.expects != "class"
+        if (
+            len(classes) == 2
+            and (takes_chances or self.wanted.is_baseline)
+            and any(is_number(canonical(it)) for it in distinct(first[:1]).texts)
+        ):
             numbers = read_numbers(first, self.separator, (0, 1), Faults(""))
-            if not self._are_classes(numbers, name):
+            are_whole = (numbers == np.round(numbers)).all() or np.isnan(numbers).any()
+            if (takes_chances or not are_whole) and not self._are_classes(numbers, name):
                 return self._of_the_positive(self._numbers(first, (0, 1)), name)
         if names.is_probability(name, self.layout):
             self.faults.add(_NOT_CLASSES)
@@ -103,6 +133,8 @@ class Predictions:
             self._note(others, f"not among the classes, such as {examples(shown)}", mend)
         elif (assumed := assumed_encoding(self.encoding)) and not all(map(str.isascii, column.texts)):
             self.faults.add(f"Garbled text would pass for wrong answers.{assumed}")
+        elif fault := other_words(column, layout):
+            self.faults.add(fault)
         return column
 
     def _numbers(self, cells: Cells, limits: Range | None, *, may_lack: bool = False) -> Floats:
@@ -142,9 +174,12 @@ class Predictions:
     def _of_the_positive(self, numbers: Floats, name: str) -> Floats:
         classes = self.layout.classes or ()
         if len(classes) != 2:
-            return self._of_each_class(numbers[:, None])
+            return self._of_each_class(numbers[:, None], name)
         named = None if names.is_declared(name, self.layout) else names.class_named(name, self.layout)
-        if named == classes[0] or not (named or self.layout.has_positive):
+        # A model's confidence is in the class that it predicts, whichever that is.
+        is_unclear = _NEGATIVE.search(name) or ("confidence" in name.lower() and numbers.min() >= 0.5)
+        is_stated = self.wanted.column or names.is_declared(name, self.layout)
+        if named == classes[0] or not (named or (self.layout.has_positive and (is_stated or not is_unclear))):
             cause = f"is named for the class {quoted(named)}" if named else "could be for either class"
             raise self.faults.refusal(
                 f"Its one column {cause}, and one column is read as the positive class's. Give one for each class, "
@@ -158,7 +193,7 @@ class Predictions:
         self._note(outside, "outside 0 to 1", "Give probabilities, or logits with one column for each class.")
         return np.column_stack([1 - chances, chances])
 
-    def _of_each_class(self, numbers: Floats) -> Floats:
+    def _of_each_class(self, numbers: Floats, name: str) -> Floats:
         classes = self.layout.classes or ()
         if numbers.shape[1] != len(classes):
             raise self.faults.refusal(
@@ -170,6 +205,13 @@ class Predictions:
         chances = without_rounding(numbers, 0, np.inf)
         with np.errstate(all="ignore"):
             sums, outside = chances.sum(axis=1, keepdims=True), ((chances < 0) | (chances > 1.01)).any(axis=1)
+            if _are_no_shares(
+                numbers, may_be_logits=bool(outside.any()) and not name.lower().startswith("pred")
+            ):
+                self.faults.add(
+                    "Its columns do not seem to be one for each class: they may be several models' predictions, or "
+                    "classes in order of rank. Give one prediction for each item, or probabilities that add up to 1."
+                )
             if chances.min(initial=0) < 0 and outside.mean() > 0.5 and not np.allclose(sums, 1, atol=1e-3):
                 return self._from_logits(numbers, by_order)
             if outside.any() and chances.min() >= 0 and not np.allclose(sums, sums[0], rtol=0.02):
@@ -190,3 +232,18 @@ class Predictions:
             return logits if by_order else logits[:, 1] / 2 - logits[:, 0] / 2
         shares: Floats = np.exp(gaps) / np.exp(gaps).sum(axis=1, keepdims=True)
         return shares
+
+
+def _are_no_shares(numbers: Floats, *, may_be_logits: bool) -> bool:
+    """One class's share rises as the others' fall. Columns that rise together are of folds or models."""
+    rows, columns = numbers.shape
+    if rows < _FEWEST_TO_TELL:
+        return False
+    if columns > 2 and any(
+        (np.sort(numbers[:_FEWEST_TO_TELL]) == np.arange(columns) + it).all() for it in (0, 1)
+    ):
+        return True
+    sample = numbers[:: rows // 10_000 + 1]
+    return not may_be_logits and bool(
+        sample.sum(axis=1).var() > 0.6 * columns * sample.var(axis=0).sum() + 1e-9
+    )

@@ -46,13 +46,10 @@ def solution_roles(table: Table, layout: Layout, faults: Faults, *, is_new: bool
         return SolutionRoles(0 if last or not has_labels else None, last if has_labels else None)
     _refuse_secret_slices(layout, faults)
     columns = Columns(table, faults)
-    id = (
-        columns.take_named(layout.id_column, f"Check {option('id_column')}.")
-        if layout.id_column
-        else columns.take_named("id")
-    )
+    mend = "Check {}." if is_new else "The holdout's rows were read with it. Give it that name."
+    id = columns.take_named(layout.id_column or "id", layout.id_column and mend.format(option("id_column")))
     target = columns.take_named(
-        layout.target_column if has_labels else None, f"Check {option('target_column')}."
+        layout.target_column if has_labels else None, mend.format(option("target_column"))
     )
     mend = (
         "Check its name." if is_new else "The holdout's rows were read with it. Add it, or pass its values."

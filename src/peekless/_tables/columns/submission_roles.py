@@ -4,18 +4,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from peekless._errors import InputError
 from peekless._shared.spelling import option
 from peekless._shared.text import quoted
 from peekless._tables.columns import names
-from peekless._tables.columns.classes import folded, is_number
+from peekless._tables.columns.cells import distinct
+from peekless._tables.columns.classes import are_sorted, folded
 from peekless._tables.columns.roles import Columns
 from peekless._tables.faults import Faults, examples
 from peekless._tables.layout import UNNAMED_SCORE, Layout, Wanted
 from peekless._tables.table import Table
 
-_REPEAT = re.compile(r"(epoch|repeat|rep|trial|attempt|seed|run)([ _]?(id|idx|index|number))?")
-_SYSTEM = re.compile(r"(model|system|agent|provider|variant|metric|scorer|judge)([ _]?(id|name))?")
-_BLANK = re.compile(r"(unnamed: [1-9][0-9]*)?")
+_REPEAT = re.compile(
+    r"(epoch|repeat|rep|trial|attempt|seed|run|rollout|generation)([ _]?(id|idx|index|number))?"
+)
+_SYSTEM = re.compile(r"(model|system|agent|provider|variant|metric|scorer|judge|split)([ _]?(id|name))?")
+# A column that has nearly all its values for every item is what was varied, and no outcome.
+_CROSSED = 0.9
 
 
 @dataclass(frozen=True)
@@ -28,15 +35,37 @@ class Roles:
     doubt: str | None = None
 
 
-def constant_columns(table: Table, roles: Roles, layout: Layout) -> list[int]:
-    """Columns that must hold one value: else one with no name may be the predictions, or rows be of several systems."""
-    return [
+def check_other_columns(table: Table, roles: Roles, layout: Layout, faults: Faults) -> None:
+    """One with no name may hold the predictions, and one that parts an item's rows shows that they are no repeats."""
+    others = [at for at in range(len(table.names)) if at not in (roles.id, *roles.values)]
+    blank = [
         at
-        for at, name in enumerate(table.names)
-        if at not in (roles.id, *roles.values)
-        and ((_BLANK.fullmatch(folded(name)) and at) or (layout.scores and _SYSTEM.fullmatch(folded(name))))
-        and not names.is_among(name, layout.fields)
+        for at in others
+        if at and names.is_unnamed(table.names[at]) and not names.is_index(table.names[at])
     ]
+    for at, cells in zip(blank, table.read(blank) if blank else (), strict=True):
+        if len(distinct(cells).compact().texts) > 1:
+            place = at + table.names_are_a_row
+            raise faults.refusal(f"Its column {place} has values and no name. Name it, or take it out.")
+    named = [at for at in others if not (table.is_index(at) or _REPEAT.fullmatch(folded(table.names[at])))]
+    if not (layout.scores and named) or roles.id is None:
+        return
+    items = distinct(table.read([roles.id])[0]).compact()
+    for at, cells in zip(named, table.read(named), strict=True) if len(items.texts) < len(items) else ():
+        try:
+            column = distinct(cells).compact()
+        except InputError:
+            continue
+        pairs = len(np.unique(items.codes.astype(np.int64) * len(column.texts) + column.codes)) / len(
+            items.texts
+        )
+        if pairs > 1 and (
+            _SYSTEM.fullmatch(folded(table.names[at])) or pairs >= _CROSSED * len(column.texts)
+        ):
+            raise faults.refusal(
+                f"An item's rows differ in the column {quoted(table.names[at])}, so they may be of several systems or "
+                "metrics. Keep the rows of one. If they are repeats, take that column out."
+            )
 
 
 def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Faults) -> Roles:
@@ -55,8 +84,11 @@ def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Fault
         id = columns.take_id(values=int(not (by_name or stored) and chosen is None), may_be_spare=is_first)
         columns.free = sorted([*columns.free, *stored])
     columns.take(*columns.matching("index".__eq__))
-    if chosen is not None or (len(columns.free) == 1 and not by_name):
-        return Roles(id, columns.free if chosen is None else [chosen])
+    if chosen is not None:
+        return Roles(id, [chosen])
+    if len(columns.free) == 1 and not by_name:
+        _refuse_a_cost(table.names[columns.free[0]], layout, wanted, faults)
+        return Roles(id, columns.free)
     if by_name and not columns.free:
         return Roles(id, by_name)
     doubt = _unclear([table.names[at] for at in sorted([*by_name, *columns.free])], layout, wanted)
@@ -69,6 +101,14 @@ def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Fault
     if found is None or names.is_declared(table.names[found], layout):
         raise faults.refusal(doubt)
     return Roles(id, [found], doubt)
+
+
+def _refuse_a_cost(name: str, layout: Layout, wanted: Wanted, faults: Faults) -> None:
+    if names.may_fall(name) and any(it.higher_is_better for it in layout.scores if it.name in wanted.scores):
+        raise faults.refusal(
+            f"Its column {quoted(name)} may be better when it is lower, and this score is better when it is higher. "
+            f"If it does hold the score, name it with {option('column')}."
+        )
 
 
 def _is_no_value(name: str, layout: Layout) -> bool:
@@ -93,12 +133,11 @@ def _class_columns(columns: Columns, layout: Layout) -> list[int]:
     if all(len(found.get(name, ())) == 1 for name in classes):
         columns.take(*(taken := [found[name][0] for name in classes]))
         return taken
-    # pandas numbers an array's columns. They are in the declared order, or scikit-learn's, which is sorted.
-    numbered = columns.matching(str.isdecimal)
-    if [columns.names[at] for at in numbered] != list(map(str, range(len(classes)))):
+    # pandas and polars number an array's columns. They are in the declared order, or scikit-learn's, which is sorted.
+    numbered = columns.matching(lambda name: name.removeprefix("column_").isdecimal())
+    if [columns.names[at].removeprefix("column_") for at in numbered] != list(map(str, range(len(classes)))):
         return []
-    are_numbers = all(is_number(name) and "," not in name for name in classes)
-    if list(classes) != sorted(classes, key=float if are_numbers else str):
+    if not are_sorted(layout):
         raise columns.faults.refusal(
             "Its columns are numbered, and the classes are not in sorted order, so two orders could be meant. "
             f"Name one column for each class: {examples(classes, most=10)}."

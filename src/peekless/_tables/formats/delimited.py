@@ -5,6 +5,7 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import polars as pl
@@ -68,10 +69,10 @@ def read_delimited(file: File, layout: Layout, purpose: Purpose) -> Table:
     )
     lines = file.utf8.count(b"\n", start)
     file.check_shape(lines - 1, width)
-    body = _Body(file, start, sample.separator, len(names), width)
+    cells = cache(_Body(file, start, sample.separator, len(names), width).cells)
     return Table(
         names,
-        lambda wanted: list(map(body.cells().to_series, wanted)),
+        lambda wanted: list(map(cells().to_series, wanted)),
         names_are_a_row=True,
         separator=sample.separator if sample.separator in _SEPARATORS else ",",
         encoding=file.encoding,
@@ -119,6 +120,10 @@ def _sample(lines: list[str], separator: str) -> _Sample:
     return sample
 
 
+def _shape(cell: str) -> str:
+    return re.sub("[0-9]+", "0", cell.strip())
+
+
 @dataclass(frozen=True, repr=False)
 class _Body:
     """The rows from the byte `start` on. Cells past the `named` columns, up to `width`, must be empty."""
@@ -149,7 +154,7 @@ class _Body:
                 "a number with a decimal comma may."
             )
         if quote and len(frame) + 1 < text.count(b"\n"):
-            self._refuse_swallowed_rows(text)
+            self._refuse_swallowed_rows(text, frame.select(frame.columns[: self.named]).fill_null(""))
         if self.width > 1:
             return without_blank_rows(frame)
         # In a lone column, `""` is how a missing value is written, and dropping it would shift the rows below.
@@ -169,17 +174,38 @@ class _Body:
             raise self._stray_quote(self._line_after(text, cell))
         return text, '"'
 
-    def _refuse_swallowed_rows(self, text: bytes) -> None:
-        """Two stray quotes make one cell of the rows between them. Every line then has the cells of a row."""
-        if not re.search(self._pattern(rf"\n(?=[^\n])(?!(?:[^S\n]*+[S]){{{self.named - 1}}})"), text):
-            raise self._stray_quote(self._line_after(text, r'(?:[^"\n]*+"[^"\n]*+")*+[^"\n]*+\n'))
+    def _refuse_swallowed_rows(self, text: bytes, frame: pl.DataFrame) -> None:
+        """Two stray quotes make one cell of the rows between them. Its lines then have the cells of rows.
+
+        So may a text's by chance, but they do not also start or end as the other rows do.
+        """
+        is_long = frame.select(pl.any_horizontal(pl.all().str.contains("\n", literal=True))).to_series()
+        rows = {
+            at: [
+                line.split(self.separator) for line in self.separator.join(frame.row(at)).split("\n") if line
+            ]
+            for at in is_long.arg_true()
+        }
+        suspects = {at: lines for at, lines in rows.items() if all(len(it) >= self.named for it in lines)}
+        if suspects and len(suspects) < len(rows):
+            shapes = frame.filter(~is_long).select(pl.all().str.strip_chars().str.replace_all("[0-9]+", "0"))
+            firsts, lasts = ({*shapes.to_series(at).unique()} - {""} for at in (0, -1))
+            suspects = {
+                at: lines
+                for at, lines in suspects.items()
+                if all(_shape(it[0]) in firsts for it in lines)
+                or all(_shape(it[-1]) in lasts for it in lines)
+            }
+        for at in suspects:
+            row = rf'(?:{_QUOTED}|[^"\n]++)*+\n'
+            raise self._stray_quote(self._line_after(text, row, most=at))
 
     def _pattern(self, pattern: str) -> bytes:
         return pattern.replace("S", self.separator).encode()
 
-    def _line_after(self, text: bytes, pattern: str) -> int:
+    def _line_after(self, text: bytes, pattern: str, most: int | str = "") -> int:
         """The file's line at which `pattern` stops repeating."""
-        fitting = re.match(self._pattern(rf"[^\n]*\n(?:{pattern})*+"), text)
+        fitting = re.match(self._pattern(rf"[^\n]*\n(?:{pattern}){{0,{most}}}+"), text)
         return self.file.utf8.count(b"\n", 0, self.start) + text.count(
             b"\n", 0, fitting.end() if fitting else 0
         )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from peekless._shared.text import quoted
-from peekless._tables.columns.names import UNNAMED
+from peekless._tables.columns.names import INDEX
 from peekless._tables.formats.files import File
 from peekless._tables.formats.objects import read_object
 from peekless._tables.layout import Layout
@@ -138,5 +138,5 @@ def _from_split(file: File, content: dict[str, Any]) -> list[dict[str, Any]]:
             records = [dict(zip(columns, row, strict=True)) for row in rows]
             if "index" not in content:
                 return records
-            return [{UNNAMED: id, **record} for id, record in zip(content["index"], records, strict=True)]
+            return [{INDEX: id, **record} for id, record in zip(content["index"], records, strict=True)]
     raise file.refusal("has 'columns' and 'data' that do not fit each other. Write it again.")

@@ -20,10 +20,11 @@ _MOST_NOTES = 100
 
 def read_object(source: Any, layout: Layout) -> Table:
     if is_a(source, "pandas", "Series"):
-        return keyed(_index(source), as_cells(source), _name(source))
+        index = names.INDEX if source.index.name is None else names.UNNAMED
+        return table_of([index, _name(source)], [_index(source), as_cells(source)], is_bare=True)
     if is_a(source, "pandas", "DataFrame"):
         index = source.index.name
-        index = names.UNNAMED if index is None or index in source.columns else index
+        index = names.INDEX if index is None else names.UNNAMED if index in source.columns else index
         return _lazily([index, *source.columns], lambda at: source.iloc[:, at - 1] if at else _index(source))
     if is_a(source, "polars", "LazyFrame"):
         raise InputError("A LazyFrame holds no values yet. Pass its .collect().")
@@ -83,9 +84,10 @@ def _from_records(records: Sequence[Any], ids: Sequence[object] | None = None) -
     if not all(isinstance(record, Mapping) for record in records):
         raise InputError("Some rows have named fields and some do not. Give every row the same fields.")
     fields = _all_keys(records)
+    if ids is None:
+        return _lazily(fields, lambda at: [record.get(fields[at]) for record in records])
     return _lazily(
-        fields if ids is None else [*fields, "__index_level_0__"],
-        lambda at: [record.get(fields[at]) for record in records] if at < len(fields) else ids,
+        [names.UNNAMED, *fields], lambda at: [it.get(fields[at - 1]) for it in records] if at else ids
     )
 
 

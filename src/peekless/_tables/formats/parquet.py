@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from peekless._tables.columns.cells import Cells, as_cells
-from peekless._tables.columns.names import UNNAMED
+from peekless._tables.columns.names import INDEX
 from peekless._tables.formats.files import File
 from peekless._tables.table import Table
 from peekless._tables.values import Integers
@@ -38,10 +38,10 @@ def _range_index(file: File, names: list[str], rows: int) -> dict[str, Integers]
     """pandas' index by its name, where it is evenly spaced and so is written as a note and not as a column."""
     with suppress(Exception, pl.exceptions.PanicException):
         [index] = json.loads(pl.read_parquet_metadata(io.BytesIO(file.data))["pandas"])["index_columns"]
-        name = UNNAMED if index["name"] in (None, *names) else str(index["name"])
+        name = INDEX if index["name"] in (None, *names) else str(index["name"])
         ids = range(index["start"], index["stop"], index["step"])
         # An unnamed 0, 1, 2 only counts the rows, and a note outlives the rows that another tool took out.
-        if (name or ids != range(len(ids))) and len(ids) == rows:
+        if (name != INDEX or ids != range(len(ids))) and len(ids) == rows:
             return {name: np.arange(ids.start, ids.stop, ids.step, dtype=np.int64)}
     return {}
 

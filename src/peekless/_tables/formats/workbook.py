@@ -5,7 +5,7 @@ from contextlib import suppress
 import fastexcel
 import polars as pl
 
-from peekless._tables.columns.header import SAMPLE_ROWS, header_of, trimmed
+from peekless._tables.columns.header import SAMPLE_ROWS, header_of, named_row, trimmed
 from peekless._tables.faults import examples
 from peekless._tables.formats.files import File
 from peekless._tables.layout import Layout
@@ -21,15 +21,18 @@ def read_workbook(file: File, layout: Layout, purpose: Purpose) -> Table:
     # This checks each member's checksum, which the reader does not.
     for name in file.members():
         file.member(name)
-    cells = _only_table(file, _sheets(file))
+    cells = _only_table(file, _sheets(file), layout)
     file.check_shape(*cells.shape)
     file.check_unpacked(cells)
-    rows = [trimmed([cell or "" for cell in row]) for row in cells.head(SAMPLE_ROWS).rows()]
-    above, names = header_of(file, rows, layout, purpose)
+    above, names = header_of(file, _rows(cells), layout, purpose)
     body = cells.slice(above)
     if any(column.null_count() < len(column) for column in body.get_columns()[len(names) :]):
         raise file.refusal("has cells in a column with no name. Name every column, or take that one out.")
     return Table(names, lambda wanted: [body.to_series(at) for at in wanted], names_are_a_row=True)
+
+
+def _rows(cells: pl.DataFrame) -> list[list[str]]:
+    return [trimmed([cell or "" for cell in row]) for row in cells.head(SAMPLE_ROWS).rows()]
 
 
 def _sheets(file: File) -> dict[str, pl.DataFrame]:
@@ -57,8 +60,8 @@ def _exact(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     return without_blank_rows(pl.DataFrame(columns))
 
 
-def _only_table(file: File, sheets: dict[str, pl.DataFrame]) -> pl.DataFrame:
-    """The one sheet that is more than a few rows of notes. Neither its name nor its columns can tell."""
+def _only_table(file: File, sheets: dict[str, pl.DataFrame], layout: Layout) -> pl.DataFrame:
+    """The one sheet that is more than a few rows of notes. Its name cannot tell."""
     longest = max(map(len, sheets.values()), default=0)
     if not longest:
         raise file.refusal("is empty. Give a header and a row for each item.")
@@ -69,6 +72,7 @@ def _only_table(file: File, sheets: dict[str, pl.DataFrame]) -> pl.DataFrame:
         name
         for name, it in short.items()
         if len(it) <= max(longest // 10, (longest - 2) * (it.width == 1), 1)
+        and named_row(_rows(it), layout) is None
     ]
     tables = [name for name in sheets if name not in notes]
     if len(tables) > 1:
