@@ -20,13 +20,14 @@ class Connection(sqlite3.Connection):
     _keeps_journal_in: int | None = None
 
     def __init__(self, path: Path | None, format: Format, mode: str = "mode=rw") -> None:
+        """With no path, `mode=memory` keeps it in memory, and `mode=rwc` in a private file that has no name."""
         if sqlite3.sqlite_version_info < LEAST_SQLITE:
             raise StorageError(
                 f"This Python has SQLite {sqlite3.sqlite_version}, and peekless needs "
                 f"{'.'.join(map(str, LEAST_SQLITE))} or later. Use a Python that was built with a newer one."
             )
         super().__init__(
-            ":memory:" if path is None else f"{path.absolute().as_uri()}?{mode}",
+            f"{path.absolute().as_uri() if path else 'file:'}?{mode}",
             uri=True,
             timeout=BUSY_SECONDS,
             isolation_level=None,

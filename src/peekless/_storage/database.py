@@ -26,7 +26,7 @@ class Database:
     """A connection that threads may share and that a forked process opens again.
 
     Between transactions it holds no lock, and the one file holds every commit. A file of an older format is read
-    through a migrated copy in memory, and is itself migrated by the first write, in that write's transaction.
+    through a migrated copy, and is itself migrated by the first write, in that write's transaction.
     """
 
     def __init__(self, path: Path | None, format: Format, connection: Connection | None = None) -> None:
@@ -45,7 +45,7 @@ class Database:
 
     @classmethod
     def in_memory(cls, format: Format) -> Self:
-        connection = Connection(None, format)
+        connection = Connection(None, format, "mode=memory")
         format.lay_out(connection)
         return cls(None, format, connection)
 

@@ -23,7 +23,7 @@ class OlderFile:
         self._copied: object = None
 
     def migrated_copy(self) -> Connection | None:
-        """The file as its migration will leave it, in memory. None if it needs no migration."""
+        """The file as its migration will leave it. None if it needs no migration."""
         while (state := self._state()) != self._copied:
             header, _, log = state
             has_log = header[_JOURNAL_BYTE : _JOURNAL_BYTE + 1] == b"\2"
@@ -35,7 +35,9 @@ class OlderFile:
                     version = self._messages.checked_version(file, self._format)
                     if version == self._format.version and not has_log:
                         return None
-                    file.backup(copy := Connection(None, self._format))
+                    # A vault can be larger than the memory. Secrets that must be erased stay off the disk.
+                    place = "mode=memory" if self._format.secure_delete else "mode=rwc"
+                    file.backup(copy := Connection(None, self._format, place))
             except sqlite3.Error:
                 if self._state() == state:
                     raise

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from peekless import CustomMetric, Holdout
-from tests.holdout.store.frozen import NUMBERS, ROWS, classes
+from peekless import CustomMetric, Holdout, InputError
+from tests.holdout.store.frozen import IDS, NUMBERS, ROWS, classes
 
 FROZEN = Path(__file__).parents[2] / "frozen" / "vault-1"
 
@@ -29,6 +29,14 @@ def test_labels_keys_baselines_entries_and_corrections_are_all_there(thaw):
     assert [holdout.gate(classes(right), beats="prod").passed for right in (40, 41)] == [False, True]
     assert [row.score for row in holdout.reveal(["b", "first"]).standings] == [16 / 20, 11 / 20]
     assert holdout.verify().ok
+
+
+def test_answers_in_other_words_than_undeclared_classes_are_refused(thaw):
+    holdout = thaw("classes")
+    with pytest.raises(InputError, match="none of the holdout's classes"):
+        holdout.submit(dict.fromkeys(IDS, 1))
+    assert holdout.status().events == 11
+    assert any("classes were read from the labels" in it for it in holdout.status().assumptions)
 
 
 def test_standings_stay_and_can_be_corrected(thaw):

@@ -1,5 +1,6 @@
 """Vaults and a record in format 2, with the model `surprise/2`."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import numpy as np
 import pytest
 
 from peekless import CustomMetric, Holdout, Rule
+from tests.holdout.migration.test_every_example import stored
 from tests.holdout.store.frozen import chances
+from tests.inner import vault_of
 from tests.tables.logs.log_samples import lm_eval_line, lm_eval_run
 
 FROZEN = Path(__file__).parents[2] / "frozen" / "vault-2"
@@ -35,6 +38,17 @@ def test_metrics_slices_dev_rows_added_rows_keys_and_baselines_are_all_there(tha
     assert holdout.compare(perfect, against="prod", slice="early").difference == 0
     assert holdout.dev(perfect, metric="log_loss").score == pytest.approx(-np.log(0.8))
     assert holdout.reveal().score == 1 and holdout.verify().events == 20
+
+
+@pytest.mark.parametrize("name", ["vault-2/team", "harness-1"])
+def test_the_bar_of_screening_is_the_one_that_was_stored(name, tmp_path):
+    folder = Path(shutil.copytree(FROZEN.parent / name, tmp_path / "vault"))
+    bars = dict(stored(folder, "SELECT team, json_extract(standing, '$[3].best_dev') FROM accounts"))
+    positions = vault_of(Holdout.open(folder)).positions()
+    assert any(bars.values())
+    assert {team: it.best_dev for team, it in positions.items()} == {
+        team: bar and tuple(json.loads(bar)) for team, bar in bars.items()
+    }
 
 
 def test_groups_corrections_and_columns_of_scores_go_on(thaw):

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from peekless import Holdout
 from peekless._holdout.mechanisms.estimate import Estimate
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.migration import pricing
 from peekless._holdout.migration.records import migrated_record
 from peekless._holdout.record.events import Event
+from tests.inner import scoring_of
 
 ROWS = 1000
 
@@ -51,7 +53,7 @@ def level_left(truth):
 
 def test_a_hypergeometric_window_is_priced_again_and_keeping_it_is_caught(monkeypatch):
     assert 0.25 < max(map(level_left, (0.5, 0.803, 0.97))) <= 0.5
-    monkeypatch.setattr(pricing, "_had_other_bounds", lambda *_: False)
+    monkeypatch.setattr(pricing, "_other_bounds_from", lambda *_: math.inf)
     assert level_left(0.5) > 1
 
 
@@ -91,3 +93,17 @@ def test_a_team_that_used_a_baseline_pays_for_the_hosts_answers():
     events = [estimate(1, 80, 20.0), estimate(2, True, 1.0, "a", **gate), estimate(3, 80, 4.0, "b")]
     positions = migrated(old_settings(teams=3), events)[2]
     assert {team: it["bits"] for team, it in positions.items()} == {"": 20, "a": 22, "b": 4}
+
+
+def test_a_custom_metrics_prices_stand_until_its_rows_change():
+    custom = {"higher_is_better": True, "score_range": [0, 1], "sensitivities": [[ROWS, 1 / ROWS]]}
+    first, asked = old_settings("custom:same", custom=custom), [estimate(1, 80, 50.0)]
+    moved = Event(2, "", "", "rows-to-dev/1", {"count": 1, "after": {"rows": ROWS - 1}}, None, {})
+    assert migrated(first, [*asked, moved])[1] == 50
+    assert migrated(first, [*asked, moved, estimate(3, 80, 50.0)])[1] > 51
+
+
+def test_a_vault_retires_by_the_present_bound():
+    settings = migrated(WITH_RESERVE | {"retire_at": 0.07, "retire_bits": 300.0}, [])[0]
+    new = Holdout.create(None, labels=[0, 1] * (ROWS // 2), step=0.01, retire_at=0.07)
+    assert settings.retire_bits == scoring_of(new).settings.retire_bits < 20

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any
 
-_RUN_KEYS = "harness-run/"
+RUN_KEYS = "harness-run/"
 
 
 def migrate(connection: sqlite3.Connection, question_of: Callable[[str], str]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def _move_runs(connection: sqlite3.Connection, question_of: Callable[[str], str]
     )
     pending = "SELECT number, team, attempt FROM old_runs WHERE state IN ('queued', 'running')"
     for number, team, earlier in connection.execute(pending).fetchall():
-        asked = [team, f"{_RUN_KEYS}{number}"]
+        asked = [team, f"{RUN_KEYS}{number}"]
         event = connection.execute("SELECT number FROM events WHERE team = ? AND key = ?", asked).fetchone()
         latest = connection.execute("SELECT question FROM old_attempts WHERE team = ? AND key = ?", asked)
         starts = [it for it in (earlier, *(question for (question,) in latest)) if it is not None]

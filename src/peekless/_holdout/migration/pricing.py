@@ -11,13 +11,14 @@ import msgspec
 from peekless._holdout.bounds.menu import Menu, Reading
 from peekless._holdout.bounds.scale import Bounds, Grid, Scale, default_step
 from peekless._holdout.bounds.tails import Binomial, BoundedMean
-from peekless._holdout.mechanisms.account import OWNER, Lead, Origin, Position
+from peekless._holdout.mechanisms.account import OWNER, Lead, Position
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.models.habits import chance_of_verdict
 from peekless._holdout.models.model import Model
 from peekless._holdout.record.encoding import plain
 from peekless._holdout.record.events import Event
 from peekless._holdout.record.settings import Inherited, Settings
+from peekless._holdout.rows.sizing import with_retire_bits
 from peekless._shared.checks import as_written
 from peekless._tables.layout import Layout
 
@@ -36,13 +37,9 @@ def new_settings(
     kept = {it.name: old[it.name] for it in fields(Settings) if it.name in old}
     customs = [_declaration(first or old, old)] if old.get("custom") else []
     settings = msgspec.convert(kept | {"layout": plain(layout), "customs": customs}, Settings)
-    scoring = Scoring(settings)
     # A default grid is kept until the rows next change, since the leader's cell is one of its own.
-    settings = replace(
-        settings,
-        default_step=old.get("spacing") == "shrinking" or _had_default_step(first or old, scoring.scale),
-        retire_bits=settings.retire_bits if scoring.bounds.tail else None,
-    )
+    is_default = old.get("spacing") == "shrinking" or _had_default_step(first or old, Scoring(settings).scale)
+    settings = with_retire_bits(replace(settings, default_step=is_default, retire_bits=None))
     if first is None:
         return settings
     inherited = Inherited(
@@ -58,28 +55,30 @@ def new_positions(
     settings: Settings, first: Json, present: Json, events: Sequence[Event], old: Mapping[str, Json]
 ) -> tuple[float, dict[str, Position]]:
     """Everyone's bits, and each asker's position. Bits never fall."""
-    answered = [it for it in events if "bits" in it.answer]
+    answered, own = [it for it in events if "bits" in it.answer], {team: list[Event]() for team in old}
+    for event in answered:
+        own[event.team].append(event)
     opening, start = _opening_bits(first, present), Scoring(new_settings(first, settings.layout))
-    if not settings.teams:
-        total = opening + _Pricing(start, first, events).total(answered, None)
-        bits = dict.fromkeys(old, total)
-    else:
-        own = {team: [it for it in answered if it.team == team] for team in old}
-        host = Origin(len(own.get(OWNER, ())), _Pricing(start, first, events).total(own.get(OWNER, ()), None))
-        first_of_host = own[OWNER][0].number if own.get(OWNER) else math.inf
-        bits = {
-            team: opening
-            + _Pricing(start, first, events).total(asked, (first_of_host, host) if team else None)
-            for team, asked in own.items()
-        }
+    changes = [it for it in events if "after" in it.question]
+
+    def priced(asked: Sequence[Event], host: tuple[float, float] | None = None) -> float:
+        return _Pricing(start, first, changes).total(asked, host)
+
+    if settings.teams:
+        host = (own[OWNER][0].number, priced(own[OWNER])) if OWNER in own else None
+        bits = {team: opening + priced(asked, host if team else None) for team, asked in own.items()}
         total = sum(bits.values())
-    last = max((stored["bits"] for stored in old.values()), default=0.0)
+    else:
+        total = opening + priced(answered)
+        rise = total - max((stored["bits"] for stored in old.values()), default=0.0)
+        bits = {team: stored["bits"] + rise for team, stored in old.items()}
     return total, {
         team: Position(
-            bits=bits[team] if settings.teams else stored["bits"] + total - last,
-            answers=sum(it.team == team for it in answered),
+            bits=bits[team],
+            answers=len(own[team]),
             submissions=stored["submissions"],
             lead=stored["lead"] and _lead(start, first, stored["lead"], stored["bits"]),
+            best_dev=max(((since, start.guess(it)) for since, it in stored["dev_scores"]), default=None),
         )
         for team, stored in old.items()
     }
@@ -91,28 +90,30 @@ class _Pricing:
     From there on each cell is priced again, since a later window was counted at a level that is too high.
     """
 
-    def __init__(self, scoring: Scoring, first: Json, events: Sequence[Event]) -> None:
+    def __init__(self, scoring: Scoring, first: Json, changes: Sequence[Event]) -> None:
+        """`changes` are those of the rows."""
         self._scoring, self._has_windows = scoring, first["model"] != "surprise/1"
-        self._is_spoiled = self._has_windows and _had_other_bounds(first, events)
-        self._rows = [(it.number, it.question["after"]["rows"]) for it in events if "after" in it.question]
+        self._other_bounds_from = _other_bounds_from(first, changes) if self._has_windows else math.inf
+        self._rows = [(it.number, it.question["after"]["rows"]) for it in changes]
+        self._scorings: dict[int, Scoring] = {}
         self._models: dict[tuple[str, str], Model] = {}
         self._leads: dict[str, tuple[int, int]] = {}
         self._counts: dict[str, int] = {}
 
-    def total(self, events: Sequence[Event], host: tuple[float, Origin] | None) -> float:
-        """`host` is the number of the host's first answer and all that it knew, where it has a count of its own."""
+    def total(self, events: Sequence[Event], host: tuple[float, float] | None) -> float:
+        """`host` is the number of the host's first answer and all its bits, where it has a count of its own."""
         bits = old = 0.0
         uses_host = (it.number for it in events if host and it.number > host[0] and _uses_baseline(it))
-        borrows_at = next(uses_host, None)
-        if not self._is_spoiled and borrows_at is None:
+        borrows_at = next(uses_host, math.inf)
+        if (again_from := min(self._other_bounds_from, borrows_at)) == math.inf:
             return float(events[-1].answer["bits"]) if events else 0.0
         for event in events:
             if host and event.number == borrows_at:
-                bits, self._is_spoiled = bits + host[1].bits + 1, True
+                bits += host[1] + 1
             charged, old = event.answer["bits"] - old, event.answer["bits"]
             again = self._again(event, bits)
             is_window = self._has_windows or event.kind == _COMPARE
-            bits += again if again is not None and self._is_spoiled and is_window else charged
+            bits += again if again is not None and event.number >= again_from and is_window else charged
         return max(bits, old)
 
     def _again(self, event: Event, bits: float) -> float | None:
@@ -165,8 +166,10 @@ class _Pricing:
         if not scoring.is_public or scoring.settings.customs:
             return Menu(scoring.grid, scoring.sampling_error, 0.0)
         rows = [scoring.settings.rows, *(rows for at, rows in self._rows if at < number)][-1]
+        if rows not in self._scorings:
+            self._scorings[rows] = Scoring(replace(scoring.settings, rows=rows))
         # A run could not give repeats, so the bound holds for its scores too.
-        return Scoring(replace(scoring.settings, rows=rows)).menu(bits, scoring.grid)
+        return self._scorings[rows].menu(bits, scoring.grid)
 
     def _symbol(self, kind: str, yes: bool) -> float:
         chance = chance_of_verdict(self._counts, kind, yes)
@@ -198,18 +201,17 @@ def _was_about_whole_file(first: Json) -> bool:
     return first.get("split") is not None and not first.get("custom") and "r2" not in _metrics(first)
 
 
-def _had_other_bounds(first: Json, events: Sequence[Event]) -> bool:
-    """Whether a window may have rested on the hypergeometric bound, or on a sensitivity for other rows."""
+def _other_bounds_from(first: Json, changes: Sequence[Event]) -> float:
+    """The event from which a window may have rested on the hypergeometric bound, or on a sensitivity for other rows."""
     metrics, layout = _metrics(first), first["layout"]
     if first.get("custom"):
-        return any("after" in event.question for event in events)
-    if metrics & _GIVEN_CLASS_COUNTS:
-        return False
+        return changes[0].number if changes else math.inf
     if layout["expects"] == "score":
         counts = layout.get("binary") and first.get("deterministic")
     else:
         counts = any(name == "accuracy" or name.startswith("top") for name in metrics)
-    return bool(counts) and not first.get("grouped") and _was_about_whole_file(first)
+    is_plain = not (first.get("grouped") or metrics & _GIVEN_CLASS_COUNTS)
+    return 0 if counts and is_plain and _was_about_whole_file(first) else math.inf
 
 
 def _opening_bits(first: Json, present: Json) -> float:

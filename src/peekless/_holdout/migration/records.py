@@ -1,7 +1,7 @@
 """Works out where the events of an older format leave a holdout, from its public record alone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from peekless._holdout.record.encoding import plain
 from peekless._holdout.record.events import Event, Migration, Record, Tally, digest_of
 from peekless._holdout.record.period import Period
 from peekless._holdout.record.verify import MALFORMED, unverified
-from peekless._tables.values import Mask
+from peekless._tables.layout import Layout
 
 Json = dict[str, Any]
 
@@ -21,10 +21,10 @@ _NOTES = (ADDED, MOVED, "baseline/1", "correction/1", "close/1", "reveal/1")
 _CLAIMS = ("low", "high", "ceiling")
 
 
-def migrated_record(first: Json, events: Sequence[Event], masks: Mapping[str, Mask] | None = None) -> Record:
-    """`first` are the settings as they were stored, and `masks` the slices' rows, which an export lacks."""
+def migrated_record(first: Json, events: Sequence[Event], layout: Layout | None = None) -> Record:
+    """`first` are the settings as they were stored. `layout` is the present one, if the rows are at hand."""
     present, old = present_settings(first, events), old_positions(first, events)
-    settings = new_settings(present, new_layout(present, masks), first, events)
+    settings = new_settings(present, layout or new_layout(present), first, events)
     additions = tuple(event.number for event in events if event.kind == ADDED)
     last_added = additions[-1] if additions else 0
     period = Period(settings, present["rows_since"], (), additions, last_added, last_added)
@@ -53,9 +53,9 @@ def present_settings(first: Json, events: Sequence[Event]) -> Json:
 
 
 def old_positions(first: Json, events: Sequence[Event]) -> dict[str, Json]:
-    """Each asker's bits, entries and leader, as its answers gave them. What can be checked of those is."""
+    """Each asker's bits, entries, dev scores and leader, as its answers gave them. What can be checked of those is."""
     positions: dict[str, Json] = {}
-    everyones, is_closed = 0.0, False
+    everyones, is_closed, rows_since = 0.0, False, 0
     for number, event in enumerate(events, 1):
         try:
             is_question = event.kind in _QUESTIONS or bool(event.question.get("may_fail"))
@@ -63,13 +63,18 @@ def old_positions(first: Json, events: Sequence[Event]) -> dict[str, Json]:
             if event.number != number or not is_in_place:
                 raise ValueError("no such event")
             is_closed = is_closed or event.kind == "close/1"
+            rows_since = number if event.kind in (ADDED, MOVED) else rows_since
             if is_question:
-                position = positions.setdefault(event.team, {"bits": 0.0, "submissions": 0, "lead": None})
+                position = positions.setdefault(
+                    event.team, {"bits": 0.0, "submissions": 0, "lead": None, "dev_scores": []}
+                )
                 _check_answer(event.answer, position["bits"] if first.get("teams") else everyones)
                 position["bits"] = everyones = event.answer["bits"]
             if event.kind == SUBMIT:
                 position["submissions"] += len(event.question["names"])
                 position["lead"] = _lead_after(event, position["lead"])
+                if event.question.get("dev_score") is not None and event.outcome != "failed":
+                    position["dev_scores"].append((rows_since, event.question["dev_score"]))
         except MALFORMED:
             raise unverified(f"event {number}") from None
     return positions

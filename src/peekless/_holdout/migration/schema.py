@@ -1,8 +1,7 @@
 """Brings the layouts and the classes of formats 1 and 2 to the stored schema. Their ids need no change."""
 
-import json
-import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,13 @@ from peekless._tables.layout import UNNAMED_SCORE, ItemScore, Layout
 from peekless._tables.values import Categories, Mask
 
 _KEPT = ("empty_is_wrong", "absent_is_worst", "id_column", "target_column")
+_MOST_USUAL, _FEWEST_ROWS = 100, 5
 
 
-def new_layout(old_settings: Mapping[str, Any], masks: Mapping[str, Mask] | None = None) -> Layout:
-    """From the stored settings. `masks` has each slice's rows, which an exported record lacks."""
+def new_layout(
+    old_settings: Mapping[str, Any], masks: Mapping[str, Mask] | None = None, labels: Categories | None = None
+) -> Layout:
+    """From the stored settings. `masks` has each slice's rows. An exported record lacks those, and the `labels`."""
     old, slices = old_settings["layout"], old_settings.get("slices") or ()
     classes, limits = [plain(name) for name in old.get("classes") or ()], old.get("limits")
     custom = old_settings.get("custom")
@@ -29,12 +31,13 @@ def new_layout(old_settings: Mapping[str, Any], masks: Mapping[str, Mask] | None
             low if lowered.count(low) == 1 else name for name, low in zip(classes, lowered, strict=True)
         ]
     names = (old.get("score_columns") or [UNNAMED_SCORE]) if old["expects"] == "score" else []
+    known = classes or (list(labels.texts) if labels else [])
     columns = _slice_columns(masks or {})
     starts = tuple(f"{column}=" for column in columns)
     layout = Layout(
         old["expects"],
         classes=tuple(classes) if classes else None,
-        class_type=class_type(classes, None) if classes and not is_lowered else "text",
+        class_type=class_type(known, None) if known and not is_lowered else "text",
         grouped=bool(old_settings.get("grouped")),
         limits=(limits[0], limits[1]) if limits else None,
         scores=tuple(
@@ -44,6 +47,8 @@ def new_layout(old_settings: Mapping[str, Any], masks: Mapping[str, Mask] | None
         mask_slices=tuple(name for name in slices if not name.startswith(starts)),
         **{name: old[name] for name in _KEPT if name in old},
     )
+    if labels and not classes and custom is None:
+        layout = replace(layout, usual_answers=_usual_answers(new_classes(labels, layout).compact()))
     return with_old_logs(layout, old)
 
 
@@ -59,18 +64,13 @@ def _slice_columns(slices: Mapping[str, Mask]) -> Sequence[str]:
     return [column for column, masks in by_column.items() if (np.sum(masks, axis=0) == 1).all()]
 
 
-def new_secret(name: str, value: bytes, old_settings: Mapping[str, Any]) -> bytes:
+def new_classes(column: Categories, layout: Layout) -> Categories:
     """Stored labels and predictions had their classes in lower case. They get them as the schema has them."""
-    line, _, body = value.partition(b"\n")
-    if (
-        not (name in ("labels", "predictions") or name.endswith("/label"))
-        or (header := json.loads(line))["texts"] is None
-    ):
-        return value
-    layout = new_layout(old_settings)
-    codes = np.frombuffer(zlib.decompress(body) if header["deflated"] else body, header["type"])
-    column = Categories(header["texts"], codes).respelled(class_reader(layout))
-    if name == "labels" and len(set(column.texts)) < len(column.texts):
-        column = column.compact(list(dict.fromkeys(column.texts)))
-    header |= {"texts": column.texts, "type": column.codes.dtype.str, "deflated": True}
-    return json.dumps(header).encode() + b"\n" + zlib.compress(column.codes.tobytes(), 1)
+    column = column.respelled(class_reader(layout))
+    return column.compact(list(dict.fromkeys(column.texts)))
+
+
+def _usual_answers(labels: Categories) -> tuple[str, ...]:
+    """Labels that are plainly classes, though none were declared. Open-ended answers stay secret."""
+    counts = np.bincount(labels.codes)
+    return tuple(labels.texts) if len(counts) <= _MOST_USUAL and counts.min() >= _FEWEST_ROWS else ()

@@ -1,6 +1,6 @@
 """Rewrites a vault of format 1 or 2 in the present tables, inside its caller's transaction.
 
-Old events stay as they were answered. docs/reference/storage.md lists what the old tables held.
+Old events stay as they were answered.
 """
 
 import json
@@ -26,15 +26,18 @@ from peekless._holdout.migration.records import (
     old_positions,
     present_settings,
 )
-from peekless._holdout.migration.schema import new_secret
+from peekless._holdout.migration.schema import new_classes, new_layout
 from peekless._holdout.record.encoding import encode, plain
 from peekless._holdout.record.entries import Entry
 from peekless._holdout.record.events import Event, Migration
 from peekless._holdout.record.verify import MALFORMED, is_same
 from peekless._holdout.store import entries
-from peekless._holdout.store.packing import pack, unpack
+from peekless._holdout.store.packing import pack, unpack, unpack_mask
 from peekless._holdout.store.schema import TABLES
 from peekless._tables.ids import Ids
+from peekless._tables.layout import Layout
+from peekless._tables.solution import DEV, SCORED
+from peekless._tables.values import Categories
 
 # The secrets stay where they are, since their table is unchanged and may be large.
 _REPLACED = (
@@ -49,8 +52,6 @@ _REPLACED = (
     "runs",
 )
 _MODELS = ("surprise/1", "surprise/2")
-_SCORED, _DEV = 0, 3
-_RUN_KEYS = "harness-run/"
 
 
 def migrate(connection: sqlite3.Connection) -> None:
@@ -79,12 +80,11 @@ class _Migrating:
         self._note_absent_classes()
         present, count = present_settings(self._first, self._events), len(Ids.from_bytes(self._secret("ids")))
         masks = {
-            name: np.unpackbits(unpack(self._secret(f"slice/{name}")).astype(np.uint8), count=count).view(
-                bool
-            )
-            for name in present.get("slices", ())
+            name: unpack_mask(self._secret(f"slice/{name}"), count) for name in present.get("slices", ())
         }
-        record = migrated_record(self._first, self._events, masks)
+        labels = None if present["layout"]["expects"] == "score" else unpack(self._secret("labels"))
+        layout = new_layout(present, masks, labels if isinstance(labels, Categories) else None)
+        record = migrated_record(self._first, self._events, layout)
         migration = msgspec.convert(record.migrated, Migration)
         old_tables = self._replace_tables()
         self._run(
@@ -97,7 +97,7 @@ class _Migrating:
         for team, position in migration.positions.items():
             self._put("accounts", team, encode(position))
         self._move_attempts()
-        self._move_secrets(present)
+        self._respell_classes(layout)
         for entry in [*self._submissions(migration.positions), *self._baselines(present, count, migration)]:
             self._run(entries.PUT, entries.as_row(entry))
         for table in old_tables:
@@ -120,7 +120,7 @@ class _Migrating:
         first = self._first
         if first["metric"] == "balanced_accuracy" and first["partly_scored"] and "balance" not in first:
             codes = unpack(self._secret("labels")).codes
-            sizes = np.unique(codes[unpack(self._secret("usage")) == _SCORED], return_counts=True)[1]
+            sizes = np.unique(codes[unpack(self._secret("usage")) == SCORED], return_counts=True)[1]
             if len(sizes) < (classes := len(np.unique(codes))):
                 first["balance"] = [
                     int(len(sizes) ** 2 / np.sum(1 / sizes) * (1 - 1e-12)),
@@ -143,18 +143,18 @@ class _Migrating:
 
     def _move_attempts(self) -> None:
         for lock, team, key, question in self._run("SELECT * FROM old_attempts ORDER BY rowid").fetchall():
-            if not (key or "").startswith(_RUN_KEYS):
+            if not (key or "").startswith(competition.RUN_KEYS):
                 self._run(
                     "INSERT INTO runs (team, state, key, question, lock) VALUES (?, 'started', ?, ?, ?)",
                     [team, key, _question(question), lock],
                 )
 
-    def _move_secrets(self, present: Json) -> None:
+    def _respell_classes(self, layout: Layout) -> None:
         for (name,) in self._run("SELECT name FROM secrets").fetchall():
             value = self._secret(name)
-            is_predictions = name.startswith(("entry/", "baseline/"))
-            if (new := new_secret("predictions" if is_predictions else name, value, present)) != value:
-                self._put("secrets", name, new)
+            is_column = name.startswith(("labels", "entry/", "baseline/", "correction/"))
+            if is_column and isinstance(column := unpack(value), Categories):
+                self._put("secrets", name, pack(new_classes(column, layout)))
 
     def _submissions(self, positions: Mapping[str, Position]) -> Iterator[Entry]:
         kept = {name for (name,) in self._run("SELECT name FROM secrets WHERE name GLOB 'entry/*'")}
@@ -183,8 +183,8 @@ class _Migrating:
         """A baseline held the open rows alone, in their order. They are given their places among all rows."""
         stored = [it for it in self._events if it.kind == "baseline/1" and it.outcome != "failed"]
         last_added = max((it.number for it in self._events if it.kind == ADDED), default=0)
-        usage = unpack(self._secret("usage")) if present["partly_scored"] else np.full(count, _SCORED)
-        places = np.maximum(np.cumsum(np.isin(usage, [_SCORED, _DEV])) - 1, 0)
+        usage = unpack(self._secret("usage")) if present["partly_scored"] else np.full(count, SCORED)
+        places = np.maximum(np.cumsum(np.isin(usage, [SCORED, DEV])) - 1, 0)
         latest, versions = {it.question["name"]: it.number for it in stored}, dict[str, int]()
         host = migration.positions.get("") if present.get("teams") else None
         asked_from = min((it.number for it in self._events if not it.team and "bits" in it.answer), default=0)
@@ -209,7 +209,7 @@ class _Migrating:
         self._run(query, [name, zlib.crc32(value), value])
 
 
-def _comparable(bits: float, submissions: int, lead: Json | None) -> list[Any]:
+def _comparable(bits: float, submissions: int, lead: Json | None, **_: object) -> list[Any]:
     return [
         bits,
         submissions,

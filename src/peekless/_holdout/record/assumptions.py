@@ -5,7 +5,6 @@ from peekless._holdout.mechanisms.scoring import Scoring, Target
 from peekless._holdout.metrics.balanced import ALIKE
 from peekless._holdout.record.settings import Settings
 from peekless._shared.text import counted, quoted
-from peekless._tables.faults import examples
 
 
 def assumptions(scoring: Scoring, corrections: int = 0) -> list[str]:
@@ -40,7 +39,7 @@ def _silent(scoring: Scoring, units: str) -> str:
 
 def _of_scores(scoring: Scoring) -> list[str]:
     settings, layout = scoring.settings, scoring.settings.layout
-    is_plain, judges = not (settings.grouped or layout.weighted), layout.logs.judges
+    is_plain = not (settings.grouped or layout.weighted)
     assuming = [name for name in ("auc", "balanced_accuracy") if is_plain and _fits(scoring, name)]
     whose = "All claims" if settings.metric in assuming else f"The claims for {' and '.join(assuming)}"
     lines = [
@@ -55,16 +54,11 @@ def _of_scores(scoring: Scoring) -> list[str]:
         (not layout.scores, "No summary of the scored labels, such as class counts, is published."),
         (layout.scores, "A system that samples at random does so independently for each item."),
         (
-            judges,
-            f"Scores come from a judge ({examples(judges, most=10)}). The interval is about the judge's score, and "
-            "says nothing of the judge's own errors.",
+            layout.scores,
+            "If a model grades the items, the interval is about that judge's score, and not the judge's own errors.",
         ),
         (
-            layout.scores and not judges,
-            "If a model grades the items, the interval is about that judge's score.",
-        ),
-        (
-            settings.classes_from_labels,
+            settings.classes_from_labels or layout.usual_answers,
             "The classes were read from the labels. That these classes occur is taken as known to everyone.",
         ),
         (settings.slices, "The slices were made from the inputs. One made from the labels gives them away."),

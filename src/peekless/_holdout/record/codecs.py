@@ -61,7 +61,7 @@ def decode_answer(event: Event) -> Any:
 
 
 def decode_reveal(stored: Mapping[str, Any]) -> Reveal:
-    return replace(msgspec.convert(stored, Reveal))
+    return replace(msgspec.convert(stored, Reveal), advice=tuple(stored.get("advice", ())))
 
 
 def is_charged(event: Event) -> bool:

@@ -31,6 +31,10 @@ def sized(settings: Settings, columns: Columns, customs: Sequence[CustomMetric])
     )
     if settings.default_step:
         settings = replace(settings, step=Scoring(settings).default_step)
+    return with_retire_bits(settings)
+
+
+def with_retire_bits(settings: Settings) -> Settings:
     scoring, limit = Scoring(settings), settings.retire_at
     if limit is None or scoring.bounds.tail is None:
         return settings

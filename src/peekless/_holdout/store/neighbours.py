@@ -1,6 +1,7 @@
 """Notices a vault beside a new one that holds the same rows, which would void the guarantees of both."""
 
 import sqlite3
+import zlib
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
@@ -21,7 +22,7 @@ def twin_of(folder: Path, ids: Ids, labels: Values | None) -> Path | None:
     """A vault in the same parent folder that has many of these rows. None is changed, and none need be readable."""
     with suppress(OSError):
         for other in islice(folder.absolute().parent.iterdir(), _MOST_LOOKED_AT):
-            with suppress(OSError, ValueError, KeyError, sqlite3.Error, PeeklessError):
+            with suppress(OSError, ValueError, KeyError, sqlite3.Error, zlib.error, PeeklessError):
                 is_other = other.name != folder.name and (other / FILE_NAME).is_file()
                 if is_other and _are_alike(ids, labels, *_rows_of(other)):
                     return other
@@ -29,7 +30,8 @@ def twin_of(folder: Path, ids: Ids, labels: Values | None) -> Path | None:
 
 
 def _rows_of(folder: Path) -> tuple[Ids, Values | None]:
-    with closing(sqlite3.connect(f"{(folder / FILE_NAME).as_uri()}?mode=ro", uri=True, timeout=1)) as file:
+    # Read in any other way, a vault of format 1 would gain a log.
+    with closing(sqlite3.connect(f"{(folder / FILE_NAME).as_uri()}?immutable=1", uri=True)) as file:
         secrets = dict(file.execute("SELECT name, value FROM secrets WHERE name IN ('ids', 'labels')"))
     return Ids.from_bytes(secrets["ids"]), unpack(secrets["labels"]) if "labels" in secrets else None
 

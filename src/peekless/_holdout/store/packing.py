@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peekless._tables.values import Categories
+from peekless._tables.values import Categories, Mask
 
 
 def pack(column: Categories | NDArray[Any]) -> bytes:
@@ -45,3 +45,7 @@ def unpack(packed: bytes) -> Any:
     array = np.frombuffer(zlib.decompress(body) if header["deflated"] else body, header["type"])
     array = array.reshape(header["shape"])
     return array if header["texts"] is None else Categories(header["texts"], array)
+
+
+def unpack_mask(packed: bytes, count: int) -> Mask:
+    return np.unpackbits(unpack(packed).astype(np.uint8), count=count).view(bool)

@@ -12,7 +12,7 @@ from peekless._errors import InputError
 from peekless._holdout.metrics.base import Rows
 from peekless._holdout.record.events import CORRECTION
 from peekless._holdout.record.period import Period
-from peekless._holdout.store.packing import pack, unpack
+from peekless._holdout.store.packing import pack, unpack, unpack_mask
 from peekless._holdout.store.vault import Vault
 from peekless._tables.ids import Ids
 from peekless._tables.solution import SCORED
@@ -107,8 +107,7 @@ class Sample:
         return {name: unpack(self._of_the_rows(f"input/{name}")) for name in names}
 
     def slice_mask(self, name: str) -> Mask:
-        packed = unpack(self._of_the_rows(f"slice/{name}"))
-        return np.unpackbits(packed.astype(np.uint8), count=len(self.ids)).view(bool)
+        return unpack_mask(self._of_the_rows(f"slice/{name}"), len(self.ids))
 
     def in_slice(self, name: str, usage: int) -> Integers:
         """The places of a slice's rows among the rows with this usage."""

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from peekless._holdout.migration.schema import new_layout, new_secret
-from peekless._holdout.store.packing import pack, unpack
+from peekless._holdout.migration.schema import new_classes, new_layout
 from peekless._tables.values import Categories, as_written
 from tests.tables.tables import plain
 
@@ -13,11 +12,10 @@ def old(classes=None, expects="class", **settings):
     return {"layout": {"expects": expects, "classes": classes}, **settings}
 
 
-def migrated(name, texts, settings):
-    return unpack(new_secret(name, pack(Categories(texts, np.arange(len(texts)))), settings))
+def migrated(texts, settings):
+    return new_classes(Categories(texts, np.arange(len(texts))), new_layout(settings))
 
 
-@pytest.mark.parametrize("name", ["labels", "predictions", "correction/3/label"])
 @pytest.mark.parametrize(
     ("classes", "stored"),
     [
@@ -26,12 +24,12 @@ def migrated(name, texts, settings):
         (["a", "A", "07"], ["a", "A", "7"]),
     ],
 )
-def test_stored_classes_get_the_hosts_spelling(name, classes, stored):
-    assert plain(migrated(name, stored, old(classes))) == classes
+def test_stored_classes_get_the_hosts_spelling(classes, stored):
+    assert plain(migrated(stored, old(classes))) == classes
 
 
 def test_open_ended_labels_list_each_text_once():
-    labels = migrated("labels", ["red fox", "owl", "red\xa0fox"], old())
+    labels = migrated(["red fox", "owl", "red\xa0fox"], old())
     assert (labels.texts, plain(labels)) == (["red fox", "owl"], ["red fox", "owl", "red fox"])
     assert new_layout(old()).classes is None
 
@@ -39,7 +37,7 @@ def test_open_ended_labels_list_each_text_once():
 def test_a_custom_metric_goes_on_getting_text_in_lower_case():
     for classes, stored in ((["Legit", "Fraud"], ["legit", "fraud"]), (["False", "True"], ["0", "1"])):
         settings = old(classes, custom={"expects": None})
-        assert as_written(migrated("labels", stored, settings), new_layout(settings)).tolist() == stored
+        assert as_written(migrated(stored, settings), new_layout(settings)).tolist() == stored
 
 
 def test_only_slices_that_part_all_the_rows_are_taken_for_a_columns():
@@ -55,3 +53,17 @@ def test_items_scores_rise_from_0_to_1():
     assert [(it.name, it.score_range, it.higher_is_better, it.binary) for it in scores] == [
         (name, (0, 1), True, True) for name in ("acc", "cost")
     ]
+
+
+@pytest.mark.parametrize(
+    ("texts", "rows_of_each", "kind", "usual"),
+    [
+        (["1", "0"], 5, "int", ("0", "1")),
+        (["2.5", "0.5"], 5, "float", ("0.5", "2.5")),
+        (["paris", "rome"], 4, "text", ()),
+        ([f"town {it}" for it in range(101)], 5, "text", ()),
+    ],
+)
+def test_undeclared_classes_keep_their_type_and_rare_ones_stay_secret(texts, rows_of_each, kind, usual):
+    layout = new_layout(old(), labels=Categories(texts, np.arange(len(texts)).repeat(rows_of_each)))
+    assert (layout.classes, layout.class_type, layout.usual_answers) == (None, kind, usual)
