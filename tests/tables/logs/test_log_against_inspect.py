@@ -150,7 +150,7 @@ def test_an_eval_set_with_a_retry_gives_each_tasks_figure_and_the_cost(tmp_path)
     assert scores_exactly(holdout, tmp_path, 0.01, "at_most", metric="cost")
 
 
-def test_declared_clusters_categories_and_judges_are_followed(tmp_path):
+def test_declared_clusters_and_categories_are_followed(tmp_path):
     from inspect_ai import eval
     from inspect_ai.scorer import accuracy, grouped, model_graded_qa, stderr
 
@@ -168,4 +168,4 @@ def test_declared_clusters_categories_and_judges_are_followed(tmp_path):
     assert answer.high - answer.low > 2 * 1.96 * figure(clustered, "stderr")
     ours = Holdout.create(None, items=topics.location, step=0.001).estimate(topics.location).score
     assert ours == pytest.approx(figure(topics, "all"), abs=0.001) and abs(ours - 0.4) > 0.01
-    assert table(Path(judged.location), (), None).layout.logs.judges == ("model_graded_qa",)
+    assert read(Path(judged.location)) == {"1": 1}

@@ -177,7 +177,16 @@ class TestSeveralScores:
     def test_a_column_that_the_log_lacks_is_refused_from_the_start(self):
         assert "no metric 'f1'" in refusal(BOTH, scores=["acc", "f1"], by=items)
         assert "no metric 'acc'" in refusal(swebench_report(resolved="a"), scores=["acc", "resolved"])
-        assert "cannot be chosen" in refusal(BOTH, "metric=em", scores=self.NAMES)
+        assert "no metric 'em'" in refusal(BOTH, "metric=em", scores=self.NAMES)
+        assert "cannot be chosen" in refusal([lm_eval_line(0, a=1, b=1, c=1)], "metric=c", scores="ab")
+
+    @pytest.mark.parametrize(
+        "named", [{}, {"metric": "accuracy"}, {"metric": "right", "choose": "scorer=match"}]
+    )
+    def test_the_main_score_beside_a_cost_need_not_have_its_scorers_name(self, made, named):
+        used = {"model_usage": {"a": {"total_cost": 0.25}}}
+        log = inspect_log([inspect_sample(1, "C") | used, inspect_sample(2, "I") | used])
+        assert made(log, other_metrics=["cost"], **named)[1](log) == 0.5
 
     def test_a_lone_name_is_the_logs_unless_a_choice_says_what_it_stands_for(self, made):
         assert "no metric 'cost'" in refusal(MATHS[:1], scores=["cost"], by=items)

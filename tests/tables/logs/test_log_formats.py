@@ -114,7 +114,7 @@ class TestLmEval:
             (tmp_path / name).write_bytes(data)
         assert read(tmp_path) == read(zipped(files)) == {"arc_easy/0": 1, "arc_hard/0": 0}
         (tmp_path / LM_EVAL_NAME).write_text(as_text([lm_eval_line(0, acc=0)]))
-        assert "ids in common" in refusal(tmp_path, "model=mixed") and "two systems" in refusal(tmp_path)
+        assert "ids in common" in refusal(tmp_path, "model=mixed") and "ids in common" in refusal(tmp_path)
 
     @pytest.mark.parametrize(
         ("name", "ids", "expected"),
@@ -347,6 +347,11 @@ class TestHarbor:
         files = harbor_files({f"{self.LONG}-1": [1.0], f"{self.LONG}-2": [0.0], "short": [1.0]})
         assert read(zipped(files)) == {f"{self.LONG}-1": 1, f"{self.LONG}-2": 0, "short": 1}
         assert "job's folder" in refusal(files["result.json"], by=items)
+
+    def test_two_owners_tasks_of_one_name_are_not_taken_for_attempts(self):
+        files = harbor_files({"a": [1.0, 0.0]})
+        files["a__0000001/result.json"]["task_name"] = "other/a"
+        assert "go by 'a'" in refusal(zipped(files))
 
     def test_a_cut_name_and_the_full_one_are_one_task(self):
         files = harbor_files({self.LONG: [1.0], "b": [0.0]})

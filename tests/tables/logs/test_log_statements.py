@@ -12,6 +12,7 @@ from tests.tables.logs.log_samples import (
     LM_EVAL_RESULTS,
     SECRET,
     WORST,
+    columns,
     harbor_files,
     inspect_log,
     inspect_members,
@@ -79,18 +80,21 @@ def test_an_invalidated_sample_has_no_grade():
     assert "invalidated" in refusal(log) and read(log, WORST) == {"1": 0, "2": 1}
 
 
-@pytest.mark.parametrize("long_bytes", [0, 2**24])
 @pytest.mark.parametrize("late", [inspect_sample(2, "C"), inspect_sample(3, "C")])
-def test_a_summary_that_is_older_than_its_samples_is_passed_over(monkeypatch, long_bytes, late):
-    monkeypatch.setattr("peekless._tables.logs.inspect_archive._LONG_BYTES", long_bytes)
+def test_a_summary_that_is_older_than_its_samples_is_passed_over(late):
     members, name = inspect_members(INSPECT), f"samples/{late['id']}_epoch_1.json"
     members.pop(name, None)
     assert read(zipped(members | {name: late}))[str(late["id"])] == 1
 
 
-def test_a_long_archive_is_read_from_its_summary(monkeypatch):
-    monkeypatch.setattr("peekless._tables.logs.inspect_archive._LONG_BYTES", 0)
-    assert read(zipped(inspect_members(INSPECT) | {"samples/1_epoch_1.json": b"unread"})) == {"1": 1, "2": 0}
+def test_scores_come_from_the_summary_and_fields_from_the_samples():
+    members = inspect_members(INSPECT)
+    assert read(zipped(members | {"samples/1_epoch_1.json": b"unread"})) == {"1": 1, "2": 0}
+    cut = {"metadata": {"passage": "Key removed from summary (> 1k)"}}
+    members["summaries.json"] = [sample | cut for sample in INSPECT["samples"]]
+    for id in (1, 2):
+        members[f"samples/{id}_epoch_1.json"] = inspect_sample(id, "C") | {"metadata": {"passage": [id]}}
+    assert columns(table(zipped(members), (), None, group_column="passage"))[1] == ["[1]", "[2]"]
 
 
 class TestWhatWasRun:
@@ -189,6 +193,11 @@ class TestDirection:
         assert "lower is better for 'wrong'" in refusal(good, "metric=wrong")
         assert read(good, "metric=acc") == {"a/0": 1}
 
+    def test_a_log_that_states_no_direction_settles_none(self, made):
+        log = inspect_log([inspect_sample(1, "C", toxicity=0.5)])
+        with pytest.raises(InputError, match=r"toxicity.*lower"):
+            made(log, metric="match", other_metrics=["toxicity"])
+
     def test_tasks_must_agree(self):
         run = lm_eval_run({"a": HALF, "b": HALF}, higher_is_better={"a": {"acc": False}})
         assert "some of these tasks" in refusal(run, by=items)
@@ -219,7 +228,7 @@ class TestDirection:
             "id=id",
             scores=[ItemScore("cost", higher_is_better=False)],
         ) == {"a": 0.5}
-        assert "graded for 'cost'" in refusal(
+        assert "--model-cost-config" in refusal(
             INSPECT, scores=["match", ItemScore("cost", higher_is_better=False)]
         )
 
@@ -272,16 +281,9 @@ class TestFields:
         with pytest.raises(InputError, match="id=NAME"):
             made(run("Answer.")["results"]["results"])[1](run("Be brief."))
 
-    def test_a_judge_is_named_in_the_assumptions(self, made):
-        rubric = promptfoo_result("a", 1)
-        rubric["testCase"]["assert"] = [{"type": "llm-rubric"}]
-        for log, judge in [
-            (inspect_log([inspect_sample(1, model_graded_qa="C")]), "model_graded_qa"),
-            ([rubric], "score"),
-        ]:
-            assert table(log, (), None).layout.logs.judges == (judge,)
-            assert any(judge in line and "judge" in line for line in made(log)[0].status().assumptions)
-        assert not table(INSPECT, (), None).layout.logs.judges
+    def test_the_assumptions_say_what_a_judges_score_is(self, made):
+        holdout, _ = made(inspect_log([inspect_sample(1, model_graded_qa="C")]))
+        assert any("judge's score" in line for line in holdout.status().assumptions)
 
 
 class TestClusters:
@@ -299,6 +301,11 @@ class TestClusters:
 
     def test_a_holdout_of_independent_items_refuses_a_clustered_log(self):
         assert "too narrow" in refusal(self.LOG) and len(read(self.LOG, "clusters=ignore")) == 4
+
+    def test_clusters_hold_for_every_score_however_deep_they_are_declared(self, made):
+        log = declaring("CCCI", "aaab", metric={"name": "stderr", "params": {"cluster": "topic"}})
+        log["samples"] = [it | {"total_time": 0.5} for it in log["samples"]]
+        assert made(log)[0].status().rows == made(log, metric="seconds")[0].status().rows == 2
 
     def test_added_items_bring_their_clusters(self, made, save):
         holdout, estimate = made(self.LOG)
@@ -324,6 +331,11 @@ class TestWeights:
             assert made(log)[1](log) == 0.75
             assert made(log, choose="weight=items")[1](log) == made(log, weights=False)[1](log) == 0.665
             assert "weight=items" in refusal(log) and len(read(log, "weight=items")) == 3
+
+    def test_one_keys_mean_over_categories_is_not_anothers(self, made):
+        log = declaring([{"a": it, "b": it} for it in "CIC"], "aab")
+        log["eval"]["scorers"][0]["metrics"] = [{"a": [{"options": self.BY_TOPIC}], "b": [{"options": {}}]}]
+        assert [made(log, metric=f"match.{key}")[1](log) for key in "ab"] == [0.75, 0.665]
 
     def test_a_group_weighted_by_size_and_one_task_of_any_group_are_read(self):
         assert len(read(lm_eval_run(self.TASKS, **self.stating(2 / 3)))) == 3

@@ -18,8 +18,8 @@ _KEYS_OF = {
     INSPECT: ("scorer", "reducer"),
     PROMPTFOO: ("metric", "prompt", "provider", "id"),
 }
-_METRIC_KEYS, _VARIANT_KEYS = ("metric", "scorer"), ("filter", "reducer")
-_MEASURING = (*_METRIC_KEYS, *_VARIANT_KEYS)
+_METRIC_KEYS = ("metric", "scorer")
+_MEASURING = (*_METRIC_KEYS, "filter", "reducer")
 _KEYS = (*_MEASURING, "task", "id", "prompt", "provider", "model", *SWITCHES)
 _MOST_LISTED = 30
 
@@ -77,6 +77,11 @@ def require_readable(layout: Layout) -> None:
         settled = sorted({name for names in each for name in names})
         if it.key in _MEASURING and each and all(map(any, each)) and it.value not in settled:
             raise InputError(measured_by(it.key, settled, it.value))
+
+
+def measuring_keys(tool: str) -> tuple[str, str]:
+    """What this tool calls a metric and its variant."""
+    return ("scorer", "reducer") if tool == INSPECT else ("metric", "filter")
 
 
 def require_keys_of(tool: str, logs: LogSchema) -> None:

@@ -1,9 +1,12 @@
 """Takes fields of the expected kind from a log's JSON."""
 
 import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 from peekless._errors import InputError
+from peekless._shared.text import quoted
 
 Record: TypeAlias = dict[str, Any]
 Kind = TypeVar("Kind", list[Any], Record, str, int)
@@ -17,9 +20,9 @@ def take(record: object, key: str, kind: type[Kind], default: Kind | None = None
     """`record[key]`, which must be of this kind. With a default, it may be missing or null."""
     if isinstance(record, dict):
         value = record.get(key)
-        if kind is int and (whole := _WHOLE.fullmatch(str(value))):
+        if kind is int and type(value) is not int and (whole := _WHOLE.fullmatch(str(value))):
             value = int(whole[1])
-        if isinstance(value, kind):
+        if isinstance(value, kind) and not isinstance(value, bool):
             return value
         if value is None and default is not None:
             return default
@@ -46,6 +49,15 @@ def entries(value: object, *keys: str) -> Record:
     return found if isinstance(found := dig(value, *keys), dict) else {}
 
 
+def within(node: object, skipped: Collection[str] = ()) -> Iterator[Record]:
+    """Every object at any depth, but for those that stand under a `skipped` name or have it as their `key`."""
+    if isinstance(node, dict) and str(node.get("key")) not in skipped:
+        yield node
+        node = [inner for name, inner in node.items() if name not in skipped]
+    for inner in node if isinstance(node, list) else ():
+        yield from within(inner, skipped)
+
+
 def is_number(value: object) -> TypeGuard[float]:
     """Whether a figure in a log can be computed with."""
     return isinstance(value, int | float) and abs(value) < 1e15
@@ -57,7 +69,7 @@ def item_id(value: object, where: str) -> str:
         value = int(value)
     if isinstance(value, str | int) and not isinstance(value, bool):
         text = str(value)
-        if 0 < len(text) <= LONGEST_ID and text.encode(errors="replace").decode() == text:
+        if 0 < len(text) <= LONGEST_ID and (text.isascii() or text.encode(errors="replace").decode() == text):
             return text
     raise InputError(f"{where} must be a whole number, or text of 1 to {LONGEST_ID:,} characters.")
 
@@ -72,3 +84,15 @@ def records(values: list[Any], what: str) -> list[Record]:
     if not all(isinstance(value, dict) for value in values):
         raise InputError(f"Each of the log's {what} must be an object. Use the file as the tool wrote it.")
     return values
+
+
+@contextmanager
+def placed(name: str) -> Iterator[None]:
+    """Name the file in a refusal that does not name it yet."""
+    try:
+        yield
+    except RecursionError:
+        raise InputError(f"{quoted(name, 200)} is past the limit of levels of nesting for a log.") from None
+    except InputError as error:
+        place = quoted(name, 200)
+        raise InputError(str(error) if place[:-1] in str(error) else f"In {place}: {error}") from None

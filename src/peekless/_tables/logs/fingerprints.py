@@ -55,7 +55,9 @@ class Question:
 
 def digest(text: str) -> str:
     """A hash that ignores spacing, memory addresses, and the order of lines and of lettered choices."""
-    parts = sorted(filter(None, (" ".join(part.split()) for part in _BREAK.split(_ADDRESS.sub("", text)))))
+    parts = sorted(
+        [" ".join(words) for part in _BREAK.split(_ADDRESS.sub("", text)) if (words := part.split())]
+    )
     return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16] if parts else ""
 
 
@@ -79,11 +81,10 @@ def of_record(record: Mapping[str, object], shown: str, prompt: str, doc_hash: s
         or (_PICTURE_FIELD.fullmatch(name) and _PICTURE_HASH.fullmatch(str(value)))
     }
     # A later prompt may show other fields, so all are kept to be compared.
-    fields = names | question_fields(record, "")
-    usable = tuple(sorted(names | question_fields(record, shown)))
-    return Question(
-        prompt, "", fields, usable, "" if _ADDRESS.search(str(record)) else doc_hash, is_stripped=not shown
-    )
+    asking = question_fields(record, "")
+    usable = tuple(sorted(names | question_fields(asking, shown)))
+    doc_hash = "" if _ADDRESS.search(str(record)) else doc_hash
+    return Question(prompt, "", names | asking, usable, doc_hash, is_stripped=not shown)
 
 
 def check_unchanged(

@@ -1,13 +1,13 @@
 """Reads a Harbor job: its `result.json`, and those of its trials where they are at hand."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
-from statistics import fmean
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 
 from peekless._errors import InputError
+from peekless._shared.text import quoted
 from peekless._tables.logs.fields import Record, dig, entries, is_number, item_id, listed, take
-from peekless._tables.logs.part import USAGE, Part, Runs, differs, grade, mean_of_runs
+from peekless._tables.logs.part import USAGE, Measure, Part, differs, grade, mean_of
 
 RESULT = "result.json"
 
@@ -24,33 +24,46 @@ def is_trial(result: Record) -> bool:
     return result.keys() >= {"trial_name", "task_name", "agent_info"}
 
 
-@dataclass
+@dataclass(repr=False)
 class _Trial:
     model: str
     dataset: str
-    task: str
-    rewards: Record = field(default_factory=dict)
-    usage: Record = field(default_factory=dict)
+    item: str
+    # With its owner, as in `org/task`, where the log has that.
+    full_name: str
+    rewards: Record
+    usage: Record
 
 
 def read(job: Record, results: list[Record], held: Collection[str]) -> list[Part]:
     """A part for each agent and model. `results` are the trials' own, and `held` the holdout's ids."""
     results = results or listed(job, "trial_results")
     trials = [_from_result(it) for it in results] if results else list(_from_summary(job))
-    # The full name and the cut one stand for each other, where only one task has it.
-    uses = Counter(map(_cut, held))
-    names = {_cut(id): id for id in held if uses[_cut(id)] == 1} | {id: id for id in held}
-    by_model = defaultdict(list)
-    for trial in trials:
-        trial.task = names.get(trial.task) or names.get(_cut(trial.task)) or trial.task
-        by_model[trial.model].append(trial)
     if len(trials) != take(job, "n_total_trials", int) or dig(job, "stats", "n_cancelled_trials"):
         raise InputError(
             "This job has no result for some of its trials, or does not count them all. Finish it with "
             "`harbor job resume`, and give its whole folder."
         )
-    if not results:
-        _refuse_merged(Counter((trial.model, trial.task) for trial in trials))
+    # Every task has as many attempts, so a cut name that has more stands for several tasks.
+    attempts = Counter((trial.model, trial.item) for trial in trials if not results)
+    usual = min((count for (_, item), count in attempts.items() if len(item) < _MAY_BE_CUT), default=1)
+    if any(len(item) >= _MAY_BE_CUT and count > usual for (_, item), count in attempts.items()):
+        raise InputError(
+            f"This file has only the first {_NAME_LENGTH} characters of each task's name, which may not tell its "
+            "tasks apart. Give the job's folder, with its trials."
+        )
+    # The full name and the cut one stand for each other, where only one task has it.
+    uses = Counter(map(_cut, held))
+    names = {_cut(id): id for id in held if uses[_cut(id)] == 1} | {id: id for id in held}
+    by_model, firsts = defaultdict(list), dict[str, _Trial]()
+    for trial in trials:
+        trial.item = names.get(trial.item) or names.get(_cut(trial.item)) or trial.item
+        by_model[trial.model].append(trial)
+        first = firsts.setdefault(trial.item, trial)
+        if (first.dataset, first.full_name) != (trial.dataset, trial.full_name):
+            raise InputError(
+                f"Two of this job's tasks go by {quoted(trial.item)}. Run each in a job of its own."
+            )
     return [Job(job, model, trials) for model, trials in by_model.items()]
 
 
@@ -58,57 +71,51 @@ class Job(Part):
     """An item is a task, and its attempts are repeats."""
 
     TOOL = "Harbor"
+    spare_metrics = USAGE
 
     def __init__(self, job: Record, model: str, trials: list[_Trial]) -> None:
-        if len({(it.dataset, it.task) for it in trials}) > len({it.task for it in trials}):
-            raise InputError(
-                "Two of this job's data sets have a task of one name. Run each as a job of its own."
-            )
-        super().__init__({it.task: {"dataset": it.dataset} for it in trials}, model=model)
-        self._evals, self._trials = entries(job, "stats", "evals"), trials
-        self.spare_metrics = USAGE
+        self._evals, self._trials, self.model = entries(job, "stats", "evals"), trials, model
+        self.ids = self.fields()
+
+    def fields(self) -> Mapping[str, Record]:
+        return {it.item: {"dataset": it.dataset} for it in self._trials}
 
     def metrics(self, variant: str) -> Collection[str]:
         return {name for trial in self._trials for name in trial.rewards}
 
-    def runs(self, metric: str, variant: str) -> Runs:
-        return _runs(self._trials, metric)
-
-    def contradicted(self, runs: Runs, metric: str, variant: str) -> str:
+    def measure(self, metric: str, variant: str) -> Measure:
         """Harbor calls a lone reward's mean `mean`. Releases differ on whether a trial with no reward counts."""
-        for dataset in {it.dataset for it in self._trials} if list(self.metrics("")) == [metric] else ():
-            own = _runs((it for it in self._trials if it.dataset == dataset), metric)
-            graded = [it for repeats in own.values() for it in repeats if it is not None]
-            means = [mean_of_runs(own), fmean(graded or [0.0])]
+        grades = [grade(it.rewards.get(metric, it.usage.get(metric)), metric) for it in self._trials]
+        contradicted = ""
+        for dataset in {it.dataset for it in self._trials} if self.metrics("") == {metric} else ():
+            own = [result for it, result in zip(self._trials, grades, strict=True) if it.dataset == dataset]
+            means = [mean_of(own), mean_of([it for it in own if it == it])]
             for stated in listed(self._evals, f"{self.model}__{dataset}", "metrics"):
                 if all(differs(dig(stated, "mean"), mean) for mean in means):
-                    return "mean"
-        return ""
-
-
-def _runs(trials: Iterable[_Trial], metric: str) -> Runs:
-    runs: Runs = defaultdict(list)
-    for trial in trials:
-        runs[trial.task].append(grade(trial.rewards.get(metric, trial.usage.get(metric)), metric))
-    return runs
+                    contradicted = "mean"
+        return Measure(
+            [it.item for it in self._trials], grades, contradicted, False if metric in USAGE else None
+        )
 
 
 def _from_result(result: Record) -> _Trial:
-    agent = take(result, "agent_info", dict)
+    agent, full_name = take(result, "agent_info", dict), take(result, "task_name", str)
     names = [take(it, "name", str, "") for it in (agent, entries(agent, "model_info"))]
-    start, task = _task_of(take(result, "trial_name", str)), take(result, "task_name", str).rpartition("/")[2]
+    start, task = _task_of(take(result, "trial_name", str)), full_name.rpartition("/")[2]
     # Harbor voids the reward of a trial that met an error of the infrastructure.
     rewards = entries(result, "verifier_result", "rewards") if result.get("reward_valid", True) else {}
-    steps = [entries(it, "agent_result") for it in listed(result, "step_results") or [result]]
+    steps = [result] if result.get("agent_result") else listed(result, "step_results")
+    used = [found for it in steps if (found := entries(it, "agent_result"))]
 
     def total(*keys: str) -> float | None:
-        parts = [step.get(key) for step in steps for key in keys]
-        return sum(filter(is_number, parts)) if all(map(is_number, parts)) else None
+        parts = [step.get(key) for step in used for key in keys]
+        return sum(filter(is_number, parts)) if parts and all(map(is_number, parts)) else None
 
     return _Trial(
         "__".join(filter(None, names)),
         take(result, "source", str, "") or "adhoc",
         item_id(task if _cut(task) == start else start, "Each task's name"),
+        full_name,
         rewards,
         {"cost": total("cost_usd"), "tokens": total("n_input_tokens", "n_output_tokens")},
     )
@@ -124,17 +131,7 @@ def _from_summary(job: Record) -> Iterator[_Trial]:
             for value in entries(values):
                 for name in listed(values, value):
                     rewards.setdefault(str(name), {})[metric] = value
-        yield from (_Trial(model, dataset, _task_of(name), rewards[name]) for name in sorted(rewards))
-
-
-def _refuse_merged(attempts: Counter[tuple[str, str]]) -> None:
-    """Every task has as many attempts, so a cut name that has more stands for several tasks."""
-    usual = min((count for (_, task), count in attempts.items() if len(task) < _MAY_BE_CUT), default=1)
-    if any(len(task) >= _MAY_BE_CUT and count > usual for (_, task), count in attempts.items()):
-        raise InputError(
-            f"This file has only the first {_NAME_LENGTH} characters of each task's name, which may not tell its "
-            "tasks apart. Give the job's folder, with its trials."
-        )
+        yield from (_Trial(model, dataset, _task_of(name), "", rewards[name], {}) for name in sorted(rewards))
 
 
 def _task_of(trial: str) -> str:

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import PurePath
 
 from peekless._errors import InputError
@@ -13,7 +14,7 @@ from peekless._tables.logs import lm_eval_results
 from peekless._tables.logs.choice import LM_EVAL, listing
 from peekless._tables.logs.fields import Record, dig, entries, is_number, item_id, take
 from peekless._tables.logs.fingerprints import Question, digest, of_record
-from peekless._tables.logs.part import Part, Runs, differs, grade, mean_of_runs
+from peekless._tables.logs.part import Measure, Part, differs, grade, mean_of
 
 _FILE_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT")
 # Releases that write no `metrics` list put the metrics beside these fields.
@@ -36,83 +37,103 @@ def wrote(line: Record) -> bool:
     return "doc_id" in line and ("filtered_resps" in line or len(marks) + has_list > 1)
 
 
+class _Asked:
+    """A line's document, with the contexts and continuations that the model got, and the hash of what was run."""
+
+    def __init__(self, line: Record) -> None:
+        self.doc, self.hash = entries(line, "doc"), take(line, "doc_hash", str, "")
+        requests = [
+            [it for it in _each(one)[:2] if isinstance(it, str)] for one in _each(line.get("arguments"))
+        ]
+        self.contexts = list({texts[0]: None for texts in requests if texts})
+        self.endings = {texts[1] for texts in requests if len(texts) > 1}
+        # A text that is only scored for its likelihood has an empty context, and the model was shown nothing.
+        self.shown = "\n".join([*self.contexts, ""]) if requests else ""
+
+    def question(self) -> Question:
+        # Several continuations are the choices. A lone one is the answer.
+        parts = [
+            *(text[-_PROMPT_END:] for text in self.contexts),
+            *(self.endings if len(self.endings) > 1 else ()),
+        ]
+        return of_record(self.doc, self.shown, digest("\n".join(parts)), self.hash)
+
+    def texts(self) -> set[str]:
+        return {str(value).strip() for value in self.doc.values() if isinstance(value, str | int)} - {""}
+
+    def ran_another(self, own: list[str]) -> bool:
+        """A task that edits its documents changes their hashes too, but the model still sees their `own` texts."""
+        prompt = "\n".join([self.shown, *self.endings])
+        if not (own and prompt.strip()) or any(text in prompt for text in own):
+            return False
+        text = json.dumps(self.doc, indent=2, ensure_ascii=False)
+        hashed = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        return len(self.hash) == len(hashed) and self.hash != hashed and not _MEDIA.search(text)
+
+
 class Samples(Part):
     """Each line is one document under one filter. `results` is the run's results file, or is empty."""
 
     TOOL = LM_EVAL
 
     def __init__(self, lines: Iterable[Record], name: str, chosen_task: str, results: Record) -> None:
-        named = _FILE_NAME.match(PurePath(name).name)
-        super().__init__({}, named[1] if named else chosen_task, lm_eval_results.model(results))
+        self.task = named[1] if (named := _FILE_NAME.match(PurePath(name).name)) else chosen_task
         if chosen_task not in ("", self.task):
             raise InputError(f"The log has no task {quoted(chosen_task)}. It has {quoted(self.task)}.")
+        self._results, self.model = results, lm_eval_results.model(results)
         # The tool gives each model a folder.
         self.setup = {"": lm_eval_results.setup(results) if results else PurePath(name).parent.name}
-        self._results, self._rows = results, defaultdict[str, list[tuple[str, Record]]](list)
-        # Each document that was asked for, those of its texts that the model saw, and the hash of the one it ran.
-        self._asked: list[tuple[Record, set[str], str]] = []
+        self.ids = self._asked = dict[str, _Asked]()
+        self.variants = self._rows = defaultdict[str, list[tuple[str, Record]]](list)
         for line in lines:
-            self._add(line)
+            item, asked = item_id(dig(line, "doc_id"), "Each doc_id"), _Asked(line)
+            self._rows[take(line, "filter", str, "")].append((item, _metrics(line)))
+            first = self._asked.setdefault(item, asked)
+            if first.hash != asked.hash and first.question().fingerprint() != asked.question().fingerprint():
+                raise InputError(
+                    f"Item {quoted(item)} has two different questions, so this file mixes tasks or data sets. "
+                    "Keep each task's samples in its own file, together in one folder."
+                )
         if len(dict(unnamed := self._rows.get("", []))) < len(unnamed):
             raise InputError(
                 "A doc_id is on several lines that name no filter, so filters cannot be told from repeats. "
                 f"Run a newer {LM_EVAL}, which names them."
             )
-        self.variants = list(self._rows)
-        every = [values for rows in self._rows.values() for _, values in rows]
+        self._names = {key: {name for _, row in rows for name in row} for key, rows in self._rows.items()}
+        every = [row for rows in self._rows.values() for _, row in rows]
         # A lone log-likelihood is as little a score as the pairs that f1 and word_perplexity log.
         self._pairs = {
-            name
-            for row in every
-            for name in row
-            if name == "perplexity" or isinstance(row[name], list | dict)
+            it for row in every for it in row if it == "perplexity" or isinstance(row[it], list | dict)
         }
         self._lengths = {name for row in every if _OWN_LENGTH in row for name in row} - {_OWN_LENGTH}
         self.spare_metrics = self._pairs | self._lengths
 
-    def _add(self, line: Record) -> None:
-        item, doc = item_id(dig(line, "doc_id"), "Each doc_id"), entries(line, "doc")
-        self._rows[take(line, "filter", str, "")].append((item, _metrics(line)))
-        if item not in self.questions:
-            requests = _requests(line)
-            self.questions[item], self.fields[item] = _question(line, requests), {"doc": doc, **doc}
-            if (prompt := "\n".join(text for parts in requests for text in parts)).strip():
-                self._asked.append(
-                    (doc, {it for it in _texts(doc) if it in prompt}, str(line.get("doc_hash")))
-                )
-        elif self.questions[item].doc_hash != line.get("doc_hash", "") and (
-            _question(line, _requests(line)).fingerprint() != self.questions[item].fingerprint()
-        ):
-            raise InputError(
-                f"Item {quoted(item)} has two different questions, so this file mixes tasks or data sets. "
-                "Keep each task's samples in its own file, together in one folder."
-            )
-
     def metrics(self, variant: str) -> Collection[str]:
         """`bypass` marks a run that graded nothing."""
-        rows = self._rows.get(variant) or [row for rows in self._rows.values() for row in rows]
-        names = {name for _, values in rows for name in values} - {"bypass"}
-        return names - set(self.spare_metrics) or names
+        names = set(self._names.get(variant) or chain(*self._names.values())) - {"bypass"}
+        return names.difference(self.spare_metrics) or names
 
     def items(self, metric: str) -> Collection[str]:
         if metric not in self._lengths:
-            return self.fields
-        return dict.fromkeys(
-            item for rows in self._rows.values() for item, values in rows if metric in values
-        )
+            return self.ids
+        return {item: None for rows in self._rows.values() for item, row in rows if metric in row}
+
+    def fields(self) -> Mapping[str, Record]:
+        return {item: {"doc": it.doc, **it.doc} for item, it in self._asked.items()}
+
+    def questions(self) -> Mapping[str, Question]:
+        return {item: it.question() for item, it in self._asked.items()}
 
     def check(self) -> None:
-        """A task that edits its documents changes their hashes too, but the model still sees their own texts."""
-        uses = Counter(text for doc, *_ in self._asked for text in _texts(doc))
-        for doc, shown, ran in self._asked:
-            own = {text for text in _texts(doc) if uses[text] == 1}
-            if own and not own & shown and _is_another(doc, ran):
-                raise InputError(
-                    "The model was shown other documents than those that this log's ids name. --cache_requests "
-                    "does that, since it ignores --samples. Run the evaluation again without it."
-                )
+        texts = {it: it.texts() for it in self._asked.values()}
+        uses = Counter(chain(*texts.values()))
+        if any(it.ran_another([text for text in each if uses[text] == 1]) for it, each in texts.items()):
+            raise InputError(
+                "The model was shown other documents than those that this log's ids name. --cache_requests "
+                "does that, since it ignores --samples. Run the evaluation again without it."
+            )
 
-    def runs(self, metric: str, variant: str) -> Runs:
+    def measure(self, metric: str, variant: str) -> Measure:
         if metric in self._pairs:
             usable = set(self.metrics(variant)) - self._pairs
             raise InputError(
@@ -120,32 +141,24 @@ class Samples(Part):
                 "score for each item. "
                 + (f"Choose from {listing(usable)}." if usable else "Add a metric such as acc to the task.")
             )
-        runs: Runs = {item: [] for item in self.items(metric)}
-        for item, values in self._rows.get(variant, ()):
-            if item in runs:
-                runs[item].append(grade(values.get(metric), metric))
-        return {item: repeats for item, repeats in runs.items() if repeats}
-
-    def contradicted(self, runs: Runs, metric: str, variant: str) -> str:
+        rows = [it for it in self._rows.get(variant, ()) if metric in it[1] or metric not in self._lengths]
+        grades = [grade(row.get(metric), metric) for _, row in rows]
         stated = dig(self._results, "results", self.task, f"{metric},{variant or 'none'}")
-        if differs(stated, mean_of_runs(runs)):
-            return f"{quoted(metric)} for {quoted(self.task)}"
-        size = dig(self._results, "n-samples", self.task, "effective")
+        size, contradicted = dig(self._results, "n-samples", self.task, "effective"), ""
+        if differs(stated, mean_of(grades)):
+            contradicted = f"{quoted(metric)} for {quoted(self.task)}"
         # Under --samples, older releases count every document of the task.
-        is_wrong = is_number(size) and (
-            size < len(self.fields) or (size > len(self.fields) and stated is None)
-        )
-        return f"count of the items of {quoted(self.task)}" if is_wrong else ""
-
-    def is_lower_better(self, metric: str) -> bool:
-        return lm_eval_results.is_lower_better(self._results, self.task, metric)
+        elif is_number(size) and (size < len(self.ids) or (size > len(self.ids) and stated is None)):
+            contradicted = f"count of the items of {quoted(self.task)}"
+        direction = lm_eval_results.higher_is_better(self._results, self.task, metric)
+        return Measure([item for item, _ in rows], grades, contradicted, direction)
 
     def equal_tasks(self, metric: str, variant: str, sizes: Mapping[str, int]) -> Sequence[str]:
         return lm_eval_results.equal_tasks(self._results, self.task, f"{metric},{variant or 'none'}", sizes)
 
 
 def _metrics(line: Record) -> Record:
-    names = take(line, "metrics", list, [key for key in line if key not in _NOT_METRICS])
+    names = take(line, "metrics", list, [] if "metrics" in line else list(line.keys() - _NOT_METRICS))
     if not all(isinstance(name, str) and name in line for name in names):
         raise InputError("A line lists a metric that it has no value for. Use the file as the tool wrote it.")
     length = str(dig(line, "doc", "max_length"))
@@ -154,30 +167,6 @@ def _metrics(line: Record) -> Record:
     return {name: line[name] for name in names}
 
 
-def _requests(line: Record) -> list[list[str]]:
-    """The context and any continuation of each request. Newer releases log as objects what were lists."""
-
-    def values(node: object) -> list[object]:
-        return list(node.values()) if isinstance(node, dict) else node if isinstance(node, list) else []
-
-    return [[it for it in values(each)[:2] if isinstance(it, str)] for each in values(line.get("arguments"))]
-
-
-def _question(line: Record, requests: list[list[str]]) -> Question:
-    contexts = dict.fromkeys(text for parts in requests for text in parts[:1])
-    # Several continuations are the choices. A lone one is the answer.
-    endings = {text for parts in requests for text in parts[1:]}
-    parts = [*(text[-_PROMPT_END:] for text in contexts), *(endings if len(endings) > 1 else ())]
-    # A text that is only scored for its likelihood has an empty context, and the model was shown nothing.
-    shown = "\n".join([*contexts, ""]) if requests else ""
-    return of_record(entries(line, "doc"), shown, digest("\n".join(parts)), take(line, "doc_hash", str, ""))
-
-
-def _is_another(doc: Record, doc_hash: str) -> bool:
-    text = json.dumps(doc, indent=2, ensure_ascii=False)
-    own = hashlib.sha256(text.encode(errors="replace")).hexdigest()
-    return len(doc_hash) == len(own) and doc_hash != own and not _MEDIA.search(text)
-
-
-def _texts(doc: Record) -> set[str]:
-    return {str(value).strip() for value in doc.values() if isinstance(value, str | int)} - {""}
+def _each(node: object) -> list[object]:
+    """Newer releases log as objects what older ones logged as lists."""
+    return list(node.values()) if isinstance(node, dict) else node if isinstance(node, list) else []

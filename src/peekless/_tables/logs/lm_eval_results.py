@@ -8,7 +8,7 @@ from statistics import fmean
 from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._tables.logs.choice import mend
-from peekless._tables.logs.fields import Record, dig, entries, is_number, listed
+from peekless._tables.logs.fields import Record, dig, entries, is_number, listed, within
 from peekless._tables.logs.part import differs
 
 _TIME = re.compile(r"_\d{4}-\d\d-\d\dT[\d.-]*\d")
@@ -20,20 +20,15 @@ def is_results(record: Record) -> bool:
     return isinstance(record.get("results"), dict) and bool(record.keys() & marks)
 
 
-def name_beside(samples: str, names: Sequence[str]) -> str | None:
-    """Among `names`, the results file that was written with these samples, or one that may have been."""
-    path = PurePath(samples)
-    near = [name for name in names if name.endswith(".json") and PurePath(name).parent == path.parent]
-    time = _TIME.search(path.name)
-    found = [name for name in near if time and name.endswith(f"{time[0]}.json")]
-    # A results file with another time in its name is of another run.
-    found = found or [name for name in near if _is_of_run(PurePath(name).name, time[0] if time else "")]
-    return found[0] if len(found) == 1 else None
-
-
-def _is_of_run(name: str, time: str) -> bool:
-    own = _TIME.search(name)
-    return name.startswith("results") and (own is None or time.startswith(own[0]))
+def beside(samples: str, near: Sequence[PurePath]) -> PurePath | None:
+    """The results file that has the time of these samples in its name, or else the one that has no other time."""
+    time = found[0] if (found := _TIME.search(samples)) else ""
+    same = [it for it in near if time and it.name.endswith(f"{time}.json")]
+    times = {
+        it: own[0] if (own := _TIME.search(it.name)) else "" for it in near if it.name.startswith("results")
+    }
+    same = same or [it for it, own in times.items() if time.startswith(own)]
+    return same[0] if len(same) == 1 else None
 
 
 def model(results: Record) -> str:
@@ -47,13 +42,13 @@ def setup(results: Record) -> object:
     return [dig(results, "config", "model"), dig(results, "config", "model_args"), *prompts]
 
 
-def is_lower_better(results: Record, task: str, metric: str) -> bool:
+def higher_is_better(results: Record, task: str, metric: str) -> bool | None:
     declared = [it for it in listed(results, "configs", task, "metric_list") if dig(it, "metric") == metric]
     stated = [
         dig(results, "higher_is_better", task, metric),
         *(dig(it, "higher_is_better") for it in declared),
     ]
-    return any(value is False for value in stated)
+    return min((value for value in stated if isinstance(value, bool)), default=None)
 
 
 def equal_tasks(results: Record, task: str, figure: str, sizes: Mapping[str, int]) -> Sequence[str]:
@@ -82,13 +77,9 @@ def equal_tasks(results: Record, task: str, figure: str, sizes: Mapping[str, int
             )
         if is_by_size != is_alike:
             return list(parts) if is_alike else ()
-    return (list(parts) if len(parts) > 1 else list(sizes)) if _says_unweighted(results) else ()
-
-
-def _says_unweighted(node: object) -> bool:
-    if isinstance(node, dict):
-        return node.get("weight_by_size") is False or any(map(_says_unweighted, node.values()))
-    return isinstance(node, list) and any(map(_says_unweighted, node))
+    # With one task there is nothing to weigh, and the search of the file is spared.
+    is_stated = len(sizes) > 1 and any(it.get("weight_by_size") is False for it in within(results))
+    return list(parts if len(parts) > 1 else sizes) if is_stated else ()
 
 
 def _tasks_in(group: str, results: Record, seen: set[str]) -> Iterator[str]:

@@ -3,25 +3,22 @@
 import hashlib
 import json
 import math
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
-from statistics import fmean
 
 from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._tables.logs.choice import PROMPTFOO, listing, mend
 from peekless._tables.logs.fields import Record, dig, entries, is_number, item_id, listed, take
 from peekless._tables.logs.fingerprints import Question, digest, question_fields
-from peekless._tables.logs.part import USAGE, Grade, Part, Runs, differs, grade
+from peekless._tables.logs.part import USAGE, Measure, Part, differs, grade, mean_of
 from peekless._tables.logs.schema import LogSchema
 
 _ERROR = 2  # A `failureReason` of 1 is a failed assertion, which is a grade like any other.
 _OVERALL = ("score", "success")
 # promptfoo adds these variables itself, and they change from run to run.
 _RUN_TIME_VARIABLES = {"_conversation", "sessionId", "__evalId", "__evalStepId", "__repeatIndex"}
-_JUDGED = re.compile(r"rubric|model-graded|factuality|g-eval|relevance|context-|select-best")
 
 
 def wrote(result: object) -> bool:
@@ -34,26 +31,28 @@ class Results(Part):
     """Each result is one run of one test, under one prompt and provider. `log` is the JSON around them."""
 
     TOOL = PROMPTFOO
+    spare_metrics = (*_OVERALL, *USAGE)
 
     def __init__(self, results: list[Record], log: Record, logs: LogSchema, *, is_first: bool) -> None:
-        self.shared = _shared(results, log) if is_first else logs.shared
-        self._columns = _columns(results, logs)
-        self.is_open = len(self._columns) > 1
-        self._summary, self._is_whole = (
-            log.get("results"),
-            len(results) == sum(map(len, self._columns.values())),
+        self.shared, self._variable = _shared(results, log) if is_first else logs.shared, logs.chosen("id")
+        self._columns, self._summary = _columns(results, logs), log.get("results")
+        self.is_open, self._column = len(self._columns) > 1, next(iter(self._columns.values()), [])
+        self._is_whole = len(results) == len(self._column)
+        self._items = [_item_of(it, self._variable, self.shared) for it in self._column]
+        every = (
+            self._items if self._is_whole else [_item_of(it, self._variable, self.shared) for it in results]
         )
-        self._column = next(iter(self._columns.values()), [])
-        variable = logs.chosen("id")
-        self._runs: dict[str, list[Record]] = defaultdict(list)
-        for result in self._column:
-            self._runs[_item_of(result, variable, self.shared)].append(result)
-        super().__init__({_item_of(it, variable, self.shared): _fields(it) for it in results})
+        self.ids = self._tests = dict(zip(every, results, strict=True))
         self.setup = {"": [_describe(result) for result in self._column[:1]]}
-        self.spare_metrics = (*_OVERALL, *USAGE)
         self._named = {name for result in self._column for name in take(result, "namedScores", dict, {})}
-        # An id that is a digest of the variables is its own fingerprint.
-        self.questions = {item: _question(again[0]) for item, again in self._runs.items() if variable}
+
+    def fields(self) -> Mapping[str, Record]:
+        return {item: _fields(result) for item, result in self._tests.items()}
+
+    def questions(self) -> Mapping[str, Question]:
+        """An id that is a digest of the variables is its own fingerprint."""
+        pairs = zip(self._items[::-1], self._column[::-1], strict=True) if self._variable else ()
+        return {item: _question(result) for item, result in dict(pairs).items()}
 
     def metrics(self, variant: str) -> Collection[str]:
         if all(map(_errored, self._column)):
@@ -75,34 +74,27 @@ class Results(Part):
                 "`assert` is not indented under `vars`."
             )
 
-    def runs(self, metric: str, variant: str) -> Runs:
-        return {item: [self._grade(run, metric) for run in again] for item, again in self._runs.items()}
-
-    def _grade(self, result: Record, metric: str) -> Grade:
-        if _errored(result) or _grader_failed(result, metric):
-            return None
-        if metric in USAGE and metric not in self._named:
-            return grade(_usage(result, metric), metric)
-        return grade(result.get(metric) if metric in _OVERALL else _named_score(result, metric), metric)
-
-    def contradicted(self, runs: Runs, metric: str, variant: str) -> str:
+    def measure(self, metric: str, variant: str) -> Measure:
         counts = [dig(self._summary, "stats", name) for name in ("successes", "failures", "errors")]
         if not self._is_whole:
             prompt = dict(enumerate(listed(self._summary, "prompts"))).get(int(next(iter(self._columns))))
             counts = [dig(prompt, "metrics", f"test{name}Count") for name in ("Pass", "Fail", "Error")]
         total, passed = (
             sum(filter(is_number, counts)),
-            fmean(it.get("success") is True for it in self._column),
+            mean_of([it.get("success") is True for it in self._column]),
         )
-        return "pass rate" if is_number(counts[0]) and total and differs(counts[0] / total, passed) else ""
+        is_wrong = is_number(counts[0]) and total and differs(counts[0] / total, passed)
+        grades = [grade(self._value(result, metric), metric) for result in self._column]
+        return Measure(
+            self._items, grades, "pass rate" if is_wrong else "", False if metric in USAGE else None
+        )
 
-    def is_judged(self, metric: str) -> bool:
-        return metric not in USAGE and any(
-            _JUDGED.search(str(dig(it, "type"))) and metric in (*_OVERALL, dig(it, "metric"))
-            for result in self._column
-            for outer in listed(result, "testCase", "assert")
-            for it in (outer, *listed(outer, "assert"))
-        )
+    def _value(self, result: Record, metric: str) -> object:
+        if _errored(result) or _grader_failed(result, metric):
+            return None
+        if metric in USAGE and metric not in self._named:
+            return _usage(result, metric)
+        return result.get(metric) if metric in _OVERALL else _named_score(result, metric)
 
 
 def _columns(results: list[Record], logs: LogSchema) -> dict[str, list[Record]]:
@@ -110,7 +102,7 @@ def _columns(results: list[Record], logs: LogSchema) -> dict[str, list[Record]]:
     for key, name_of in (("provider", _provider), ("prompt", _prompt)):
         if (wanted := logs.chosen(key)) and wanted not in (names := set(map(name_of, results))):
             raise InputError(f"The log has no {key} {quoted(wanted)}. It has {listing(names)}.")
-        results = [result for result in results if wanted in ("", name_of(result))]
+        results = [result for result in results if not wanted or wanted == name_of(result)]
     columns: dict[str, list[Record]] = defaultdict(list)
     for result in results:
         columns[_prompt(result)].append(result)
@@ -119,11 +111,10 @@ def _columns(results: list[Record], logs: LogSchema) -> dict[str, list[Record]]:
 
 def _shared(results: list[Record], log: Record) -> tuple[str, ...]:
     """The variables of `defaultTest` that no test overrides. They are part of the prompt, and may be edited."""
-    every = list(map(_variables, results))
+    defaults = entries(log, "config", "defaultTest", "vars")
+    every = list(map(_variables, results)) if defaults else []
     names = [
-        name
-        for name in entries(log, "config", "defaultTest", "vars")
-        if all(variables.get(name) == every[0].get(name) for variables in every)
+        name for name in defaults if all(variables.get(name) == every[0].get(name) for variables in every)
     ]
     return tuple(names) if all(variables.keys() - names for variables in every) else ()
 
@@ -133,7 +124,11 @@ def _item_of(result: Record, variable: str, shared: Collection[str]) -> str:
     variables = _variables(result)
     if variable:
         return item_id(variables.get(variable), f"In every test, the variable {quoted(variable)}")
-    own = {name: value for name, value in variables.items() if name not in (*_RUN_TIME_VARIABLES, *shared)}
+    own = {
+        name: value
+        for name, value in variables.items()
+        if name not in _RUN_TIME_VARIABLES and name not in shared
+    }
     if not own:
         raise InputError(
             "A test in this log has no vars, so it cannot be told from other tests. Give each test a "
