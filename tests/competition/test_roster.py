@@ -37,8 +37,9 @@ def read(tmp_path):
         ("team\tseat\nÄrger\t1\n".encode("utf-16"), ["Ärger"], "team"),
         ("team\nsalt, pepper\nred\n", ["salt, pepper", "red"], "team"),
         (workbook([["Team"], ["Team 1"], ["Team 2"]]), ["Team 1", "Team 2"], "Team"),
+        ("team\nred\xa0fox\nred fox\nSu\u0308d\n", ["red fox", "Süd"], "team"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_the_column_team_or_the_only_one_is_read(read, content, teams, column):
     assert read(content) == Roster(teams, column)

@@ -208,7 +208,7 @@ def test_faults_in_a_solution(text, cause):
 
 
 def test_labels_must_fit_what_was_declared():
-    assert "outside the declared range" in refusal(labels, [1, 11], "number", limits=(0, 10))
+    assert "outside 0 to 10" in refusal(labels, [1, 11], "number", limits=(0, 10))
     assert submitted([11], 1, "number", limits=(0, 10)) == [11]
     assert plain(read_label(" YES", Layout("class", **BINARY))) == ["yes"]
     assert "not among the classes" in refusal(read_label, "maybe", Layout("class", **BINARY))

@@ -84,4 +84,4 @@ def test_ids_are_extended_by_new_ones_only():
     for new, known in (("2.0", "12"), ("2", ["02", "x"]), ("É", "aé")):
         assert "looks like" in refusal(refuse_known, ids_of([new]), ids_of(known))
     refuse_known(ids_of("B"), ids_of("aAb"))
-    assert "need ids" in refusal(old.extended, Ids.positions(1))
+    assert "need ids" in refusal(refuse_known, Ids.positions(1), old)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from peekless._shared.text import counted, quoted
+from peekless._tables.columns.classes import plain
 from peekless._tables.faults import examples
 from peekless._tables.formats.files import File, Upload, open_file
 from peekless._tables.sources import text_columns
@@ -45,7 +46,7 @@ def roster_in(path: Path, column: str | None = None, *, has_header: bool = True)
         name, cells, left_out = "", [columns[0][0], *columns[0][1]], set()
     else:
         raise file.refusal("needs a header. --no-header is for a plain list of names, without --column.")
-    teams = {row: cell.strip() for row, cell in enumerate(cells, 1) if row not in left_out}
+    teams = {row: plain(cell) for row, cell in enumerate(cells, 1) if row not in left_out}
     if not teams:
         raise file.refusal("names no team. Give one on each row.")
     if blank := [f"{row:,}" for row, team in teams.items() if _NO_TEAM.fullmatch(team.casefold())]:
@@ -103,7 +104,7 @@ def _refuse_twins(file: File, teams: list[str], are_people: bool) -> None:
     first: dict[str, str] = {}
     for team in teams:
         twin = first.setdefault(unicodedata.normalize("NFKC", team).casefold().rstrip("."), team)
-        if unicodedata.normalize("NFC", twin).casefold() != unicodedata.normalize("NFC", team).casefold():
+        if twin.casefold() != team.casefold():
             raise file.refusal(
                 f"has both {quoted(twin)} and {quoted(team)}. Spell them alike if they are one team, or rename one."
             )

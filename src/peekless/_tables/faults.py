@@ -1,16 +1,9 @@
 """Gathers all that is wrong with one input into one refusal."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from peekless._errors import InputError
 from peekless._shared.text import counted, quoted
-from peekless._tables.values import Mask
-
-if TYPE_CHECKING:
-    from peekless._tables.ids import Ids
 
 SHOWN = 3
 
@@ -31,15 +24,6 @@ class Faults:
     def add(self, fault: str) -> None:
         if fault not in self._found:
             self._found.append(fault)
-
-    def rows(self, unfit: Mask, ids: "Ids", noun: str, fault: str, mend: str) -> None:
-        """Note how many rows are `unfit`, and where the first few are, if there are any."""
-        if not unfit.any():
-            return
-        rows = np.flatnonzero(unfit if unfit.ndim == 1 else unfit.any(axis=1))
-        word = ("position" if ids.are_positions else "id") + "s" * (len(rows) > 1)
-        places = examples(ids.texts(rows[: SHOWN + 1]), str if ids.are_positions else quoted)
-        self.add(f"{counted(len(rows), f'{noun} is', f'{noun}s are')} {fault} ({word} {places}). {mend}")
 
     def repeated(self, count: int, ids: Sequence[str]) -> None:
         self.add(

@@ -69,10 +69,8 @@ class Ids:
 
     @fork_safe
     def extended(self, other: "Ids") -> "Ids":
-        """These ids, followed by those of new rows."""
+        """These ids, followed by those of new rows, which `refuse_known` has let pass."""
         if other.are_positions:
-            if not self.are_positions:
-                raise InputError("The holdout's rows have ids, so the new rows need ids too. Give one each.")
             return Ids.positions(len(self) + len(other))
         if self.numbers is not None and other.numbers is not None:
             whole = Ids(np.concatenate([self.numbers, other.numbers]))

@@ -15,14 +15,15 @@ from peekless._errors import InputError
 from peekless._shared.checks import count, label
 from peekless._shared.spelling import option
 from peekless._shared.text import quoted
-from peekless._tables.columns import names, parts
+from peekless._tables.columns import parts
 from peekless._tables.columns.beside import Beside
 from peekless._tables.columns.cells import Cells, cell_text, distinct, is_a
 from peekless._tables.columns.classes import plain
-from peekless._tables.columns.labels import Settling, label_classes, label_numbers
+from peekless._tables.columns.labels import Settling, read_labels
 from peekless._tables.columns.parts import DEV, IGNORED, RESERVE, SCORED
-from peekless._tables.columns.row_ids import check_header, check_ids, check_spare
-from peekless._tables.columns.solution_roles import solution_roles
+from peekless._tables.columns.reading import Reading
+from peekless._tables.columns.row_ids import checked_ids
+from peekless._tables.columns.solution_roles import SolutionRoles, solution_roles
 from peekless._tables.faults import Faults
 from peekless._tables.formats.objects import bare_cells
 from peekless._tables.ids import Ids
@@ -125,14 +126,7 @@ def _read(source: Any, layout: Layout, given: Given, faults: Faults) -> Solution
         mask_slices=tuple(masks),
         inputs=input_columns,
     )
-    index = next(
-        (
-            it.index
-            for it in (source, given.ids)
-            if is_a(it, "pandas", "Series") or is_a(it, "pandas", "DataFrame")
-        ),
-        None,
-    )
+    index = next((it.index for it in (source, given.ids) if is_a(it, "pandas", "Series", "DataFrame")), None)
     if layout.expects == "score" and isinstance(source, numbers.Number):
         source = np.zeros(count("items", source, at_most=MAX_ITEMS), bool)
         given = replace(given, is_count=True)
@@ -142,117 +136,81 @@ def _read(source: Any, layout: Layout, given: Given, faults: Faults) -> Solution
     return with_table(work, source, layout, "items" if layout.expects == "score" else "labels", given.held)
 
 
-class _Rows:
-    """A solution's columns, and the values beside them, for the rows that are taken."""
-
-    def __init__(self, table: Table, layout: Layout, given: Given, index: Any, faults: Faults) -> None:
-        self.table, self.roles = table, solution_roles(table, layout, faults, is_new=given.held is None)
-        self._cells = dict(zip(self.roles.columns, table.read(self.roles.columns), strict=True))
-        self.ids = self._all_ids(given, index, faults)
-        self._beside = Beside(self.ids, index)
-        self._kept: Any = slice(None)
-        if self.roles.only is not None:
-            self._kept = parts.rows_with(self[self.roles.only], layout.only or "", faults)
-            self.ids = Ids.positions(len(self._kept)) if self.ids.are_positions else self.ids.take(self._kept)
-        self.ids.fingerprints = table.fingerprints
-
-    def __getitem__(self, at: int) -> Cells:
-        cells: Cells = self._cells[at][self._kept]
-        return cells
-
-    def name(self, at: int | None) -> str | None:
-        return (
-            None
-            if at is None or self.table.is_bare or names.is_unnamed(self.table.names[at])
-            else self.table.names[at]
-        )
-
-    def field(self, name: str | None, values: object = None, what: str = "") -> Cells:
-        """The column with this name, or else the `values` that were passed for it."""
-        return self[self.roles.fields[name]] if name else self._beside.cells(values, what)[self._kept]
-
-    def mask(self, values: object, what: str) -> Mask:
-        mask: Mask = self._beside.mask(values, what)[self._kept]
-        return mask
-
-    def _all_ids(self, given: Given, index: Any, faults: Faults) -> Ids:
-        if not (rows := min(map(len, self._cells.values()), default=self.table.rows)):
-            raise faults.refusal("It has no rows. Give one for each item.")
-        if given.ids is None:
-            return (
-                Ids.positions(rows)
-                if self.roles.id is None or given.is_count
-                else Ids.read(self._cells[self.roles.id])
-            )
-        is_of_the_frame = is_a(given.ids, "pandas", "Series") and index.isin(given.ids.index).all()
-        return Ids.read(
-            Beside(Ids.positions(rows), index).cells(
-                given.ids if is_of_the_frame else bare_cells(given.ids), "The list of ids"
-            )
-        )
-
-
 def _solution(
     faults: Faults, layout: Layout, given: Given, index: Any, read: Callable[[], Table]
 ) -> Solution:
     table = read()
-    layout = table.layout or layout
-    rows = _Rows(table, layout, given, index, faults)
-    roles, shown = rows.roles, _checked_ids(rows, layout, given, faults)
-    if (name := rows.name(roles.weight)) and given.weights is not False:
-        raise faults.refusal(parts.unused_weights(name, is_new=given.held is None))
-    labels: Values | None = None
-    if roles.target is not None and layout.expects == "number":
-        labels = label_numbers(rows[roles.target], table, layout, shown, faults)
-    elif roles.target is not None:
-        labels, layout = label_classes(rows[roles.target], table, layout, given.settling, shown, faults)
-    splits = [(table.names[at], rows[at]) for at in roles.splits]
-    usage = parts.usage_in(splits, shown, faults, is_settled=layout.only == "all" or roles.only is not None)
+    layout, is_new = table.layout or layout, given.held is None
+    roles = solution_roles(table, layout, faults, is_new=is_new)
+    cells = dict(zip(roles.columns, table.read(roles.columns), strict=True))
+    if not (rows := min(map(len, cells.values()), default=table.rows)):
+        raise faults.refusal("It has no rows. Give one for each item.")
+    ids = Ids.positions(rows)
+    if given.ids is not None:
+        is_of_the_frame = is_a(given.ids, "pandas", "Series") and index.isin(given.ids.index).all()
+        ids = Ids.read(
+            Beside(ids, index).cells(
+                given.ids if is_of_the_frame else bare_cells(given.ids), "The list of ids"
+            )
+        )
+    elif roles.id is not None and not given.is_count:
+        ids = Ids.read(cells[roles.id])
+    beside = Beside(ids, index)
+    if roles.only is not None:
+        kept = parts.rows_with(cells[roles.only], layout.only or "", faults)
+        beside, cells = replace(beside, kept=kept), {at: column[kept] for at, column in cells.items()}
+        ids = Ids.positions(len(kept)) if ids.are_positions else ids.take(kept)
+    ids.fingerprints = table.fingerprints
+    shown = checked_ids(
+        ids, table, roles if given.ids is None else SolutionRoles(None, None), cells, layout, faults
+    )
+    if roles.weight is not None and given.weights is not False:
+        raise faults.refusal(_unused_weights(table.names[roles.weight], is_new))
+    reading, labels = Reading(shown, layout, faults, table.separator, table.encoding), None
+    if roles.target is not None:
+        labels, layout = read_labels(cells[roles.target], reading, given.settling)
+    splits = [(table.names[at], cells[at]) for at in roles.splits]
+    usage = parts.usage_in(splits, reading, is_settled=layout.only == "all" or roles.only is not None)
+
+    def column(name: str | None, values: object = None, what: str = "") -> Cells:
+        return cells[roles.fields[name]] if name else beside.cells(values, what)
+
     groups = weights = None
     if layout.grouped or layout.group_column:
-        groups = parts.named_groups(
-            rows.field(layout.group_column, given.groups, "The list of groups"), shown, faults
-        )
+        groups = parts.named_groups(column(layout.group_column, given.groups, "The list of groups"), reading)
     if layout.weighted:
-        cells = rows.field(layout.weight_column, given.weights, "The list of weights")
-        weights = parts.checked_weights(cells, table.separator, shown, faults)
-    slices = parts.column_slices({it: rows.field(it) for it in layout.slice_columns}, given.slices, faults)
+        weights = parts.checked_weights(
+            column(layout.weight_column, given.weights, "The list of weights"), reading
+        )
+    slices = parts.column_slices({it: column(it) for it in layout.slice_columns}, given.slices, faults)
     faults.refuse_if_any()
-    slices |= {name: rows.mask(mask, f"The slice {quoted(name)}") for name, mask in given.slices.items()}
-    inputs = {name: rows.field(name) for name in layout.inputs}
-    inputs |= {name: rows.field(None, it, f"The input {quoted(name)}") for name, it in given.inputs.items()}
+    inputs = {name: column(name) for name in layout.inputs}
+    inputs |= {name: beside.cells(it, f"The input {quoted(name)}") for name, it in given.inputs.items()}
+    layout = replace(
+        layout,
+        id_column=table.title(roles.id),
+        target_column=table.title(roles.target),
+        grouped=groups is not None,
+        weight_column=layout.weight_column or table.title(roles.weight),
+        inputs=tuple(inputs),
+    )
     return Solution(
-        rows.ids,
+        ids,
         labels,
         None if groups is None else groups.codes.astype(np.int64),
         usage,
-        replace(
-            layout,
-            id_column=rows.name(roles.id),
-            target_column=rows.name(roles.target),
-            grouped=groups is not None,
-            weight_column=layout.weight_column or rows.name(roles.weight),
-            inputs=tuple(inputs),
-        ),
-        slices,
+        layout,
+        slices | {name: beside.mask(it, f"The slice {quoted(name)}") for name, it in given.slices.items()},
         () if groups is None else tuple(groups.texts),
         weights,
-        {name: distinct(cells).compact() for name, cells in inputs.items()},
-        {name: rows.mask(mask, f"The mask of {name} rows") for name, mask in given.marks.items()},
+        {name: distinct(it).compact() for name, it in inputs.items()},
+        {name: beside.mask(it, f"The mask of {name} rows") for name, it in given.marks.items()},
         table.layout is not None,
     )
 
 
-def _checked_ids(rows: _Rows, layout: Layout, given: Given, faults: Faults) -> Ids:
-    """The ids by which a message may say where a fault is."""
-    ids, roles, name = rows.ids, rows.roles, rows.name(rows.roles.id)
-    is_under_an_index = roles.id is not None and name is None
-    if rows.table.names_are_a_row and not (layout.id_column or layout.target_column or is_under_an_index):
-        labels = None if roles.target is None else rows[roles.target]
-        check_header(ids, name, rows.name(roles.target), labels, faults)
-    is_sure = name is None or names.may_be_id(name) or (layout.id_column and not names.may_be_value(name))
-    may_be_labels = not is_sure and given.ids is None and roles.target is not None
-    check_ids(ids, name, faults, may_be_labels=may_be_labels)
-    if roles.spare is not None and given.ids is None and not faults:
-        check_spare(ids, rows.table.names[roles.spare], rows[roles.spare], faults)
-    return Ids.positions(len(ids)) if may_be_labels else ids
+def _unused_weights(name: str, is_new: bool) -> str:
+    mend = "The holdout's rows have no weights, so take that column out."
+    if is_new:
+        mend = f"Weigh the rows by it with {option('weights', repr(name))}, or else set {option('weights', 'False')}."
+    return f"It has a column {quoted(name)}. {mend}"

@@ -146,7 +146,7 @@ class _Reader:
         from peekless._tables.logs.evaluations import table_of_logs
 
         ids, held = (self.ids, None) if self.purpose == "predictions" else (None, self.ids)
-        return table_of_logs(source, self.layout, ids, open_file, is_upload=self.is_upload, held=held)
+        return table_of_logs(source, self.layout, ids, is_upload=self.is_upload, held=held)
 
 
 def _read_binary(file: File, layout: Layout, purpose: Purpose) -> Table | None:

@@ -13,7 +13,8 @@ from peekless._tables.columns import names
 from peekless._tables.columns.cells import Cells, distinct
 from peekless._tables.columns.classes import canonical
 from peekless._tables.columns.matching import inverse, match
-from peekless._tables.columns.predictions import Predictions
+from peekless._tables.columns.predictions import read_columns
+from peekless._tables.columns.reading import Reading
 from peekless._tables.columns.scores import MAX_REPEATS, by_score, read_scores
 from peekless._tables.columns.submission_roles import check_other_columns, submission_roles
 from peekless._tables.faults import Faults
@@ -44,7 +45,9 @@ def read_predictions(
     is_plain = type(source) is np.ndarray and source.shape == (len(ids),) and source.dtype.kind in "biuf"
     if is_plain and rows is None and not layout.scores:
         # A search submits such arrays thousands of times, and there is no table to make sense of.
-        return Predictions(Ids.positions(len(ids)), layout, wanted, faults).checked([np.asarray(source)], "")
+        return read_columns(
+            [np.asarray(source)], "", wanted, Reading(Ids.positions(len(ids)), layout, faults)
+        )
     values, column = with_table(
         _Submission(ids, layout, rows, wanted, faults).read, source, layout, "predictions", ids
     )
@@ -94,13 +97,14 @@ class _Submission:
                 given, places, columns = given.take(kept), places[kept], [column[kept] for column in columns]
         named = [table.names[at] for at in roles.values]
         # The values are checked in the submission's own order, since a message shows the first few at fault.
+        reading = Reading(given, layout, faults, table.separator, table.encoding)
         if layout.scores:
             by_name = dict(zip([names.UNNAMED] if self.wanted.column else named, columns, strict=True))
-            scores = by_score(by_name, layout, self.wanted.scores, faults, has_ids=roles.id is not None)
-            values: Values = read_scores(scores, places, self.count, given, layout, table.separator, faults)
+            values: Values = read_scores(
+                by_score(by_name, self.wanted.scores, reading), places, self.count, reading
+            )
         else:
-            reader = Predictions(given, layout, self.wanted, faults, table.separator, table.encoding)
-            values = reader.checked(columns, named[0])
+            values = read_columns(columns, named[0], self.wanted, reading)
             values = values if given.are_positions else values[inverse(places, self.count)]
         return values, named[0] if len(named) == 1 and not table.is_bare else None
 

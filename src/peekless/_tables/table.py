@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from peekless._errors import InputError
 from peekless._tables.columns.cells import Cells
-from peekless._tables.columns.names import UNNAMED, is_index
+from peekless._tables.columns.names import is_index, is_unnamed
 from peekless._tables.layout import Layout
 
 if TYPE_CHECKING:
@@ -39,6 +39,10 @@ class Table:
     fingerprints: Mapping[str, str] = field(default_factory=dict)
     layout: Layout | None = None
 
+    def title(self, at: int | None) -> str | None:
+        """A column's name, if it has one that a file could have."""
+        return None if at is None or self.is_bare or is_unnamed(self.names[at]) else self.names[at]
+
     def is_index(self, at: int) -> bool:
         """Whether a column is one that pandas, polars or R adds unasked, so that it may only number the rows."""
         name = self.names[at]
@@ -50,11 +54,6 @@ def table_of(names: Sequence[str], columns: Sequence[Cells], *, is_bare: bool = 
     if len({len(column) for column in columns}) > 1:
         raise InputError("The columns differ in length. Give each column one value for each item.")
     return Table(names, lambda wanted: [columns[at] for at in wanted], is_bare)
-
-
-def keyed(ids: Cells, values: Cells) -> Table:
-    """Values with their ids."""
-    return table_of([UNNAMED, UNNAMED], [ids, values], is_bare=True)
 
 
 def without_blank_rows(frame: "pl.DataFrame") -> "pl.DataFrame":

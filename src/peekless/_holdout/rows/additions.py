@@ -59,10 +59,7 @@ def read_more(
     )
     if extra := [name for name in new.inputs if name not in layout.inputs]:
         raise InputError(f"This holdout has no input {quoted(extra[0])}, so new rows can have none. Drop it.")
-    if not new.ids.are_positions:
-        refuse_known(new.ids, held)
-    elif not held.are_positions:
-        raise InputError("The holdout's rows have ids, so the new rows need ids too. Give one each.")
+    refuse_known(new.ids, held)
     check_fresh(new.ids.fingerprints, held.fingerprints)
     # A group that is spelled like an old one joins it, which is the safe side.
     known = _known_as(group_names, canonical) if new.group_names else str

@@ -47,7 +47,7 @@ def first_rows(order: Order, *, takes_numbers: bool, is_verbatim: bool) -> Solut
         if order.weights is False:
             layout = with_choices(layout, ["weight=items"], binding=True)
         items = read_items(order.items, replace(layout, scores=item_scores(order)), marks=marks, **beside)
-        return replace(items, layout=replace(items.layout, scores=tuple(map(_directed, items.layout.scores))))
+        return replace(items, layout=_directed(items.layout))
     word = order.classes.strip().lower() if isinstance(order.classes, str) else None
     if order.classes is not None and word not in ("auto", "exact", "text"):
         layout, word = replace(layout, classes=declare_classes(order.classes)), "declared"
@@ -84,13 +84,17 @@ def item_scores(order: Order) -> tuple[ItemScore, ...]:
     return tuple(scores)
 
 
-def _directed(score: ItemScore) -> ItemScore:
-    if score.higher_is_better is None and may_fall(score.name):
-        raise InputError(
-            f"The score {quoted(score.name)} may be better when it is lower. Say which way it improves: in an "
-            "ItemScore's higher_is_better, or with init's --lower-is-better or --higher-is-better."
-        )
-    return replace(score, higher_is_better=score.higher_is_better is not False)
+def _directed(layout: Layout) -> Layout:
+    """Scores rise unless they are said to fall. A name that leaves a doubt, its own or a log's, is refused."""
+    for at, score in enumerate(layout.scores):
+        metrics = (task.metrics[at] for task in layout.logs.tasks if task.metrics)
+        for name in filter(may_fall, (score.name, *metrics)) if score.higher_is_better is None else ():
+            raise InputError(
+                f"The score {quoted(name)} may be better when it is lower. Say which way it improves: in an "
+                "ItemScore's higher_is_better, or with init's --lower-is-better or --higher-is-better."
+            )
+    scores = (replace(it, higher_is_better=it.higher_is_better is not False) for it in layout.scores)
+    return replace(layout, scores=tuple(scores))
 
 
 def _is_mask(given: object) -> bool:

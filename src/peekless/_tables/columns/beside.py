@@ -1,7 +1,7 @@
 """Puts a value for each row, passed beside a solution, in the order of the solution's rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,17 @@ from peekless._tables.values import Integers, Mask
 
 @dataclass(frozen=True, repr=False)
 class Beside:
-    """`index` is pandas' index of the rows, if they came with one."""
+    """`index` is pandas' index of the rows, if they came with one. Only the `kept` rows' values are given back."""
 
     ids: Ids
     index: Any = None
+    kept: Integers | slice = field(default_factory=lambda: slice(None))
 
     def cells(self, given: Any, what: str) -> Cells:
+        return self._in_order(given, Faults(what))[self.kept]
+
+    def _in_order(self, given: Any, faults: Faults) -> Cells:
         """A list or an array is in order already. A dict is joined on id, and a Series on its index."""
-        faults = Faults(what)
         if isinstance(given, Mapping):
             places = match(Ids.read(as_cells(given)), self.ids, faults)
             faults.refuse_if_any()
@@ -48,34 +51,24 @@ class Beside:
 
     def _order(self, index: Any, faults: Faults) -> Integers:
         """An index of 0, 1, 2 in any order may be ids, or may be left over from a shuffle. Doubt is refused."""
-        in_order = np.arange(len(index))
-        if self.index is not None and index.equals(self.index) and index.name == self.index.name:
+        ours, in_order, by_index, by_id = self.index, np.arange(len(index)), None, None
+        if ours is not None and index.equals(ours) and index.name == ours.name:
             return in_order
-        by_index, by_id, theirs = None, None, Faults(faults.subject)
-        if (
-            self.index is not None
-            and index.is_unique
-            and self.index.is_unique
-            and self.index.isin(index).all()
-        ):
-            by_index = index.get_indexer(self.index)
-        if index.nlevels == 1:
-            places = match(Ids.read(as_cells(index)), self.ids, theirs)
-            by_id = None if theirs else inverse(places, len(index))
+        if ours is not None and index.is_unique and ours.is_unique and ours.isin(index).all():
+            by_index = index.get_indexer(ours)
+        if index.nlevels == 1 and not (self.ids.are_positions and by_index is not None):
+            places = match(Ids.read(as_cells(index)), self.ids, misfits := Faults(""))
+            by_id = None if misfits else inverse(places, len(index))
+        if by_index is not None and by_id is not None and index.name not in (None, ours.name):
+            by_index = None
+        readings: list[Integers] = [it for it in (by_index, by_id) if it is not None]
         is_numbering = index.name is None and index.is_unique and index.isin(in_order).all()
-        is_default = is_numbering and np.array_equal(index, in_order)
-        if self.ids.are_positions and by_index is not None:
-            by_id = None
-        elif index.name is not None and by_id is not None:
-            by_index = None if self.index is None or index.name != self.index.name else by_index
-        readings = [it for it in (by_index, by_id) if it is not None]
-        if is_default or (by_index is None and by_id is not None and is_numbering):
+        if is_numbering and ((by_index is None and by_id is not None) or np.array_equal(index, in_order)):
             readings.append(in_order)
-        if not readings and self.ids.are_positions and self.index is None:
+        if not readings and self.ids.are_positions and ours is None:
             return in_order
         if readings and all(np.array_equal(readings[0], it) for it in readings):
-            order: Integers = readings[0]
-            return order
+            return readings[0]
         raise faults.refusal(
             f"Its pandas index {'and its order give the rows different values' if readings else 'is not the ids'}. "
             "To match it to the ids, index it by them under a name, as in .rename_axis('id'). To take it in order, "

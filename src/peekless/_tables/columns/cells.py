@@ -97,9 +97,9 @@ def _from_polars(column: "pl.Series") -> Cells:
     raise InputError("A column holds values of a kind that cannot be read. Give numbers, text, or lists.")
 
 
-def is_a(value: object, library: str, kind: str) -> bool:
+def is_a(value: object, library: str, *kinds: str) -> bool:
     """`isinstance`, without importing a library that the caller has not."""
-    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
+    return any(isinstance(value, getattr(sys.modules.get(library), kind, ())) for kind in kinds)
 
 
 def flat(cells: Cells) -> Cells:

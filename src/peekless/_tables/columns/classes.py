@@ -11,8 +11,7 @@ from functools import lru_cache
 
 from peekless._errors import InputError
 from peekless._shared.text import quoted
-from peekless._tables.columns.cells import Cells, cell_text, distinct
-from peekless._tables.faults import examples
+from peekless._tables.columns.cells import cell_text
 from peekless._tables.layout import Layout
 from peekless._tables.values import Categories, Mask
 
@@ -97,30 +96,6 @@ def are_sorted(layout: Layout) -> bool:
     are_numbers = all(is_number(name) and "," not in name for name in classes)
     is_text = layout.class_type == "text" or not are_numbers
     return (is_text and classes == sorted(classes)) or (are_numbers and classes == sorted(classes, key=float))
-
-
-def other_words(column: Categories, layout: Layout) -> str:
-    """The fault of open-ended answers that are all unlike the labels, if they are."""
-    if not layout.usual_answers or column.where(layout.usual_answers.__contains__).any():
-        return ""
-    return (
-        f"It has none of the holdout's classes, {examples(layout.usual_answers, most=10)}. Use those words."
-    )
-
-
-def assumed_encoding(encoding: str | None) -> str:
-    """A sentence for a message about text that does not match, if the file's encoding may be the cause."""
-    if encoding is None or encoding == "ascii" or encoding.startswith("utf"):
-        return ""
-    return f" The file's encoding is not UTF-8, and it was read as {encoding}: if that is wrong, save it as UTF-8."
-
-
-def class_cells(cells: Cells, layout: Layout, separator: str) -> Categories:
-    """A column's texts. Numbers between semicolons have decimal commas, unless a class is written so."""
-    column = distinct(cells)
-    if separator != ";" or any("," in name for name in layout.classes or ()):
-        return column
-    return column.respelled(lambda text: text.replace(",", ".") if is_number(text) else text)
 
 
 def class_reader(layout: Layout) -> Callable[[str], str]:

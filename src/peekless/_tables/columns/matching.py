@@ -76,6 +76,10 @@ def inverse(places: Integers, count: int) -> Integers:
 @fork_safe
 def refuse_known(new: Ids, ids: Ids) -> None:
     """Refuse new rows that the holdout has. One that came back as `7.0` for `7` would count as fresh."""
+    if new.are_positions:
+        if ids.are_positions:
+            return
+        raise InputError("The holdout's rows have ids, so the new rows need ids too. Give one each.")
     if new.numbers is not None and ids.numbers is not None:
         alike = ids.texts(np.flatnonzero(np.isin(ids.numbers, new.numbers)))
     else:

@@ -13,9 +13,8 @@ from peekless._shared.text import quoted
 from peekless._tables.columns.cells import Cells, distinct
 from peekless._tables.columns.classes import canonical, folded, plain, twins
 from peekless._tables.columns.names import words_of
-from peekless._tables.columns.numbers import read_numbers
+from peekless._tables.columns.reading import Reading
 from peekless._tables.faults import Faults, examples
-from peekless._tables.ids import Ids
 from peekless._tables.values import Categories, Floats, Integers, Mask
 
 SCORED, RESERVE, IGNORED, DEV = 0, 1, 2, 3
@@ -38,13 +37,11 @@ def may_be_split(name: str) -> bool:
     return any(map(_SPLIT.fullmatch, words_of(name)))
 
 
-def usage_in(
-    columns: Sequence[tuple[str, Cells]], ids: Ids, faults: Faults, *, is_settled: bool
-) -> Integers | None:
+def usage_in(columns: Sequence[tuple[str, Cells]], reading: Reading, *, is_settled: bool) -> Integers | None:
     """Each row's usage, if a column that `may_be_split` gives it. Any other split must be settled by the host."""
-    usage = None
+    usage, faults = None, reading.faults
     for name, cells in columns:
-        if not _are_words(cells):
+        if isinstance(cells[0], list | tuple | dict | np.ndarray):
             continue
         column, kind = distinct(cells).respelled(folded).compact(), folded(name)
         if kind == "usage" or (kind == "split" and (_USAGES.keys() - {"dev"}) & {*column.texts}):
@@ -52,7 +49,7 @@ def usage_in(
                 raise faults.refusal("It has more than one Usage or split column. Keep one.")
             usage = column.positions_in(_USAGES)
             mend = "The Usage or split column takes no other word: mend those, or rename the column."
-            faults.rows(usage < 0, ids, "row", "not Public, Private, Dev or Ignored", mend)
+            reading.note(usage < 0, "row", "not Public, Private, Dev or Ignored", mend)
         elif not is_settled and (held := _held_out(kind, column.texts)):
             example = f"{name}={held}"
             faults.add(
@@ -61,10 +58,6 @@ def usage_in(
                 f"{option('only', repr('all'))}."
             )
     return usage
-
-
-def _are_words(cells: Cells) -> bool:
-    return not isinstance(cells[0], list | tuple | dict | np.ndarray)
 
 
 def _held_out(name: str, words: Sequence[str]) -> str | None:
@@ -85,11 +78,11 @@ def rows_with(cells: Cells, only: str, faults: Faults) -> Integers:
     return rows
 
 
-def named_groups(cells: Cells, ids: Ids, faults: Faults) -> Categories:
+def named_groups(cells: Cells, reading: Reading) -> Categories:
     groups = distinct(cells).respelled(plain).compact()
-    faults.rows(groups.where("".__eq__), ids, "row", "in no group", "Give each one.")
+    reading.note(groups.where("".__eq__), "row", "in no group", "Give each one.")
     mend = "Spell them alike if they are one group, or further apart if they are two."
-    faults.rows(twins(groups), ids, "row", "in a group that is spelled almost like another", mend)
+    reading.note(twins(groups), "row", "in a group that is spelled almost like another", mend)
     return groups
 
 
@@ -119,21 +112,11 @@ def check_slice_count(count: int, faults: Faults) -> None:
         )
 
 
-def unused_weights(name: str, *, is_new: bool) -> str:
-    if not is_new:
-        return (
-            f"It has a column {quoted(name)}, and the holdout's rows have no weights. Take that column out."
-        )
-    return (
-        f"It has a column {quoted(name)}. Weigh the rows by it with {option('weights', repr(name))}, or say that it "
-        f"holds no weights with {option('weights', 'False')}."
+def checked_weights(cells: Cells, reading: Reading) -> Floats:
+    weights = reading.numbers(cells, "weight", None)
+    reading.note(
+        (weights < 0) | (weights > 1e50), "weight", "negative or too large", "Keep each from 0 to 1e50."
     )
-
-
-def checked_weights(cells: Cells, separator: str, ids: Ids, faults: Faults) -> Floats:
-    weights = read_numbers(cells, separator, None, faults)
-    mend = "Give each row a number from 0 to 1e50."
-    faults.rows(~((weights >= 0) & (weights <= 1e50)), ids, "weight", "missing, negative or too large", mend)
     if not weights.any():
-        faults.add("Every weight is 0. Give some rows more.")
+        reading.faults.add("Every weight is 0. Give some rows more.")
     return weights

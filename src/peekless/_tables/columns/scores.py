@@ -1,37 +1,36 @@
 """Reads items' scores, with their repeats, and checks them against their ranges."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from peekless._shared.spelling import option
 from peekless._shared.text import quoted
 from peekless._tables.columns import names
 from peekless._tables.columns.cells import Cells, as_cells
-from peekless._tables.columns.numbers import ROUNDING, read_numbers, without_rounding
-from peekless._tables.faults import Faults, examples
-from peekless._tables.ids import Ids
-from peekless._tables.layout import UNNAMED_SCORE, ItemScore, Layout
+from peekless._tables.columns.numbers import ROUNDING
+from peekless._tables.columns.reading import Reading
+from peekless._tables.faults import examples
+from peekless._tables.layout import UNNAMED_SCORE, ItemScore
 from peekless._tables.values import Floats, Integers
 
 MAX_REPEATS = 10_000
 _MOST_PADDED = 50_000_000
 
 
-def by_score(
-    columns: Mapping[str, Cells], layout: Layout, asked: Sequence[str], faults: Faults, *, has_ids: bool
-) -> dict[str, Cells]:
+def by_score(columns: Mapping[str, Cells], asked: Sequence[str], reading: Reading) -> dict[str, Cells]:
     """Each given score's column. One with no score's name is the score that is asked about."""
+    layout, faults = reading.layout, reading.faults
     found = {
-        score: cells
+        it: cells
         for name, cells in columns.items()
-        for score in layout.score_names
-        if names.is_among(name, [score])
+        for it in layout.score_names
+        if names.is_among(name, [it])
     }
     if not found:
         (cells,) = columns.values()
         if isinstance(cells, np.ndarray) and cells.shape[1:] == (len(layout.scores),) != (1,):
-            if has_ids:
+            if not reading.ids.are_positions:
                 raise faults.refusal(
                     "Its lists could be an item's repeats or its several scores. Put each list of repeats, or each "
                     f"score, under its name: {examples(layout.score_names, most=12)}."
@@ -45,25 +44,13 @@ def by_score(
     return found
 
 
-def read_scores(
-    columns: Mapping[str, Cells],
-    places: Integers,
-    count: int,
-    ids: Ids,
-    layout: Layout,
-    separator: str,
-    faults: Faults,
-) -> Floats:
-    """The scores of so many items. Row i has the id `ids[i]`, and belongs to the item `places[i]`."""
-    read = {}
-    for score in layout.scores:
-        if score.name in columns:
-            cells, rows = _one_by_one(columns[score.name])
-            numbers = read_numbers(cells, separator, score.score_range, faults)
-            read[score] = (
-                _checked(numbers, ids if rows is None else ids.take(rows), score, faults),
-                (places if rows is None else places[rows]),
-            )
+def read_scores(columns: Mapping[str, Cells], places: Integers, count: int, reading: Reading) -> Floats:
+    """The scores of so many items. Row i belongs to the item `places[i]`."""
+    layout, faults, read = reading.layout, reading.faults, {}
+    for score in (it for it in layout.scores if it.name in columns):
+        cells, rows = _one_by_one(columns[score.name])
+        of_repeats = reading if rows is None else replace(reading, ids=reading.ids.take(rows))
+        read[score] = _checked(cells, score, of_repeats), places if rows is None else places[rows]
     faults.refuse_if_any()
     widths = {score: int(np.bincount(items).max()) for score, (_, items) in read.items()}
     most = max(widths.values())
@@ -82,21 +69,15 @@ def read_scores(
 
 def _one_by_one(cells: Cells) -> tuple[Cells, Integers | None]:
     """A cell for each repeat in a column that holds lists, and the row that each came from."""
-    if not isinstance(cells, np.ndarray):
-        return cells, None
-    if cells.ndim == 2 and cells.shape[1]:
+    if isinstance(cells, np.ndarray) and cells.ndim == 2 and cells.shape[1]:
         return cells.ravel(), np.repeat(np.arange(len(cells)), cells.shape[1])
-    if (
-        cells.dtype != object
-        or cells.ndim > 1
-        or not any(isinstance(it, list | tuple | np.ndarray) for it in cells)
-    ):
+    is_of_objects = isinstance(cells, np.ndarray) and cells.dtype == object and cells.ndim == 1
+    if not (is_of_objects and any(isinstance(it, list | tuple | np.ndarray) for it in cells)):
         return cells, None
     lists = [it.tolist() if isinstance(it, np.ndarray) else it for it in cells]
     lists = [(it or [None]) if isinstance(it, list | tuple) else [it] for it in lists]
-    return as_cells([it for each in lists for it in each]), np.repeat(
-        np.arange(len(lists)), list(map(len, lists))
-    )
+    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    return as_cells([it for each in lists for it in each]), rows
 
 
 def _repeat_numbers(items: Integers) -> Integers:
@@ -106,21 +87,13 @@ def _repeat_numbers(items: Integers) -> Integers:
     return numbers
 
 
-def _checked(numbers: Floats, ids: Ids, score: ItemScore, faults: Faults) -> Floats:
-    low, high = score.score_range
+def _checked(cells: Cells, score: ItemScore, reading: Reading) -> Floats:
     noun = "score" if score.name == UNNAMED_SCORE else f"{quoted(score.name)} score"
-    if not np.isfinite(numbers).all():
-        faults.rows(
-            np.isinf(numbers), ids, noun, "infinite or not a number", "Give plain numbers, such as 0.25."
-        )
-        faults.rows(np.isnan(numbers), ids, noun, "empty or NaN", "Give a number for every item.")
-        numbers = np.where(np.isfinite(numbers), numbers, low)
-    numbers = without_rounding(numbers, low, high)
-    mend = f"Scale the scores to that range, or make the holdout with their own {option('score_range')}."
-    faults.rows((numbers < low) | (numbers > high), ids, noun, f"outside {low:g} to {high:g}", mend)
+    mend = "Scale them, or make the holdout with their own range, in init's --score-range or an ItemScore's."
+    numbers = reading.within(reading.numbers(cells, noun, score.score_range), noun, score.score_range, mend)
     if score.binary:
         numbers = np.where(np.abs(numbers - np.round(numbers)) <= ROUNDING, np.round(numbers), numbers)
-        faults.rows(
-            (numbers > 0) & (numbers < 1), ids, noun, "neither 0 nor 1", "The holdout was declared binary."
+        reading.note(
+            (numbers > 0) & (numbers < 1), noun, "neither 0 nor 1", "The holdout was declared binary."
         )
     return numbers

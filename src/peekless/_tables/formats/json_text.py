@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -111,11 +112,7 @@ def _is_record(document: Any, layout: Layout) -> bool:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     content = dict(pairs)
     if len(content) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise _RepeatedKey(key)
-            seen.add(key)
+        raise _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
     return content
 
 
@@ -124,19 +121,15 @@ def _from_pandas(file: File, content: dict[str, Any]) -> object:
     others = content.keys() - {"data"}
     if others == {"schema"}:
         return content["data"]
+    columns, rows = content.get("columns", ()), content["data"]
     if others == {"name", "index"} and not isinstance(content["name"], list):
-        rows = [[value] for value in content["data"]]
-        return _from_split(file, {**content, "columns": [content["name"] or "value"], "data": rows})
-    return _from_split(file, content) if others - {"index"} == {"columns"} else content
-
-
-def _from_split(file: File, content: dict[str, Any]) -> list[dict[str, Any]]:
-    """The rows of what pandas writes with orient='split'."""
-    columns, rows = content["columns"], content["data"]
+        columns, rows = [content["name"] or "value"], [[value] for value in rows]
+    elif others - {"index"} != {"columns"}:
+        return content
     with suppress(TypeError, ValueError):
         if len(set(columns)) == len(columns) and all(isinstance(row, list) for row in rows):
             records = [dict(zip(columns, row, strict=True)) for row in rows]
-            if "index" not in content:
-                return records
-            return [{INDEX: id, **record} for id, record in zip(content["index"], records, strict=True)]
+            if "index" in content:
+                return [{INDEX: id, **record} for id, record in zip(content["index"], records, strict=True)]
+            return records
     raise file.refusal("has 'columns' and 'data' that do not fit each other. Write it again.")

@@ -12,7 +12,7 @@ from peekless._tables.columns import names
 from peekless._tables.columns.cells import Cells, as_cells, cell_text, is_a
 from peekless._tables.formats.files import MAX_COLUMNS
 from peekless._tables.layout import Layout
-from peekless._tables.table import Table, keyed, table_of
+from peekless._tables.table import Table, table_of
 
 # An object with more keys than this is no wrapper around a table.
 _MOST_NOTES = 100
@@ -104,15 +104,14 @@ def _from_mapping(source: Mapping[Any, Any], layout: Layout) -> Table:
     if (inside := _unwrapped(source, layout)) is not None:
         return read_object(inside, layout)
     values = list(source.values())
-    if not values or not all(map(_is_collection, values)):
-        return keyed(as_cells(list(source)), as_cells(values))
-    if any(is_a(value, "pandas", "Series") or hasattr(value, "column_names") for value in values):
+    are_collections = bool(values) and all(map(_is_collection, values))
+    if are_collections and any(is_a(it, "pandas", "Series") or hasattr(it, "column_names") for it in values):
         raise InputError("This dict holds Series or tables. Pass one DataFrame, or one split of a dataset.")
-    are_mappings = all(isinstance(value, Mapping) for value in values)
-    if not _are_columns(source, layout):
-        return (
-            _from_records(values, list(source)) if are_mappings else keyed(as_cells(source), as_cells(values))
-        )
+    are_mappings = are_collections and all(isinstance(value, Mapping) for value in values)
+    if not (are_collections and _are_columns(source, layout)):
+        if are_mappings:
+            return _from_records(values, list(source))
+        return table_of([names.UNNAMED] * 2, [as_cells(list(source)), as_cells(values)], is_bare=True)
     if are_mappings:
         index = _all_keys(values)
         return _lazily(
@@ -128,11 +127,7 @@ def _unwrapped(source: Mapping[Any, Any], layout: Layout) -> object:
     inner = {key: value for key, value in source.items() if _is_collection(value)}
     longest = max(map(len, inner.values()), default=0)
     records = [it for it in inner.values() if isinstance(it, list) and it and isinstance(it[0], Mapping)]
-    if (
-        len(records) == 1
-        and [len(it) for it in inner.values()].count(longest) == 1
-        and len(records[0]) == longest
-    ):
+    if len(records) == 1 and all(len(it) < len(records[0]) or it is records[0] for it in inner.values()):
         return records[0]
     # Beside the columns, a scalar is a note, and so is a shorter dict beside lists.
     is_by_id = all(isinstance(it, Mapping) for it in inner.values())
