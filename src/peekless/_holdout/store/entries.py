@@ -10,7 +10,7 @@ from peekless._holdout.mechanisms.account import Lead, Origin
 from peekless._holdout.record.encoding import encode
 from peekless._holdout.record.entries import Entry, Kept
 from peekless._holdout.store.packing import unpack
-from peekless._holdout.store.vault import Vault
+from peekless._holdout.store.vault import Vault, matching
 from peekless._tables.values import Values
 
 _COLUMNS = [field.name for field in fields(Entry)]
@@ -46,9 +46,9 @@ def find(
         "+number > ?" if is_indexed else "number > ?": after,
         "number < ?": before,
     }
-    given = {test: value for test, value in tests.items() if value is not None}
-    where = ["version IS NULL", *given, *["lead IS NOT NULL"] * led, *["chosen"] * chosen]
-    return _select(vault, " AND ".join(where), *given.values())
+    where, values = matching(tests)
+    kinds = ["version IS NULL", *["lead IS NOT NULL"] * led, *["chosen"] * chosen]
+    return _select(vault, " AND ".join([where, *kinds]), *values)
 
 
 def summary(vault: Vault) -> list[tuple[int, int, str, str | None, bool]]:

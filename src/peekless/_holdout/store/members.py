@@ -28,8 +28,7 @@ def all_members(vault: Vault) -> list[Member]:
 
 
 def roles(vault: Vault) -> set[Role]:
-    with vault.database.reading() as connection:
-        return {role for (role,) in connection.execute("SELECT DISTINCT role FROM members")}
+    return {role for (role,) in vault.database.fetch("SELECT DISTINCT role FROM members")}
 
 
 def member_with_id(vault: Vault, id: int) -> Member | None:
@@ -56,18 +55,13 @@ def insert_member(vault: Vault, name: str, folded: str, role: Role, token_hash: 
 
 def put_token_hash(vault: Vault, member: Member, token_hash: str | None) -> None:
     """None revokes the member's token."""
-    with vault.database.writing() as connection:
-        connection.execute("UPDATE members SET token_hash = ? WHERE id = ?", [token_hash, member.id])
+    vault.database.change("UPDATE members SET token_hash = ? WHERE id = ?", [token_hash, member.id])
 
 
 def nth_latest_refusal(vault: Vault, member: Member, nth: int, after: str) -> str | None:
     """Its time, if the member has had so many refusals after that time."""
-    with vault.database.reading() as connection:
-        row = connection.execute(
-            "SELECT time FROM refusals WHERE member = ? AND time > ? ORDER BY time DESC LIMIT 1 OFFSET ?",
-            [member.id, after, nth - 1],
-        ).fetchone()
-    return str(row[0]) if row else None
+    query = "SELECT time FROM refusals WHERE member = ? AND time > ? ORDER BY time DESC LIMIT 1 OFFSET ?"
+    return next((time for (time,) in vault.database.fetch(query, [member.id, after, nth - 1])), None)
 
 
 def add_refusal(vault: Vault, member: Member, time: str, forget_until: str) -> None:
@@ -77,8 +71,7 @@ def add_refusal(vault: Vault, member: Member, time: str, forget_until: str) -> N
 
 
 def _members(vault: Vault, where: str, *values: object) -> list[Member]:
-    with vault.database.reading() as connection:
-        rows = connection.execute(
-            f"SELECT id, name, role, token_hash IS NULL FROM members WHERE {where}", values
-        ).fetchall()
+    rows = vault.database.fetch(
+        f"SELECT id, name, role, token_hash IS NULL FROM members WHERE {where}", values
+    )
     return [Member(id, name, role, bool(revoked)) for id, name, role, revoked in rows]

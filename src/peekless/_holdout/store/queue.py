@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from peekless._holdout.store.vault import Vault
+from peekless._holdout.store.vault import Vault, matching
 
 # The member's number that stands for the vault's owner, who holds no token.
 NO_MEMBER = 0
@@ -70,9 +70,7 @@ def find(
     last: int | None = None,
 ) -> list[Queued]:
     """The runs that match all that is given, oldest first: all of them, or the `last` few."""
-    tests = {"number = ?": number, "member = ?": member, "key = ?": key}
-    given = {test: value for test, value in tests.items() if value is not None}
-    return _select(vault, " AND ".join(given) or "true", list(given.values()), last)
+    return _select(vault, *matching({"number = ?": number, "member = ?": member, "key = ?": key}), last)
 
 
 def pending(vault: Vault) -> list[Queued]:
@@ -98,42 +96,35 @@ def take_next(vault: Vault) -> Queued | None:
 
 def end_free(vault: Vault, number: int, error: str | None = None, message: str | None = None) -> None:
     """End a run that has not started: refused with this error, or with none answered by its dev results."""
-    with vault.database.writing() as connection:
-        connection.execute(
-            "UPDATE runs SET state = ?, error = ?, message = ? WHERE number = ? AND state = 'running'",
-            ["answered" if error is None else "refused", error, message, number],
-        )
+    vault.database.change(
+        "UPDATE runs SET state = ?, error = ?, message = ? WHERE number = ? AND state = 'running'",
+        ["answered" if error is None else "refused", error, message, number],
+    )
 
 
 def candidate(vault: Vault, number: int) -> tuple[str, bytes]:
     """The name that the harness sees, and the content."""
-    with vault.database.reading() as connection:
-        query = "SELECT file, candidate FROM runs WHERE number = ?"
-        name, content = connection.execute(query, [number]).fetchone()
+    ((name, content),) = vault.database.fetch("SELECT file, candidate FROM runs WHERE number = ?", [number])
     return name, content
 
 
 def drop_candidate(vault: Vault, number: int) -> None:
-    with vault.database.writing() as connection:
-        connection.execute("UPDATE runs SET candidate = NULL WHERE number = ?", [number])
+    vault.database.change("UPDATE runs SET candidate = NULL WHERE number = ?", [number])
 
 
 def put_dev(vault: Vault, number: int, result: Mapping[str, Any]) -> None:
-    with vault.database.writing() as connection:
-        connection.execute("UPDATE runs SET dev = ? WHERE number = ?", [json.dumps(result), number])
+    vault.database.change("UPDATE runs SET dev = ? WHERE number = ?", [json.dumps(result), number])
 
 
 def dev_of(vault: Vault, number: int) -> Any:
     """A run's results on the dev rows, or None."""
-    with vault.database.reading() as connection:
-        (text,) = connection.execute("SELECT dev FROM runs WHERE number = ?", [number]).fetchone()
+    ((text,),) = vault.database.fetch("SELECT dev FROM runs WHERE number = ?", [number])
     return text and json.loads(text)
 
 
 def _select(vault: Vault, where: str, values: list[Any], last: int | None = None) -> list[Queued]:
-    with vault.database.reading() as connection:
-        rows = connection.execute(
-            f"SELECT {_COLUMNS} FROM runs WHERE request IS NOT NULL AND {where} ORDER BY number DESC LIMIT ?",
-            [*values, last or -1],
-        ).fetchall()
+    rows = vault.database.fetch(
+        f"SELECT {_COLUMNS} FROM runs WHERE request IS NOT NULL AND {where} ORDER BY number DESC LIMIT ?",
+        [*values, last or -1],
+    )
     return [Queued(json.loads(request), *others) for request, *others in reversed(rows)]

@@ -181,11 +181,11 @@ class Vault:
             "number < ?" if team is None else "+number < ?": before,
             "? AND number IN (SELECT number FROM entries WHERE lead IS NOT NULL)": new_leaders or None,
         }
-        given = {test: value for test, value in tests.items() if value is not None}
+        where, values = matching(tests)
         rows = self.database.fetch(
             "SELECT number, time, team, kind, question, outcome, answer FROM events "
-            f"WHERE {' AND '.join(given) or 'true'} ORDER BY number DESC LIMIT ?",
-            [*given.values(), last or -1],
+            f"WHERE {where} ORDER BY number DESC LIMIT ?",
+            [*values, last or -1],
         )
         return [Event(*row[:4], *map(self.decoded, row[4:])) for row in reversed(rows)]
 
@@ -237,6 +237,12 @@ class Vault:
         if not isinstance(value, bytes) or zlib.crc32(value) != checksum:
             raise self.database.damaged("a stored value fails its checksum")
         return value
+
+
+def matching(tests: Mapping[str, object]) -> tuple[str, list[object]]:
+    """A condition and its parameters, from those of the tests that have a value."""
+    given = {test: value for test, value in tests.items() if value is not None}
+    return " AND ".join(given) or "true", list(given.values())
 
 
 def _model_name(team: str, view: str) -> str:
