@@ -150,8 +150,8 @@ def test_bare_numbers_belong_to_the_one_task_that_is_named(cli, tmp_path):
 
 
 def test_inspect_gets_an_eval_sets_ids_as_its_own_tasks_know_them(tmp_path):
-    logs = LogSchema("Inspect", (LogTask("sums", "sums/"), LogTask("sums/hard", "sums/hard/")))
-    ids = ["sums/1", "sums/hard/1", "sums/a:*"]
+    tasks = (LogTask("first"), LogTask("sums", "sums/"), LogTask("hard", "hard/", package="suite"))
+    logs, ids = LogSchema("Inspect", tasks), ["1", "sums/1", "hard/1", "sums/a:*"]
     places = write_ids(["{inspect_config}"], tmp_path, ids, Ids.positions(3), logs)
     config = json.loads(Path(places["inspect_config"]).read_text())
-    assert config["eval_config"]["sample_id"] == ["sums:1", "sums/hard:1", "sums:a[:][*]"]
+    assert config["eval_config"]["sample_id"] == ["first:1", "sums:1", "suite/hard:1", "sums:a[:][*]"]

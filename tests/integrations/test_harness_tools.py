@@ -132,7 +132,8 @@ def test_the_gate_on_pass_rate_a_category_and_cost_fails_on_each(tmp_path):
 
 NUMBERED = """
 def numbered(name):
-    return Task([Sample(f"{name} {n}?", target="yes") for n in range(20)], solver=echo(), scorer=includes())
+    samples = [Sample(f"{name} {n}?", target="yes") for n in range(20)]
+    return Task(samples, solver=echo(), scorer=includes(), name=name)
 
 @task
 def a():
@@ -140,7 +141,7 @@ def a():
 
 @task
 def b():
-    return numbered("b")
+    return numbered("package/b")
 """
 
 

@@ -116,6 +116,13 @@ class TestGepa:
         again = optimize(GuardedOptimizer(holdout, EXAMPLES), ["1 1"], run_dir=folder)
         assert (again.leader, again.bits) == ({"prompt": "5 7"}, first.bits)
 
+    def test_a_leader_that_a_resumed_search_submitted_again_is_revealed(self, tmp_path):
+        holdout = new_holdout(reserve=RESERVE)
+        for prompts in (["1 1", "5 10"], ["1 1"]):
+            guard = GuardedOptimizer(holdout, EXAMPLES, screen=False)
+            optimize(guard, prompts, run_dir=str(tmp_path))
+        assert guard.reveal().score == 1
+
     def test_a_search_that_ran_on_other_items_is_not_resumed(self, tmp_path):
         import gepa
 

@@ -49,7 +49,7 @@ def write_ids(
     """Write `ids` in each form that the command asks for, and give the text for each placeholder."""
     files, places = {"ids": ("ids.txt", "\n".join(ids) + "\n")}, {}
     if "inspect_config" in placeholders_in(command):
-        config = {"eval_config": {"sample_id": [_for_inspect(id, logs) for id in ids]}}
+        config = {"eval_config": {"sample_id": [it for id in ids for it in _for_inspect(id, logs)]}}
         files["inspect_config"] = "inspect_config.json", json.dumps(config)
     if _is_for_lm_eval(command):
         samples = _by_task(command, ids)
@@ -67,12 +67,16 @@ def write_ids(
     return places
 
 
-def _for_inspect(id: str, logs: LogSchema) -> str:
-    """Inspect takes an id for a pattern, and what precedes a colon for the name of a task."""
-    tasks = [task for task in logs.tasks if task.prefix and id.startswith(task.prefix)]
-    task = max(tasks, key=lambda it: len(it.prefix), default=None)
-    pattern = glob.escape(id.removeprefix(task.prefix if task else "")).replace(":", "[:]")
-    return f"{task.name}:{pattern}" if task else pattern
+def _for_inspect(id: str, logs: LogSchema) -> list[str]:
+    """Inspect takes an id for a pattern, and what precedes a colon for the name of a task.
+
+    It gives a bare id to every task, so where ids clash each is addressed to the tasks that can have it.
+    """
+    prefix = max((task.prefix for task in logs.tasks if id.startswith(task.prefix)), key=len, default="")
+    pattern = glob.escape(id.removeprefix(prefix)).replace(":", "[:]")
+    names = [f"{it.package}/{it.name}".lstrip("/") for it in logs.tasks if it.prefix == prefix]
+    is_addressed = any(task.prefix for task in logs.tasks) and names and all(names)
+    return [f"{name}:{pattern}" for name in names] if is_addressed else [pattern]
 
 
 def _is_for_lm_eval(command: Sequence[str]) -> bool:

@@ -120,8 +120,10 @@ class Submitter:
         return self.stopped is None
 
     def reveal(self, name: str) -> Reveal:
+        """By its number where it leads, since a resumed search submits its best again under the same name."""
         self._examples = _by_id(self._holdout, self._given)
-        return self._holdout.reveal({name: self._function(name, {})})
+        entry = next((row.number for row in self._holdout.status().board if row.leader == name), name)
+        return self._holdout.reveal({entry: self._function(name, {})})
 
     def _stop(self, error: Exception) -> None:
         if self.result is None:

@@ -49,7 +49,8 @@ class InspectLog(Part):
         spec, self._every, self._whole = take(log, "eval", dict), _epochs(samples), whole
         self._log, self._config = {**log, "samples": None}, take(spec, "config", dict, {})
         self.ids = dict.fromkeys([*listed_ids(entries(spec, "dataset"), "sample_ids"), *self._every])
-        self.task, self.model = take(spec, "task", str, "").rpartition("/")[2], take(spec, "model", str, "")
+        self.package, _, self.task = take(spec, "task", str, "").rpartition("/")
+        self.model = take(spec, "model", str, "")
         self.setup = {"": spec.get("model_args"), f"task {self.task}": log.get("plan")}
         self.variants = [it for it in listed(self._config, "epochs_reducer") if isinstance(it, str)] or [
             "mean"

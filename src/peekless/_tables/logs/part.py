@@ -44,7 +44,7 @@ class Part:
 
     # Every item that the log lists, whether or not it was run.
     ids: Collection[str]
-    file = task = model = ""
+    file = task = package = model = ""
     # The field whose values the log declares to be clusters of items.
     cluster = ""
     variants: Collection[str] = ("",)

@@ -29,6 +29,8 @@ class LogTask:
     variant: str = ""
     # Where the tool's figure is a mean over categories, their number.
     categories: int = 0
+    # What Inspect has before the name of a task that comes from a package.
+    package: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,6 @@ class LogSchema:
     asked: tuple[LogChoice, ...] = ()
     # The keys that a log like the first one needs a choice for.
     open: tuple[str, ...] = ()
-    # The metrics and scorers that are a model's judgement.
-    judges: tuple[str, ...] = ()
     # The variables that promptfoo gives to every test, which therefore identify none.
     shared: tuple[str, ...] = ()
 

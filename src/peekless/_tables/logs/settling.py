@@ -189,7 +189,7 @@ class _Settler:
         renamed = [task for task in alike if self.is_scored or not (part.task and task.name)]
         offered = {*part.metrics(""), *part.spare_metrics}
         task = max(named or renamed, key=lambda it: offered >= set(it.metrics), default=LogTask(""))
-        return replace(task, name=part.task, prefix=prefix)
+        return replace(task, name=part.task, prefix=prefix, package=part.package)
 
     def _task(self, part: Part, stored: LogTask, wanted: list[str]) -> LogTask:
         metric_key, key = measuring_keys(part.TOOL)
