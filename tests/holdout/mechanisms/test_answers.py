@@ -325,3 +325,20 @@ def test_a_closed_holdout_answers_only_retries():
 def test_a_slice_is_found_however_its_accents_are_spelled():
     holdout = Holdout.create(None, items=ROWS, binary=True, slices={"Z\u00fcrich": right(500)})
     assert holdout.estimate(right(1600), slice="Zu\u0308rich").slice == "Z\u00fcrich"
+
+
+@pytest.mark.parametrize("members", [1, 10, 100])
+def test_a_score_stays_near_the_samples_however_little_is_proved(members):
+    holdout = Holdout.create(None, items=ROWS, binary=True, slices={"few": right(members)})
+    for share in (0.97, 0.44, 0.13):
+        scores = np.full((ROWS, 100), np.arange(100) < 100 * share)
+        assert 0 <= share + 1e-9 - holdout.estimate(scores, slice="few").score <= 0.02
+        assert abs(holdout.compare(scores, against=right(0), slice="few").difference - share) <= 0.0101
+
+
+def test_a_winner_has_the_same_test_whichever_entry_of_its_batch_has_the_repeats():
+    def answer(repeats):
+        entries = {"best": np.c_[(right(1609),) * repeats], "other": np.c_[right(900), right(900)]}
+        return Holdout.create(None, items=ROWS, binary=True).submit_batch(entries)
+
+    assert answer(1) == answer(2)

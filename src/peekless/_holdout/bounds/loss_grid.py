@@ -54,7 +54,7 @@ class LossGrid(Grid):
         bands, before = [], 0
         for start, end in pairwise([Fraction(0), *starts]):
             # A step of at most the decade divides the band.
-            step = _round_below(min(2 * self.step * end / worst, self.step, _decade(start or end)))
+            step = round_below(min(2 * self.step * end / worst, self.step, _decade(start or end)))
             bands.append(_Band(start, step, before))
             before += (end - start) // step
         return bands
@@ -72,6 +72,7 @@ def _decade(number: Fraction) -> Fraction:
     return power if power <= number else power / 10
 
 
-def _round_below(number: Fraction) -> Fraction:
+def round_below(number: Fraction) -> Fraction:
+    """The greatest of 1, 2 and 5 times a power of ten that is at most `number`."""
     decade = _decade(number)
     return next(digit * decade for digit in (5, 2, 1) if digit * decade <= number)

@@ -75,6 +75,8 @@ class Question(ABC):
     def decide(self, scoring: Scoring, account: Account, entries: Sequence[Measured]) -> Any:
         own = entries[: len(entries) - len(self.baselines)]
         repeats = self._minds_repeats(scoring) and any(it.repeated for entry in own for it in entry.values())
+        if repeats:  # Each entry then has one test, whether or not the repeats were its own (H24).
+            entries = [{at: replace(it, repeated=True) for at, it in entry.items()} for entry in entries]
         outcome = self._decide(*self._before(scoring, account, False, repeats), entries)
         return {_REPEATS: outcome} if repeats else outcome
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from peekless._errors import InputError
-from peekless._holdout.bounds.loss_grid import default_grid
+from peekless._holdout.bounds.loss_grid import default_grid, round_below
 from peekless._holdout.bounds.menu import BoundMenu, Menu, SizedMenu
 from peekless._holdout.bounds.scale import Bounds, Grid, Scale, default_step
 from peekless._holdout.bounds.tails import Tail
@@ -24,6 +24,8 @@ from peekless._tables.faults import examples
 # A grid that follows an answer's size has a step of about the size's sampling error times the log of one over the
 # level, divided by this, and within these limits. Narrow intervals thus get fine cells, and worn ones save bits.
 _DEPTH_OF_A_STEP, _FINEST, _COARSEST = 8, 0.4, 1.5
+# Such a step is at most 2/√rows of the range, where more rows than this count as this many.
+_MANY_ROWS = 10_000
 # What a slice, and a difference, tend to do to the size of an answer.
 _OF_A_SLICE, _OF_A_DIFFERENCE = 1 / 4, 32
 # Any asker may name new metrics, so only so many are kept.
@@ -136,9 +138,8 @@ class Scoring:
 
         def follow(rows: float) -> tuple[Grid, float]:
             step = default_step(self.scale.width, min(rows / _coarseness(own[2]) ** 2, self.settings.rows))
-            return _about(usual, default_grid(self.scale, step)), _error(
-                self.scale, min(rows, self.settings.rows)
-            )
+            moved = _about(usual, default_grid(self.scale, min(step, self._widest_step)))
+            return moved, _error(self.scale, min(rows, self.settings.rows))
 
         is_fixed = grid is not None or self.target == MAIN
         return SizedMenu(
@@ -153,7 +154,8 @@ class Scoring:
             return Grid(scale, as_written(step), -as_written(step) / 2)
 
         def follow(rows: float) -> tuple[Grid, float]:
-            return centred(default_step(scale.width * _coarseness(log_level), rows)), _error(scale, rows)
+            step = default_step(scale.width * _coarseness(log_level), rows)
+            return centred(min(step, self._widest_step)), _error(scale, rows)
 
         own = centred(float(self.grid.step)), float(self.grid.step), log_level
         return (
@@ -205,6 +207,12 @@ class Scoring:
         if self.target.slice is not None or settings.layout.weighted:
             return None, False
         return self.metric.public_bound(settings.rows, not (settings.grouped or self.repeats))
+
+    @cached_property
+    def _widest_step(self) -> float:
+        """However little the test proves, the score that is shown stays this near the sample's."""
+        most = 2 * self.scale.width / math.sqrt(min(self.settings.rows, _MANY_ROWS))
+        return float(round_below(as_written(most)))
 
     @property
     def _usual_rows(self) -> float:
