@@ -365,7 +365,11 @@ class TestHarbor:
 
     def test_a_trial_gives_its_cost(self):
         cost = ItemScore("cost", higher_is_better=False)
-        assert read(zipped(harbor_files({"a": [1.0]})), scores=[cost]) == {"a": 0.25}
+        files = harbor_files({"a": [1.0]})
+        assert read(zipped(files), scores=[cost]) == {"a": 0.25}
+        steps = [{"agent_result": {"cost_usd": 0.25}}] * 2 + [{"agent_result": None}]
+        files["a__0000000/result.json"] |= {"agent_result": None, "step_results": steps}
+        assert read(zipped(files), scores=[cost]) == {"a": 0.5}
 
 
 @pytest.mark.parametrize(

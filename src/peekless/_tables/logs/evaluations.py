@@ -1,6 +1,6 @@
 """Brings evaluation logs to the shape of a table."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from peekless._errors import InputError
 from peekless._tables.columns.cells import as_cells
 from peekless._tables.columns.names import UNNAMED
-from peekless._tables.formats.files import File, open_file
+from peekless._tables.formats.files import File
 from peekless._tables.ids import Ids
 from peekless._tables.layout import Layout
 from peekless._tables.logs.choice import mend
@@ -22,13 +22,7 @@ from peekless._tables.table import Table, table_of
 
 
 def table_of_logs(
-    source: File | Path,
-    layout: Layout,
-    ids: Ids | None,
-    opener: Callable[[str], File] = open_file,
-    *,
-    is_upload: bool,
-    held: Ids | None = None,
+    source: File | Path, layout: Layout, ids: Ids | None, *, is_upload: bool, held: Ids | None = None
 ) -> Table | None:
     """The scores of the holdout's `ids`, with a row for each repeat. None for a file that is no log.
 

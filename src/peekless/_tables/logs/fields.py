@@ -1,7 +1,7 @@
 """Takes fields of the expected kind from a log's JSON."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeGuard, TypeVar
 
@@ -47,15 +47,6 @@ def listed(value: object, *keys: str) -> list[Any]:
 def entries(value: object, *keys: str) -> Record:
     """The object at this place, or an empty one."""
     return found if isinstance(found := dig(value, *keys), dict) else {}
-
-
-def within(node: object, skipped: Collection[str] = ()) -> Iterator[Record]:
-    """Every object at any depth, but for those that stand under a `skipped` name or have it as their `key`."""
-    if isinstance(node, dict) and str(node.get("key")) not in skipped:
-        yield node
-        node = [inner for name, inner in node.items() if name not in skipped]
-    for inner in node if isinstance(node, list) else ():
-        yield from within(inner, skipped)
 
 
 def is_number(value: object) -> TypeGuard[float]:

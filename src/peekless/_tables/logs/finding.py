@@ -12,18 +12,11 @@ from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._tables.formats.files import File, open_file
 from peekless._tables.formats.json_text import documents
-from peekless._tables.logs import (
-    agents,
-    harbor,
-    inspect_archive,
-    inspect_log,
-    lm_eval,
-    lm_eval_results,
-    promptfoo,
-)
+from peekless._tables.logs import agents, harbor, inspect_archive, inspect_log, lm_eval, promptfoo
 from peekless._tables.logs.choice import LM_EVAL
-from peekless._tables.logs.fields import Record, dig, placed, records, take
+from peekless._tables.logs.fields import Record, dig, entries, placed, records, take
 from peekless._tables.logs.inspect_log import InspectLog
+from peekless._tables.logs.lm_eval_results import Results, beside, is_results
 from peekless._tables.logs.part import Part
 from peekless._tables.logs.schema import LogSchema
 
@@ -67,7 +60,7 @@ class Finder:
     # A zip archive of logs stands in for the disk.
     _archive: File | None = None
     _members: dict[PurePath, str] = field(default_factory=dict)
-    _opened: dict[PurePath, Record] = field(default_factory=dict)
+    _results: dict[PurePath | None, Results] = field(default_factory=dict)
 
     def parts_of(self, source: File | Path) -> list[Part]:
         """There are none in a file that holds something else."""
@@ -112,10 +105,13 @@ class Finder:
             rest = chain(first, rest)
             first = next(rest)
         if lm_eval.wrote(first):
-            beside = lm_eval_results.beside(PurePath(file.name).name, self._near(file, "*.json"))
-            results = self._first_object(beside) if beside else {}
-            results = results if lm_eval_results.is_results(results) else {}
-            return [lm_eval.Samples(chain([first], rest), file.name, self.logs.chosen("task"), results)]
+            path, task = (
+                beside(PurePath(file.name).name, self._near(file, "*.json")),
+                self.logs.chosen("task"),
+            )
+            if path not in self._results:
+                self._results[path] = Results(self._first_object(path) if path else {})
+            return [lm_eval.Samples(chain([first], rest), file.name, task, self._results[path])]
         if "testIdx" in first and promptfoo.wrote(first):
             return [promptfoo.Results(records([first, *rest], "lines"), {}, self.logs, is_first=is_first)]
         if inspect_log.wrote(first):
@@ -131,7 +127,7 @@ class Finder:
             return harbor.read(_alone(first, rest), list(trials), self.held)
         if isinstance(first.get("resolved_ids"), list):
             return [agents.read(_alone(first, rest), file.name, is_scored=self.is_scored)]
-        if is_alone and lm_eval_results.is_results(first):
+        if is_alone and is_results(first):
             raise InputError(f"This is a summary, with no score for each item. {_WITH_SAMPLES}")
         if is_alone and harbor.is_trial(first):
             raise InputError("This is the result of one of Harbor's trials. Give the folder of its job.")
@@ -161,11 +157,7 @@ class Finder:
         )
 
     def _first_object(self, path: PurePath) -> Record:
-        if path not in self._opened:
-            self._opened[path] = (
-                found if isinstance(found := next(documents(self._open(path)), None), dict) else {}
-            )
-        return self._opened[path]
+        return entries(next(documents(self._open(path)), None))
 
 
 def _was_retried(part: Part, parts: list[Part]) -> bool:

@@ -93,9 +93,7 @@ class Job(Part):
             for stated in listed(self._evals, f"{self.model}__{dataset}", "metrics"):
                 if all(differs(dig(stated, "mean"), mean) for mean in means):
                     contradicted = "mean"
-        return Measure(
-            [it.item for it in self._trials], grades, contradicted, False if metric in USAGE else None
-        )
+        return Measure([it.item for it in self._trials], grades, contradicted, USAGE.get(metric))
 
 
 def _from_result(result: Record) -> _Trial:

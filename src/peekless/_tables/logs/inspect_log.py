@@ -18,7 +18,6 @@ from peekless._tables.logs.fields import (
     listed,
     listed_ids,
     take,
-    within,
 )
 from peekless._tables.logs.fingerprints import Question, digest
 from peekless._tables.logs.inspect_reducers import built_in
@@ -106,7 +105,7 @@ class InspectLog(Part):
             [item for item, each in runs.items() for _ in each],
             [it for each in runs.values() for it in each],
             self._contradicted(metric, variant, means if variant == "mean" else []),
-            False if metric in USAGE else None,
+            USAGE.get(metric),
             self._category(metric) if metric in self._scorers else "",
         )
 
@@ -172,9 +171,13 @@ class InspectLog(Part):
                     )
 
 
-def _settings(figures: object, skipped: Collection[str] = ()) -> Iterator[Record]:
-    """One figure may wrap another, as in `grouped(stderr(cluster=...))`."""
-    return (it[key] for it in within(figures, skipped) for key in ("params", "options") if entries(it, key))
+def _settings(node: object, skipped: Collection[str] = ()) -> Iterator[Record]:
+    """Those of all figures, but for the `skipped` keys of a score. One may wrap another: `grouped(stderr(...))`."""
+    if isinstance(node, dict) and str(node.get("key")) not in skipped:
+        yield from (entries(node, "params"), entries(node, "options"))
+        node = [inner for name, inner in node.items() if name not in skipped]
+    for inner in node if isinstance(node, list) else ():
+        yield from _settings(inner, skipped)
 
 
 def _epochs(samples: Iterable[Record]) -> dict[str, list[Record]]:

@@ -10,10 +10,10 @@ from pathlib import PurePath
 
 from peekless._errors import InputError
 from peekless._shared.text import quoted
-from peekless._tables.logs import lm_eval_results
 from peekless._tables.logs.choice import LM_EVAL, listing
 from peekless._tables.logs.fields import Record, dig, entries, is_number, item_id, take
 from peekless._tables.logs.fingerprints import Question, digest, of_record
+from peekless._tables.logs.lm_eval_results import Results
 from peekless._tables.logs.part import Measure, Part, differs, grade, mean_of
 
 _FILE_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT")
@@ -72,17 +72,17 @@ class _Asked:
 
 
 class Samples(Part):
-    """Each line is one document under one filter. `results` is the run's results file, or is empty."""
+    """Each line is one document under one filter."""
 
     TOOL = LM_EVAL
 
-    def __init__(self, lines: Iterable[Record], name: str, chosen_task: str, results: Record) -> None:
+    def __init__(self, lines: Iterable[Record], name: str, chosen_task: str, results: Results) -> None:
         self.task = named[1] if (named := _FILE_NAME.match(PurePath(name).name)) else chosen_task
         if chosen_task not in ("", self.task):
             raise InputError(f"The log has no task {quoted(chosen_task)}. It has {quoted(self.task)}.")
-        self._results, self.model = results, lm_eval_results.model(results)
+        self._results, self.model = results, results.model
         # The tool gives each model a folder.
-        self.setup = {"": lm_eval_results.setup(results) if results else PurePath(name).parent.name}
+        self.setup = {"": results.setup or PurePath(name).parent.name}
         self.ids = self._asked = dict[str, _Asked]()
         self.variants = self._rows = defaultdict[str, list[tuple[str, Record]]](list)
         for line in lines:
@@ -143,18 +143,18 @@ class Samples(Part):
             )
         rows = [it for it in self._rows.get(variant, ()) if metric in it[1] or metric not in self._lengths]
         grades = [grade(row.get(metric), metric) for _, row in rows]
-        stated = dig(self._results, "results", self.task, f"{metric},{variant or 'none'}")
-        size, contradicted = dig(self._results, "n-samples", self.task, "effective"), ""
+        stated = self._results.stated(self.task, f"{metric},{variant or 'none'}")
+        size, contradicted = dig(self._results.record, "n-samples", self.task, "effective"), ""
         if differs(stated, mean_of(grades)):
             contradicted = f"{quoted(metric)} for {quoted(self.task)}"
         # Under --samples, older releases count every document of the task.
         elif is_number(size) and (size < len(self.ids) or (size > len(self.ids) and stated is None)):
             contradicted = f"count of the items of {quoted(self.task)}"
-        direction = lm_eval_results.higher_is_better(self._results, self.task, metric)
+        direction = self._results.higher_is_better(self.task, metric)
         return Measure([item for item, _ in rows], grades, contradicted, direction)
 
     def equal_tasks(self, metric: str, variant: str, sizes: Mapping[str, int]) -> Sequence[str]:
-        return lm_eval_results.equal_tasks(self._results, self.task, f"{metric},{variant or 'none'}", sizes)
+        return self._results.equal_tasks(self.task, f"{metric},{variant or 'none'}", sizes)
 
 
 def _metrics(line: Record) -> Record:

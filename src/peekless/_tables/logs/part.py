@@ -13,8 +13,8 @@ from peekless._shared.text import quoted
 from peekless._tables.logs.fields import Record, is_number
 from peekless._tables.logs.fingerprints import Question
 
-# What a run took, under the same names for every tool that logs it. Less is better.
-USAGE = ("cost", "tokens", "seconds")
+# What a run took, under the same names for every tool that logs it, and whether higher is better.
+USAGE = {"cost": False, "tokens": False, "seconds": False}
 TRUTH = {"true": 1.0, "false": 0.0}
 # Tools round the totals that they state.
 _TOTAL_ROUNDING = 1e-4

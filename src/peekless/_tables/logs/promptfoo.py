@@ -34,25 +34,25 @@ class Results(Part):
     spare_metrics = (*_OVERALL, *USAGE)
 
     def __init__(self, results: list[Record], log: Record, logs: LogSchema, *, is_first: bool) -> None:
-        self.shared, self._variable = _shared(results, log) if is_first else logs.shared, logs.chosen("id")
+        self.shared = _shared(results, log) if is_first else logs.shared
         self._columns, self._summary = _columns(results, logs), log.get("results")
-        self.is_open, self._column = len(self._columns) > 1, next(iter(self._columns.values()), [])
-        self._is_whole = len(results) == len(self._column)
+        self._column = next(iter(self._columns.values()), [])
+        self.is_open, self._is_whole = len(self._columns) > 1, len(results) == len(self._column)
+        self._variable = logs.chosen("id")
         self._items = [_item_of(it, self._variable, self.shared) for it in self._column]
-        every = (
-            self._items if self._is_whole else [_item_of(it, self._variable, self.shared) for it in results]
-        )
-        self.ids = self._tests = dict(zip(every, results, strict=True))
+        self.ids = self._tests = dict(zip(self._items, self._column, strict=True))
         self.setup = {"": [_describe(result) for result in self._column[:1]]}
         self._named = {name for result in self._column for name in take(result, "namedScores", dict, {})}
+        # Other prompts and providers may have been given other tests.
+        for result in () if self._is_whole else results:
+            self._tests.setdefault(_item_of(result, self._variable, self.shared), result)
 
     def fields(self) -> Mapping[str, Record]:
         return {item: _fields(result) for item, result in self._tests.items()}
 
     def questions(self) -> Mapping[str, Question]:
         """An id that is a digest of the variables is its own fingerprint."""
-        pairs = zip(self._items[::-1], self._column[::-1], strict=True) if self._variable else ()
-        return {item: _question(result) for item, result in dict(pairs).items()}
+        return {item: _question(self._tests[item]) for item in self._items if self._variable}
 
     def metrics(self, variant: str) -> Collection[str]:
         if all(map(_errored, self._column)):
@@ -79,15 +79,10 @@ class Results(Part):
         if not self._is_whole:
             prompt = dict(enumerate(listed(self._summary, "prompts"))).get(int(next(iter(self._columns))))
             counts = [dig(prompt, "metrics", f"test{name}Count") for name in ("Pass", "Fail", "Error")]
-        total, passed = (
-            sum(filter(is_number, counts)),
-            mean_of([it.get("success") is True for it in self._column]),
-        )
-        is_wrong = is_number(counts[0]) and total and differs(counts[0] / total, passed)
+        total, passed = sum(filter(is_number, counts)), [it.get("success") is True for it in self._column]
+        is_wrong = is_number(counts[0]) and total and differs(counts[0] / total, mean_of(passed))
         grades = [grade(self._value(result, metric), metric) for result in self._column]
-        return Measure(
-            self._items, grades, "pass rate" if is_wrong else "", False if metric in USAGE else None
-        )
+        return Measure(self._items, grades, "pass rate" if is_wrong else "", USAGE.get(metric))
 
     def _value(self, result: Record, metric: str) -> object:
         if _errored(result) or _grader_failed(result, metric):

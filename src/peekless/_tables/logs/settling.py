@@ -140,7 +140,8 @@ class _Settler:
         # A name that no task is read by is a slip, even where no choice was needed.
         tasks = [*found.values(), *logs.tasks]
         used = {name for task in tasks for name in task.metrics}
-        for name in (logs.chosen(metric_key), *wanted):
+        is_settled = any(task.metrics for task in logs.tasks)
+        for name in (logs.chosen(metric_key), *(() if is_settled else wanted)):
             if name and metrics and name not in used and not self._faults:
                 lacks = f"{whole.fault(name)} Name one of those, or add {mend(metric_key)}."
                 self._faults.append(measured_by(metric_key, wanted, name) if name in whole else lacks)
@@ -157,13 +158,10 @@ class _Settler:
 
     def _wanted(self, whole: _Offer) -> list[str]:
         """What to read for each of an item's scores, where a task has it. A choice says what the main one is."""
-        logs, (main, *others) = self.layout.logs, self.layout.score_names
-        chosen = logs.chosen(whole.key)
+        chosen, (main, *others) = self.layout.logs.chosen(whole.key), self.layout.score_names
         if chosen and not (others and (main in whole or chosen in others)):
             return [chosen, *others]
-        # Once it is settled, a name need not be its metric's.
-        is_free = main in _ANY_METRIC or any(task.metrics for task in logs.tasks)
-        return ["" if is_free and main not in whole else main, *others]
+        return ["" if main in _ANY_METRIC and main not in whole else main, *others]
 
     def _prefixes(self) -> dict[str, str]:
         """lm-evaluation-harness numbers each task's items from 0. Inspect's need a prefix only if ids clash."""
