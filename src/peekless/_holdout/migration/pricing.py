@@ -60,6 +60,7 @@ def new_positions(
         own[event.team].append(event)
     opening, start = _opening_bits(first, present), Scoring(new_settings(first, settings.layout))
     changes = [it for it in events if "after" in it.question]
+    sign = 1 if start.scale.higher_is_better else -1
 
     def priced(asked: Sequence[Event], host: tuple[float, float] | None = None) -> float:
         return _Pricing(start, first, changes).total(asked, host)
@@ -78,7 +79,7 @@ def new_positions(
             answers=len(own[team]),
             submissions=stored["submissions"],
             lead=stored["lead"] and _lead(start, first, stored["lead"], stored["bits"]),
-            best_dev=max(((since, start.guess(it)) for since, it in stored["dev_scores"]), default=None),
+            best_dev=max(((since, sign * it) for since, it in stored["dev_scores"]), default=None),
         )
         for team, stored in old.items()
     }
