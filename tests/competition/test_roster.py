@@ -84,6 +84,9 @@ def test_a_plain_list_loses_no_line_to_a_team_that_is_called_team(read):
         ("seat,team\n1,red\n2,\n", "row 2"),
         ("team\nred\nRed.\n", "both 'red' and 'Red.'"),
         ("team\nred\n\uff52\uff45\uff44\n", "Spell them alike"),
+        ("name,team\nAnn,1\nBo,1.0\n", "both '1' and '1.0'"),
+        ("name,team\nAnn,red\nBo,blue\nTotal,2\n", "'Total', which seems to be a total"),
+        ("name,team\nAnn,red\nname,team\nBo,blue\n", "second header"),
         ("name\nWei\nAnn\nWei\n", "'Wei' on several rows"),
         ("name,id,mail,team\nAnn,1,a,red\nBo,2,b,blue\nTotal,,,2\n", "no student: row 3 .* 'Total'"),
         *(

@@ -1,13 +1,12 @@
 """Reads the teams' names from a host's list or spreadsheet: the column `team`, the only one, or one that is named."""
 
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from peekless._shared.text import counted, quoted
-from peekless._tables.columns.classes import plain
+from peekless._tables.columns.classes import likeness, plain
 from peekless._tables.faults import examples
 from peekless._tables.formats.files import File, Upload, open_file
 from peekless._tables.sources import text_columns
@@ -21,6 +20,7 @@ _HEADER = re.compile(
 )
 _PEOPLE = re.compile(r"((student|user|first|last|full|sur|name)s? ?)*")
 _NO_TEAM = re.compile(r"#?n/a|n\.?a\.?|nan|null|none|tb[acd]|unassigned|no (team|group)|[-–—?]*")
+_TOTAL = re.compile("(grand )?totals?")
 # What starts the rows of a Canvas gradebook that are no student's.
 _GRADEBOOK_ROWS = ("points possible", "student, test")
 
@@ -53,6 +53,11 @@ def roster_in(path: Path, column: str | None = None, *, has_header: bool = True)
         raise file.refusal(
             f"has {counted(len(blank), 'row')} with no team (row {examples(blank, str)} below the header). Fill "
             "those in, or take them out. If that is a team's real name, add it with `peekless team add`."
+        )
+    last = plain(columns[0][1][-1]) if columns[0][1] else ""
+    if odd := [last] * bool(_TOTAL.fullmatch(_words(last))) + [it for it in teams.values() if it == name]:
+        raise file.refusal(
+            f"has a row {quoted(odd[0])}, which seems to be a total or a second header. Take it out."
         )
     _refuse_twins(file, list(teams.values()), are_people=bool(_PEOPLE.fullmatch(_words(name))))
     return Roster(list(dict.fromkeys(teams.values())), name or None)
@@ -103,7 +108,7 @@ def _refuse_twins(file: File, teams: list[str], are_people: bool) -> None:
     """Names that differ only in case are one team. Two people of one name, or a stray full stop, leave a doubt."""
     first: dict[str, str] = {}
     for team in teams:
-        twin = first.setdefault(unicodedata.normalize("NFKC", team).casefold().rstrip("."), team)
+        twin = first.setdefault(likeness(team), team)
         if twin.casefold() != team.casefold():
             raise file.refusal(
                 f"has both {quoted(twin)} and {quoted(team)}. Spell them alike if they are one team, or rename one."

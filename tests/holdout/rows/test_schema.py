@@ -64,6 +64,10 @@ def test_what_may_be_a_slip_or_a_class_is_settled_by_the_host(pair):
         assert made(labels, classes=classes).estimate([pair[0]] * ROWS).score == 0.68
 
 
+def test_a_refusal_points_at_the_rarer_spelling():
+    assert "1 label is spelled almost like another" in refused(made, ["YES", "no"] + ["yes", "no"] * 499)
+
+
 def test_declared_classes_merge_their_spellings():
     assert (
         made(["cat", "CAT", "dog", "Dog"] * 250, classes=["cat", "dog"]).estimate(["Cat"] * ROWS).score == 0.5

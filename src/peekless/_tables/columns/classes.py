@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
+import numpy as np
+
 from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._tables.columns.cells import cell_text
@@ -70,9 +72,10 @@ def likeness(text: str) -> str:
 
 
 def twins(column: Categories, key: Callable[[str], str] = likeness) -> Mask:
-    """The rows that spell a value otherwise than the rows with its first spelling. `column` is compact."""
-    first: dict[str, str] = {}
-    return column.where(lambda text: first.setdefault(key(text), text) != text)
+    """The rows that spell a value otherwise than most rows with it do. `column` is compact."""
+    rising = np.bincount(column.codes, minlength=len(column.texts)).argsort(kind="stable").tolist()
+    usual = {key(column.texts[code]): column.texts[code] for code in rising}
+    return column.where(lambda text: usual[key(text)] != text)
 
 
 def declare_classes(classes: object) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ _WORDS = {
 }
 _AMBIGUOUS = (
     "Its numbers hold commas or points that may stand between thousands. Write them with a decimal point and "
-    "no other mark, and put commas between the cells."
+    "no other mark, and not all with three decimals, as 1.2 in place of 1.200."
 )
 _PERCENT_IN_DOUBT = (
     "Its numbers have percent signs, and the range goes beyond ±1, so 50% could mean 50 or 0.5. Write them "
