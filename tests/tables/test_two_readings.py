@@ -66,13 +66,13 @@ def test_stray_quotes_are_found_among_cells_of_several_lines(header):
     def table(**odd):
         texts = [f"words {at}" for at in range(30)]
         texts[3], texts[4] = '"two\nlines"', '"one, two\nthree, four"'
-        rows = [
-            {"id": at, "text": odd.get(f"row{at}", it), "label": "ab"[at % 2]} for at, it in enumerate(texts)
-        ]
+        texts[5] = '"one, on May 3, 2019\nand, then"'
+        texts[6] = '"ends with a break\n"'
+        rows = [{"id": at, "text": odd.get(f"row{at}", it), "label": at % 2} for at, it in enumerate(texts)]
         return "\n".join([header, *(",".join(str(row[it]) for it in header.split(",")) for row in rows)])
 
     assert len(labels(table())) == 30
-    assert "quotation mark in line 14" in refusal(labels, table(row10='"Hello', row20='it ends"'))
+    assert "quotation mark in line 16" in refusal(labels, table(row10='"Hello', row20='it ends"'))
 
 
 @pytest.mark.parametrize("expects", ["class", "ranking", "probabilities"])

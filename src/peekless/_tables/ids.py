@@ -121,7 +121,7 @@ class Ids:
         import polars as pl
 
         if isinstance(self._content, bytes):
-            return _split(self._content)
+            self._content = _split(self._content)
         if isinstance(self._content, pl.Series):
             return self._content
         return pl.Series(self.numbers).cast(pl.String)
@@ -196,11 +196,18 @@ class Ids:
 
 
 def _split(joined: bytes) -> "pl.Series":
+    """Taking a few megabytes at a time saves two copies of the whole."""
     import polars as pl
 
     if polars_hangs():
         return pl.Series(joined.decode().split("\0"))
-    texts: pl.Series = pl.Series([joined]).cast(pl.String).str.split("\0")[0]
+    parts, start = [], 0
+    while start <= len(joined):
+        end = joined.find(b"\0", start + 2**22)
+        end = len(joined) if end < 0 else end
+        parts.append(pl.Series([joined[start:end]]).cast(pl.String).str.split("\0")[0])
+        start = end + 1
+    texts: pl.Series = pl.concat(parts, rechunk=False)
     return texts
 
 

@@ -210,7 +210,7 @@ def _solution(
 
 
 def _unused_weights(name: str, is_new: bool) -> str:
-    mend = "The holdout's rows have no weights, so take that column out."
-    if is_new:
-        mend = f"Weigh the rows by it with {option('weights', repr(name))}, or else set {option('weights', 'False')}."
-    return f"It has a column {quoted(name)}. {mend}"
+    use = f"Weigh the rows by it with {option('weights', repr(name))}, or else set weights=False (init's --no-weight)."
+    return (
+        f"It has a column {quoted(name)}. {use if is_new else 'This holdout has no weights, so take it out.'}"
+    )

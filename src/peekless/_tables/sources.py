@@ -107,9 +107,8 @@ class _Reader:
             return File(os.fspath(source), b"").limits(MAX_BYTES)
         self.source = file = open_file(source)
         is_packed = file.is_zip or file.data.startswith(b"PAR1")
-        if not is_packed and (
-            len(file.data) <= _SMALL_BYTES or not (self.is_upload or _JSON.match(file.data))
-        ):
+        is_long = len(file.data) > _SMALL_BYTES
+        if not (is_packed or (is_long and (self.is_upload or _JSON.match(file.data)))):
             return None
         spare = 4 * min(file.unpacked_size(), file.max_bytes) if file.is_zip else 0
         if self.ids is not None and self.purpose == "predictions":

@@ -72,11 +72,9 @@ def fork_safe(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _
 
     @wraps(function)
     def safe(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
-        return (
-            in_reading_process(partial(safe, *arguments, **named))
-            if _polars_hangs
-            else function(*arguments, **named)
-        )
+        if _polars_hangs:
+            return in_reading_process(partial(safe, *arguments, **named))
+        return function(*arguments, **named)
 
     return safe
 

@@ -252,7 +252,7 @@ def test_an_index_that_may_be_left_over_from_a_shuffle_is_not_guessed():
 @pytest.mark.parametrize("name", ["weight", "Sample_Weight"])
 def test_a_column_of_weights_is_never_ignored_in_silence(name):
     frame = pd.DataFrame({"id": range(ROWS), "label": [0, 1] * 500, name: [3, 1] * 500})
-    assert f"weights='{name}'" in refused(made, frame)
+    assert f"weights='{name}', or else set weights=False (init's --no-weight)" in refused(made, frame)
     for weights, score in ((name, 0.75), (frame[name], 0.75), (False, 0.5)):
         holdout = made(frame, weights=weights)
         more = frame.assign(id=frame["id"] + ROWS)

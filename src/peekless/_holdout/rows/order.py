@@ -53,13 +53,8 @@ class Order:
     @cached_property
     def others(self) -> list[Any]:
         given = self.other_metrics
-        listed = (
-            []
-            if given is None
-            else list(given)
-            if isinstance(given, Iterable) and not isinstance(given, str)
-            else [given]
-        )
+        is_one = isinstance(given, str) or not isinstance(given, Iterable)
+        listed = [] if given is None else [given] if is_one else list(given)
         if len(listed) > _MOST_METRICS:
             raise InputError(f"A holdout names at most {_MOST_METRICS} further metrics.")
         return listed
@@ -90,16 +85,10 @@ def metrics_of(order: Order, layout: Layout) -> dict[str, Metric]:
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"The metric {quoted(name)} is named twice. Name each metric once.")
-    customs, functions = (
-        list(map(declaration, order.customs)),
-        {it._stored_name: it.function for it in order.customs},
-    )
-    metrics = {
-        name: metric_named(
-            name, layout, None if order.value_range is None else layout.limits, customs, functions
-        )
-        for name in names
-    }
+    customs = list(map(declaration, order.customs))
+    functions = {it._stored_name: it.function for it in order.customs}
+    limits = None if order.value_range is None else layout.limits
+    metrics = {name: metric_named(name, layout, limits, customs, functions) for name in names}
     for name, metric in metrics.items():
         _refuse_misfits(order, layout, name, metric, expected_by(metrics))
     for name, metric in list(metrics.items())[1:]:

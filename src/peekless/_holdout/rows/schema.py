@@ -104,14 +104,10 @@ def _is_mask(given: object) -> bool:
 def are_text(items: Any, ids: Any, labels: Any) -> bool:
     """Whether the ids were given as Python strings. A file does not say."""
     given = next((it for it in (items, ids) if it is not None), None)
-    if given is None:
-        given = (
-            labels.index
-            if is_a(labels, "pandas", "Series")
-            else labels
-            if isinstance(labels, Mapping)
-            else ()
-        )
+    if given is None and is_a(labels, "pandas", "Series"):
+        given = labels.index
+    elif given is None:
+        given = labels if isinstance(labels, Mapping) else ()
     if isinstance(given, str | os.PathLike) or hasattr(given, "columns") or hasattr(given, "column_names"):
         return False
     is_column = isinstance(given, Sequence | Mapping | set) or np.ndim(given) == 1

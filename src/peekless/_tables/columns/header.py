@@ -61,9 +61,8 @@ def header_of(file: File, rows: Sequence[Row], layout: Layout, purpose: Purpose)
     if not wide:
         return _single_column(file, [row[0] for row in rows], layout, purpose)
     header, *below = rows[wide[0] : wide[0] + 2]
-    is_alike = any(_starts_like_data(row) and not is_number(row[0]) for row in below) and _starts_like_data(
-        header
-    )
+    has_ids_below = any(_starts_like_data(row) and not is_number(row[0]) for row in below)
+    is_alike = has_ids_below and _starts_like_data(header)
     if is_alike or (any(map(is_number, header)) and not _numbers_columns(header, layout)):
         raise no_header(quoted(file.name, 200), layout, purpose)
     return wide[0] + 1, list(header)

@@ -74,7 +74,7 @@ def may_fall(name: str) -> bool:
 
 
 def is_probability(name: str, layout: Layout) -> bool:
-    return not is_declared(name, layout) and re.search("prob(?!l)|logit", folded(name)) is not None
+    return re.search("(?i)prob(?!l)|logit", name) is not None and not is_declared(name, layout)
 
 
 def is_among(name: str | None, names: Iterable[str | None]) -> bool:

@@ -61,9 +61,8 @@ def _as_written(texts: "pl.Series", separator: str, limits: Range | None, faults
     # Accountants put a loss in brackets, and a dash for zero.
     texts = texts.str.replace(r"^(\p{Sc}?)\s*\((.*[0-9].*)\)\s*(\p{Sc}?)$", "-$1$2$3")
     has_money = texts.str.contains(r"\p{Sc}").any()
-    texts = texts.str.replace(r"^(?:\p{Sc}\s*-|-\s*\p{Sc})$", "0").str.replace(
-        r"^(-?)\p{Sc}\s*|\s*\p{Sc}$", "$1"
-    )
+    texts = texts.str.replace(r"^(?:\p{Sc}\s*-|-\s*\p{Sc})$", "0")
+    texts = texts.str.replace(r"^(-?)\p{Sc}\s*|\s*\p{Sc}$", "$1")
     is_percent = texts.str.contains(r"[0-9]\s*%$")
     reach = max(map(abs, limits)) if limits else None
     if is_percent.any() and reach and reach > 1:
@@ -80,12 +79,9 @@ def _as_written(texts: "pl.Series", separator: str, limits: Range | None, faults
             texts = texts.str.replace_all(mark, "", literal=True).zip_with(is_grouped | is_doubtful, texts)
         elif is_doubtful.any() and not is_decimal:
             # No program writes 950 beside 1.200, and money seldom has three decimals.
-            is_odd = (is_doubtful & written.str.ends_with("0")).any() and written.str.contains(
-                "^-?[0-9]+$"
-            ).any()
-            is_decimal = (mark == "." and separator == "," and not (has_money or is_odd)) or (
-                reach or 1e3
-            ) < 1e3
+            has_wholes = written.str.contains("^-?[0-9]+$").any()
+            is_odd = has_money or (has_wholes and (is_doubtful & written.str.ends_with("0")).any())
+            is_decimal = (mark == "." and separator == "," and not is_odd) or (reach or 1e3) < 1e3
             is_clear &= is_decimal
         is_clear &= not (is_decimal and is_grouped.any())
         decimal.append(is_decimal)

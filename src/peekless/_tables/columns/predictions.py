@@ -163,19 +163,21 @@ def _of_each_class(numbers: Floats, name: str, forms: set[Form], reading: Readin
     by_order = "probabilities" not in forms and ("ranking" not in forms or len(classes) > 2)
     chances, mend = without_rounding(numbers, 0, np.inf), "Give probabilities that add up to 1."
     with np.errstate(all="ignore"):
-        sums, outside = chances.sum(axis=1, keepdims=True), ((chances < 0) | (chances > 1.01)).any(axis=1)
-        if _are_no_shares(numbers, may_be_logits=bool(outside.any()) and not name.lower().startswith("pred")):
+        sums, least = chances.sum(axis=1, keepdims=True), chances.min()
+        is_outside = bool(least < 0 or chances.max() > 1.01)
+        if _are_no_shares(numbers, may_be_logits=is_outside and not name.lower().startswith("pred")):
             faults.add(
                 "Its columns do not seem to be one for each class: they may be several models' predictions, or "
                 "classes in order of rank. Give one prediction for each item, or probabilities that add up to 1."
             )
-        if chances.min(initial=0) < 0 and outside.mean() > 0.5 and not np.allclose(sums, 1, atol=1e-3):
+        are_most_outside = least < 0 and ((chances < 0) | (chances > 1.01)).any(axis=1).mean() > 0.5
+        if are_most_outside and not np.allclose(sums, 1, atol=1e-3):
             gaps = numbers - numbers.max(axis=1, keepdims=True)
             if gaps.min() < -_WIDEST_GAP and (by_order or forms == {"ranking"}):
                 return numbers if by_order else numbers[:, 1] / 2 - numbers[:, 0] / 2
             chances = np.exp(gaps)
             sums = chances.sum(axis=1, keepdims=True)
-        elif outside.any() and chances.min() >= 0 and not np.allclose(sums, sums[0], rtol=0.02):
+        elif is_outside and least >= 0 and not np.allclose(sums, sums[0], rtol=0.02):
             if by_order and (chances != np.round(chances)).any():
                 return numbers
             faults.add(f"Its rows could be logits, counts or classes. {mend}")
@@ -197,7 +199,7 @@ def _are_no_shares(numbers: Floats, *, may_be_logits: bool) -> bool:
         (np.sort(numbers[:_FEWEST_TO_TELL]) == np.arange(columns) + it).all() for it in (0, 1)
     ):
         return True
-    sample = numbers[:: rows // 10_000 + 1]
+    sample = numbers[:: rows // 1_000 + 1]
     return not may_be_logits and bool(
         sample.sum(axis=1).var() > 0.6 * columns * sample.var(axis=0).sum() + 1e-9
     )

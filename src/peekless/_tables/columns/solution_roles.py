@@ -88,15 +88,9 @@ def solution_roles(table: Table, layout: Layout, faults: Faults, *, is_new: bool
 
 def _id_by_place(columns: Columns, labels: int, *, has_fields: bool) -> int | None:
     left = [columns.names[at] for at in columns.free]
-    if (
-        labels
-        and len(left) == 2
-        and names.is_id(left[1])
-        and not (names.may_be_id(left[0]) or names.may_be_value(left[0]))
-    ):
-        raise columns.faults.refusal(
-            f"Either of its columns could hold the ids. Name it with {option('id_column')}."
-        )
+    is_unknown = [not (names.may_be_id(name) or names.may_be_value(name)) for name in left]
+    if labels and len(left) == 2 and is_unknown[0] and names.is_id(left[1]):
+        raise columns.faults.refusal(f"Either column could hold the ids. Name it with {option('id_column')}.")
     # A column that is spare only because others have roles is likelier a feature, unless it comes first.
     first = next((name for name in columns.names if not names.is_unnamed(name)), "")
     return columns.take_id(

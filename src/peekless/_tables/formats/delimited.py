@@ -3,9 +3,10 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 import polars as pl
@@ -63,10 +64,8 @@ def read_delimited(file: File, layout: Layout, purpose: Purpose) -> Table:
     if sample.separator in " \t" and has_row_names and {*map(len, sample.rows[1:])} == {sample.widths[0] + 1}:
         sample.rows[0].insert(0, UNNAMED)
     above, names = header_of(file, sample.rows, layout, purpose)
-    width, start = (
-        max(len(names), *sample.widths[max(above - 1, 0) :]),
-        sum(map(len, raw[: sample.ends[above]])),
-    )
+    width = max(len(names), *sample.widths[max(above - 1, 0) :])
+    start = sum(map(len, raw[: sample.ends[above]]))
     lines = file.utf8.count(b"\n", start)
     file.check_shape(lines - 1, width)
     cells = cache(_Body(file, start, sample.separator, len(names), width).cells)
@@ -120,8 +119,11 @@ def _sample(lines: list[str], separator: str) -> _Sample:
     return sample
 
 
-def _shape(cell: str) -> str:
-    return re.sub("[0-9]+", "0", cell.strip())
+def _likeness_to(column: pl.Series) -> Callable[[str], bool]:
+    """Whether a cell is one of a column's values, or differs only in its digits from one of a column of ids."""
+    shape = partial(re.sub, "[0-9]+", "0") if column.is_unique().all() else str
+    known = {shape(it.strip()) for it in column.unique() if it}
+    return lambda cell: shape(cell.strip()) in known
 
 
 @dataclass(frozen=True, repr=False)
@@ -186,15 +188,13 @@ class _Body:
             ]
             for at in is_long.arg_true()
         }
-        suspects = {at: lines for at, lines in rows.items() if all(len(it) >= self.named for it in lines)}
+        suspects = {at: it for at, it in rows.items() if len(it) > 1 and min(map(len, it)) >= self.named}
         if suspects and len(suspects) < len(rows):
-            shapes = frame.filter(~is_long).select(pl.all().str.strip_chars().str.replace_all("[0-9]+", "0"))
-            firsts, lasts = ({*shapes.to_series(at).unique()} - {""} for at in (0, -1))
+            tests = [(at, _likeness_to(frame.filter(~is_long).to_series(at))) for at in (0, -1)]
             suspects = {
-                at: lines
-                for at, lines in suspects.items()
-                if all(_shape(it[0]) in firsts for it in lines)
-                or all(_shape(it[-1]) in lasts for it in lines)
+                row: lines
+                for row, lines in suspects.items()
+                if any(all(len(it) == self.named and fits(it[at]) for it in lines) for at, fits in tests)
             }
         for at in suspects:
             row = rf'(?:{_QUOTED}|[^"\n]++)*+\n'

@@ -147,10 +147,8 @@ class File:
             from bs4.dammit import UnicodeDammit
 
             decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-            data, encoding = (
-                str(decoded.unicode_markup).encode(errors="replace"),
-                str(decoded.original_encoding),
-            )
+            data = str(decoded.unicode_markup).encode(errors="replace")
+            encoding = str(decoded.original_encoding)
         if b"\r" in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return data, encoding

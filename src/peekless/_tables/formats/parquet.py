@@ -24,14 +24,13 @@ def read_parquet(file: File) -> Table:
         raise file.damaged("Parquet")
     file.check_shape(rows, len(names))
     index = _range_index(file, names, rows)
+    every = [*index, *names]
 
     def read(wanted: Sequence[int]) -> list[Cells]:
-        stored = _columns(file, list({names[at - len(index)] for at in wanted if at >= len(index)}))
-        return [
-            stored[names[at - len(index)]] if at >= len(index) else [*index.values()][at] for at in wanted
-        ]
+        found = _columns(file, list({every[at] for at in wanted} - index.keys())) | index
+        return [found[every[at]] for at in wanted]
 
-    return Table([name.strip() for name in [*index, *names]], read, rows=rows)
+    return Table([name.strip() for name in every], read, rows=rows)
 
 
 def _range_index(file: File, names: list[str], rows: int) -> dict[str, Integers]:
@@ -41,7 +40,7 @@ def _range_index(file: File, names: list[str], rows: int) -> dict[str, Integers]
         name = INDEX if index["name"] in (None, *names) else str(index["name"])
         ids = range(index["start"], index["stop"], index["step"])
         # An unnamed 0, 1, 2 only counts the rows, and a note outlives the rows that another tool took out.
-        if (name != INDEX or ids != range(len(ids))) and len(ids) == rows:
+        if (name != INDEX or ids != range(rows)) and len(ids) == rows and name not in names:
             return {name: np.arange(ids.start, ids.stop, ids.step, dtype=np.int64)}
     return {}
 
