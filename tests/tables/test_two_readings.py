@@ -155,6 +155,17 @@ def test_a_short_table_is_no_sheet_of_notes():
     assert "several sheets" in refusal(submitted, workbook(truth[:3], truth), 200)
 
 
+def test_a_code_for_no_label_is_no_class():
+    for gap in (-1, -100):
+        assert "like a missing value" in refusal(Holdout.create, None, labels=[0, 1, 2, gap] * 9)
+    assert Holdout.create(None, labels=[-1, 0, 1] * 9).status().rows == 27
+
+
+def test_only_an_index_that_was_reset_is_passed_over():
+    assert submitted("index,id,label\n7,0,a\n", 1, target_column="label") == ["a"]
+    assert "'label', 'index'" in refusal(submitted, "id,label,index\n0,a,b\n", 1, target_column="label")
+
+
 def test_a_gap_does_not_rename_whole_numbers():
     frame = pd.DataFrame({"id": range(3), "label": [0, 1, 0], "year": [2020, None, 1]})
     assert list(solved(frame, beside={"slices": "year"}).slices) == ["year=1", "year=2020"]

@@ -101,6 +101,8 @@ def _doubt(spellings: Categories, found: list[str], settling: Settling, reading:
     reading.note(alike, "label", "spelled almost like another, as x and X are, or 1 and 1.0", mend)
     others = [text for text in found if text.lower() not in _MISSING_AMONG_NUMBERS]
     missing = _MISSING_AMONG_NUMBERS if others and all(map(is_number, others)) else _MISSING
+    # Beside the codes 0, 1 and 2, it marks rows that have no label.
+    missing = missing | {"-1"} if {"0", "1", "2"} <= {*found} and "-2" not in found else missing
     gaps = spellings.where(lambda text: text.lower() in missing)
     mend = f"Drop those rows. If it is a class, {apart}, or declare the classes."
     reading.note(gaps, "label", "spelled like a missing value, such as R's NA", mend)

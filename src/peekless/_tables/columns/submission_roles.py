@@ -83,7 +83,7 @@ def submission_roles(table: Table, layout: Layout, wanted: Wanted, faults: Fault
         is_first = chosen is None and (not stored or min(columns.free, default=0) < stored[0])
         id = columns.take_id(values=int(not (by_name or stored) and chosen is None), may_be_spare=is_first)
         columns.free = sorted([*columns.free, *stored])
-    columns.take(*columns.matching("index".__eq__))
+    columns.take(*(at for at in columns.matching("index".__eq__) if id is not None and at < id))
     if chosen is not None:
         return Roles(id, [chosen])
     if len(columns.free) == 1 and not by_name:
