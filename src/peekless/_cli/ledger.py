@@ -1,8 +1,8 @@
 """`peekless ledger`, which shows, copies and exports a privacy ledger, and spends nothing."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
-from decimal import ROUND_CEILING, ROUND_FLOOR
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ import click
 
 from peekless._cli.output import emit, json_option
 from peekless._errors import InputError
+from peekless._privacy.figures import digits_down, digits_up
 from peekless._shared.text import counted, quoted
 
 if TYPE_CHECKING:
@@ -88,19 +89,10 @@ def verify_if_ledger(path: Path, as_json: bool) -> bool:
         return False
     from peekless._privacy.ledger.export import verify_export
 
-    found = verify_export(record)
-    result = {
-        "ok": True,
-        "private": True,
-        "accounting": found.accounting,
-        "total": found.total._asdict(),
-        "spent": found.spent._asdict(),
-        "charges": len(found.charges),
-        "recomputed": found.recomputed,
-    }
+    result = verify_export(record)
     lines = [
-        f"Verified: {counted(len(found.charges), 'charge')}. Each one's description gives its epsilon or less.",
-        f"Spent {_amount(result['spent'], ROUND_CEILING)}, of a total of {_amount(result['total'])}.",
+        f"Verified: {counted(result['charges'], 'charge')}. Each one's description gives its epsilon or less.",
+        f"Spent {_amount(result['spent'], digits_up)}, of a total of {_amount(result['total'])}.",
         "This does not show that the releases kept to their descriptions, or that all were charged.",
     ]
     emit(result, as_json, lambda: "\n".join(lines))
@@ -137,8 +129,8 @@ def _describe(summary: dict[str, Any]) -> str:
     gaussian = summary["accounting"] == "gaussian"
     lines = [
         f"Total: {_amount(summary['total'])}, with {'Gaussian' if gaussian else 'sum'} accounting.",
-        f"Spent: {_amount(summary['spent'], ROUND_CEILING)}.",
-        f"Left:  {_amount(summary['left'], ROUND_FLOOR)}.\n",
+        f"Spent: {_amount(summary['spent'], digits_up)}.",
+        f"Left:  {_amount(summary['left'], digits_down)}.\n",
     ]
     if not summary["charges"]:
         return "\n".join([*lines, "Nothing has been charged."])
@@ -147,7 +139,7 @@ def _describe(summary: dict[str, Any]) -> str:
         [
             f"{place:,}",
             each["label"],
-            *("" if each[name] is None else _figure(each[name], ROUND_CEILING) for name in figures),
+            *("" if each[name] is None else f"{digits_up(each[name]):.15g}" for name in figures),
             each["bound"],
         ]
         for place, each in enumerate(summary["charges"], 1)
@@ -163,11 +155,5 @@ def _describe(summary: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _amount(amount: Any, rounding: str | None = None) -> str:
-    return f"epsilon = {_figure(amount['epsilon'], rounding)} at delta = {_figure(amount['delta'], rounding)}"
-
-
-def _figure(value: float, rounding: str | None) -> str:
-    from peekless._privacy.accountant.calibration import four_digits
-
-    return f"{value if rounding is None else four_digits(value, rounding):.15g}"
+def _amount(amount: Any, rounded: Callable[[float], float] = float) -> str:
+    return f"epsilon = {rounded(amount['epsilon']):.15g} at delta = {rounded(amount['delta']):.15g}"

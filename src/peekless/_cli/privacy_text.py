@@ -1,8 +1,8 @@
 """What `peekless privacy` prints for people."""
 
-from decimal import ROUND_CEILING
 from typing import Any
 
+from peekless._privacy.figures import digits_up
 from peekless._privacy.guarantees import NEIGHBOURS
 from peekless._report.table import table
 from peekless._shared.text import counted
@@ -11,9 +11,7 @@ _TITLES = {"noise_multiplier": "Noise multiplier", "score_noise": "Score noise",
 
 
 def describe_price(priced: dict[str, Any], unscored: bool) -> str:
-    from peekless._privacy.accountant.calibration import four_digits
-
-    epsilon = four_digits(priced["epsilon"], ROUND_CEILING)
+    epsilon = digits_up(priced["epsilon"])
     lines = [
         f"epsilon = {epsilon:g} at delta = {priced['delta']:.15g}, for the whole search.",
         f"Bound: {priced['bound']}. Neighbours: {NEIGHBOURS}.",

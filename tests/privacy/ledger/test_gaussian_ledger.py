@@ -149,7 +149,7 @@ def test_small_releases_share_what_a_large_first_one_leaves(tmp_path):
             ledger.charge(PureDp(1))
         export = ledger.export()
     assert "A charge with no mu" in CliRunner().invoke(show, [str(tmp_path / "ledger")]).output
-    assert verify_export(export).spent == tuple(export["spent"].values())
+    assert verify_export(export)["spent"] == export["spent"]
     export["charges"].reverse()
     with pytest.raises(StorageError, match="does not verify"):
         verify_export(export)
@@ -157,7 +157,8 @@ def test_small_releases_share_what_a_large_first_one_leaves(tmp_path):
 
 def test_a_stored_export_with_a_large_first_release_and_a_search_verifies():
     export = json.loads((FROZEN / "privacy-export-1-large-first.json").read_text())
-    assert [each.mu is None for each in verify_export(export).charges] == [True, False, False]
+    assert verify_export(export)["charges"] == 3
+    assert [each["mu"] is None for each in export["charges"]] == [True, False, False]
 
 
 def test_a_search_is_charged_about_twice_its_epsilon():

@@ -29,6 +29,7 @@ BATCHES = [(0.01, 1000), (0.2, 50)]
 
 def cost(plan, training=None, final=None, **more):
     also = [] if plan.final is None else [final or plan.final]
+    more.setdefault("candidates", plan._candidates)
     return tuning_epsilon(
         training or plan.training, plan.stopping, plan.delta, validation=plan.scoring, also=also, **more
     )
@@ -148,6 +149,7 @@ def test_a_last_run_can_tip_the_choice_to_composition():
 def test_a_last_run_takes_half_of_a_pure_total():
     plan = plan_search(1, 0, runs=12, final=True)
     assert plan.final == PureDp(0.5)
+    assert plan_search(1, 0, runs=12, final=0.75).final == PureDp(0.75)
     assert 0.999 < cost(plan) <= 1
 
 
@@ -183,7 +185,7 @@ def test_very_many_batches_share_one_envelope():
         ({"good_share": 10}, "For 10%, write 0.1"),
         ({"miss": 0}, "miss"),
         ({"epsilon": math.nan}, "epsilon"),
-        ({"final": print}, "True or False"),
+        ({"final": print}, "final must be"),
         ({"dp_sgd": lambda candidate: (0.1, 10)}, "dp_sgd must be"),
         ({"dp_sgd": []}, "dp_sgd must be"),
         ({"dp_sgd": (100, 0.1)}, "sample_rate"),

@@ -95,7 +95,7 @@ def test_a_search_resumes_under_the_plan_that_it_paid_for(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         search(lambda *_: signal.default_int_handler(0, None), **how)
     later = dataclasses.replace(paid, training=Gaussian(1.0), final=Gaussian(1.0), stopping=Fixed(2))
-    monkeypatch.setattr("peekless._privacy.tuning.within.plan_search", lambda **_: later)
+    monkeypatch.setattr("peekless._privacy.tuning.within.plan_search", lambda *_, **__: later)
     result = search(**how)
     assert (result.output, result._settings.search) == (paid.final, paid._search)
     with pytest.raises(InputError, match="other settings"):

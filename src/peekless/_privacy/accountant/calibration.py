@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable
-from decimal import Context, Decimal
 from typing import TypeVar
 
 from peekless._errors import InputError
@@ -62,8 +61,3 @@ def _setting(place: int) -> float:
 def _place(log_setting: float) -> int:
     decade, rest = divmod(min(max(log_setting / math.log(10), -_DECADES), _DECADES), 1)
     return int(decade) * _PER_DECADE + round(1000 * math.pow(10, rest)) - 1000
-
-
-def four_digits(amount: float, rounding: str) -> float:
-    """To four significant digits, in one of `decimal`'s directions."""
-    return float(Context(prec=4, rounding=rounding).plus(Decimal(repr(float(amount)))))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, TypeVar, overload
+from typing import NotRequired, TypedDict, TypeVar, Unpack, overload
 
 from peekless._errors import InputError
 from peekless._privacy.accountant import price
@@ -17,11 +17,10 @@ from peekless._privacy.guarantees import (
     checked_delta,
     checked_guarantee,
 )
-from peekless._privacy.search import Guarantees, Release, Search
+from peekless._privacy.search import Guarantees, Release, Search, Validation
 from peekless._privacy.stopping import EachOnce, Stopping
 from peekless._shared.checks import count, number
 
-Validation = Guarantee | Literal["public"] | None
 Kind = TypeVar("Kind", Gaussian, PureDp, Zcdp)
 _MOST_ROUNDS = 100_000
 
@@ -75,51 +74,23 @@ def tuning_epsilon(
     return price(_releases(search, rounds, also), delta).epsilon
 
 
+class _Terms(TypedDict):
+    stopping: Stopping
+    validation: NotRequired[Validation]
+    candidates: NotRequired[int | None]
+    subsample: NotRequired[float]
+    rounds: NotRequired[int]
+    also: NotRequired[Guarantees]
+
+
 @overload
 def calibrate(
-    epsilon: float,
-    delta: float,
-    *,
-    stopping: Stopping,
-    sample_rate: float,
-    steps: int,
-    validation: Validation = None,
-    candidates: int | None = None,
-    subsample: float = 1.0,
-    rounds: int = 1,
-    also: Guarantees = (),
+    epsilon: float, delta: float, *, sample_rate: float, steps: int, **terms: Unpack[_Terms]
 ) -> DpSgd: ...
-
-
 @overload
-def calibrate(
-    epsilon: float,
-    delta: float,
-    *,
-    stopping: Stopping,
-    validation: Validation = None,
-    candidates: int | None = None,
-    subsample: float = 1.0,
-    rounds: int = 1,
-    also: Guarantees = (),
-) -> Gaussian | PureDp: ...
-
-
+def calibrate(epsilon: float, delta: float, **terms: Unpack[_Terms]) -> Gaussian | PureDp: ...
 @overload
-def calibrate(
-    epsilon: float,
-    delta: float,
-    *,
-    stopping: Stopping,
-    kind: type[Kind],
-    validation: Validation = None,
-    candidates: int | None = None,
-    subsample: float = 1.0,
-    rounds: int = 1,
-    also: Guarantees = (),
-) -> Kind: ...
-
-
+def calibrate(epsilon: float, delta: float, *, kind: type[Kind], **terms: Unpack[_Terms]) -> Kind: ...
 def calibrate(
     epsilon: float,
     delta: float,

@@ -5,13 +5,17 @@ import pickle
 import re
 import secrets
 import sys
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from peekless._errors import InputError, PeeklessError
-from peekless._privacy.execution.task import CRASH, Attempt, Task, perform
+from peekless._privacy.execution.runs import CRASH, Outcome
+from peekless._privacy.execution.task import Task, perform
 
+Result = TypeVar("Result")
 _THIS_IMPORT = secrets.token_hex(16)
 # torch sends tensors through shared memory, and raises a plain RuntimeError when that runs out.
 _NO_SHARED_MEMORY = re.compile("</torch_|torch_shm_manager|shared memory", re.IGNORECASE)
@@ -47,22 +51,39 @@ class Workers:
     """
 
     def __init__(self, executor: Executor | None = None, room: int = 1, *contents: object) -> None:
+        if not isinstance(executor, Executor | None):
+            raise InputError(
+                "executor must be a concurrent.futures.Executor, such as ProcessPoolExecutor() or a Dask "
+                f"client's get_executor(); got a value of type {type(executor).__name__}."
+            )
         self._executor = executor
-        self._futures: dict[Future[Attempt | None], int] = {}
+        self._futures: dict[Future[Outcome | None], int] = {}
         self._here: dict[int, Task] = {}
         self.room = 1 if executor is None else room
         # If so, a run that takes its worker down takes the search with it.
-        self.in_this_process = executor is None or _probe(executor, contents) == _process(None)
+        self.in_this_process = self.call(partial(_process, contents)) == _process(None)
 
     def __len__(self) -> int:
         return len(self._futures) + len(self._here)
 
+    def call(self, function: Callable[[], Result]) -> Result:
+        """Call it where runs are made, before anything is spent."""
+        if self._executor is None:
+            return function()
+        try:
+            return cast(Result, self._executor.submit(_called, _Parcel(function)).result())
+        except Exception as error:
+            raise InputError(
+                f"The executor could not send the run and its candidates to a worker ({type(error).__name__}). "
+                "It must be open, any launcher must start its job, and the workers need peekless. A process pool "
+                "needs a function defined at the top of a module, not a lambda. Nothing was spent."
+            ) from None
+
     def carries(self, output: object) -> bool:
         """Could this come back from a worker? Only the executor knows how it pickles, so it makes the trip."""
         try:
-            if self._executor is not None:
-                self._executor.submit(_returned, _Parcel(output)).result()
-        except Exception:
+            self.call(partial(_Parcel, output))
+        except InputError:
             return False
         return True
 
@@ -75,22 +96,22 @@ class Workers:
         except Exception as error:
             raise not_submitted(type(error).__name__) from None
 
-    def next_to_end(self) -> tuple[int, Attempt | None]:
-        """Wait for a run, and give its number and its attempt. The attempt is None if the run was lost."""
+    def next_to_end(self) -> tuple[int, Outcome | None]:
+        """Wait for a run, and give its number and its outcome, which is None if the run was lost."""
         if self._here:
             number, task = self._here.popitem()
             return number, perform(task)
         # `wait` ignores a future that was cancelled and never started, so it is given a time limit.
         while not (ended := [future for future in self._futures if future.done()]):
             wait(self._futures, timeout=1, return_when=FIRST_COMPLETED)
-        return self._futures.pop(ended[0]), _attempt_of(ended[0])
+        return self._futures.pop(ended[0]), _outcome_of(ended[0])
 
     def cancel(self) -> None:
         for future in self._futures:
             future.cancel()
 
 
-def _attempt_of(future: Future[Attempt | None]) -> Attempt | None:
+def _outcome_of(future: Future[Outcome | None]) -> Outcome | None:
     if future.cancelled():
         return None
     if (error := future.exception()) is None:
@@ -112,32 +133,16 @@ def _refused_to_pickle(error: BaseException) -> bool:
     return from_a_worker and not accident
 
 
-def _probe(executor: object, contents: object) -> tuple[str, int]:
-    if not isinstance(executor, Executor):
-        raise InputError(
-            "executor must be a concurrent.futures.Executor, such as ProcessPoolExecutor() or a Dask "
-            f"client's get_executor(); got a value of type {type(executor).__name__}."
-        )
-    try:
-        return executor.submit(_process, _Parcel(contents)).result()
-    except Exception as error:
-        raise InputError(
-            f"The executor could not send the run and its candidates to a worker ({type(error).__name__}). "
-            "It must be open, and its workers need peekless. A process pool needs a function defined at the "
-            "top of a module, not a lambda."
-        ) from None
-
-
 def _process(_: object) -> tuple[str, int]:
     """What tells this process from its forks, and from those on other machines."""
     return _THIS_IMPORT, os.getpid()
 
 
-def _returned(parcel: _Parcel) -> _Parcel:
-    return parcel
+def _called(parcel: _Parcel) -> Any:
+    return parcel.contents()
 
 
-def _perform_once(parcel: _Parcel) -> Attempt | None:
+def _perform_once(parcel: _Parcel) -> Outcome | None:
     return None if _was_started_before(parcel.nonce) else perform(parcel.contents)
 
 

@@ -23,8 +23,8 @@ _TORCH_WORDS = slice(3, 3 + 624)  # the Mersenne Twister's, in the state that to
 GLOBALS = threading.RLock()
 
 
-def reseed_globals(source: RandomSource) -> None:
-    """Reseed the global generators of Python, NumPy and torch."""
+def reseed_globals(source: RandomSource, held: Iterable[Any] = ()) -> None:
+    """Reseed the global generators of Python, NumPy and torch, and then the `held` ones."""
     # torch's seed is drawn in any case, so that a seed repeats in any process.
     seed, words, torch_seed = source.bits(_SEED_BITS), source.octets(_SEED_BITS // 8), source.bits(63)
     torch: Any = sys.modules.get("torch")
@@ -36,6 +36,7 @@ def reseed_globals(source: RandomSource) -> None:
             cpu_alone = str(torch.__version__).endswith("+cpu")
             (torch.default_generator if cpu_alone else torch).manual_seed(torch_seed)
             _fill(torch.default_generator, seed)
+    reseed(held, source)
 
 
 def reseed(generators: Iterable[Any], source: RandomSource) -> None:
@@ -67,8 +68,7 @@ def wiped_afterwards(holder: object, private: bool) -> Iterator[None]:
         yield
     finally:
         if private:
-            reseed_globals(RandomSource())
-            reseed(generators_held_by(holder), RandomSource())
+            reseed_globals(RandomSource(), generators_held_by(holder))
 
 
 def _reseed_bits(bits: Any, seed: int) -> None:

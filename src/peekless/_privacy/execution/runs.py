@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, SupportsFloat
 
@@ -35,16 +35,24 @@ class Fault(StrEnum):
     UNSTORABLE = "unstorable"  # a ledger could not keep its output
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Outcome:
     """What one run gave, which is secret until a mechanism releases it. A failed run keeps only its fault."""
 
-    output: Any = field(default=None, repr=False)
-    score: float = field(default=-math.inf, repr=False)
-    fault: Fault | None = field(default=None, repr=False)
+    output: Any = None
+    score: float = -math.inf
+    fault: Fault | None = None
+    withheld: bool = False  # If so, the score ranks the run and is not released.
+
+    @property
+    def released_score(self) -> float | None:
+        return None if self.withheld else self.score
 
     def reaches(self, threshold: float) -> bool:
         return self.fault is None and self.score >= threshold
+
+
+CRASH = Outcome(fault=Fault.CRASHED)
 
 
 def run_safely(run: Callable[[], object]) -> Outcome | None:
@@ -56,9 +64,9 @@ def run_safely(run: Callable[[], object]) -> Outcome | None:
     except (RunLost, BrokenExecutor):
         return None
     except subprocess.CalledProcessError as error:
-        return None if error.returncode in _KILLED else Outcome(fault=Fault.CRASHED)
+        return None if error.returncode in _KILLED else CRASH
     except BaseException:  # A trainer may call sys.exit.
-        return Outcome(fault=Fault.CRASHED)
+        return CRASH
 
 
 def check_callable(name: str, function: object, *arguments: str) -> None:

@@ -1,4 +1,4 @@
-"""One run of a search, as it happens in a worker. Nothing leaves it but an `Attempt`."""
+"""One run of a search, as it happens in a worker. Nothing leaves it but an `Outcome`."""
 
 import math
 import statistics
@@ -15,7 +15,7 @@ from peekless._privacy.execution.generators import reseed, reseed_globals
 from peekless._privacy.execution.holdings import generators_held_by
 from peekless._privacy.execution.runs import Fault, Outcome, run_safely
 from peekless._privacy.execution.usage import Usage, recording_usage
-from peekless._privacy.guarantees import DpSgd, Guarantee
+from peekless._privacy.guarantees import Guarantee, trains
 from peekless._privacy.mechanisms.people import SecretSample
 from peekless._privacy.sampling.noise import RandomSource
 
@@ -40,21 +40,6 @@ class Noise:
 
 
 @dataclass(frozen=True, repr=False)
-class Attempt:
-    """A run's outcome. If its score is `withheld`, that ranks the run and is not released."""
-
-    outcome: Outcome
-    withheld: bool = False
-
-    @property
-    def released_score(self) -> float | None:
-        return None if self.withheld else self.outcome.score
-
-
-CRASH = Attempt(Outcome(fault=Fault.CRASHED))
-
-
-@dataclass(frozen=True, repr=False)
 class Task:
     run: Callable[..., object]
     candidate: Any
@@ -69,25 +54,21 @@ class Task:
     @property
     def has_planned_score(self) -> bool:
         """Is some noise set aside for the score? A `DpSgd` never covers one."""
-        trains = any(isinstance(leaf, DpSgd) for leaf, _ in self.privacy._leaves())
-        return self.scored and (
-            isinstance(self.validation, Guarantee) or (self.validation is None and trains)
-        )
+        planned = trains(self.privacy) if self.validation is None else self.validation != "public"
+        return self.scored and planned
 
 
-def perform(task: Task) -> Attempt | None:
+def perform(task: Task) -> Outcome | None:
     """Make the run, and give None if it was lost. A run with a slip has failed."""
     with prepared(task) as (call, usage):
         outcome = run_safely(call)
-    if outcome is None:
-        return None
-    if outcome.fault is not None:
-        return Attempt(outcome)
+    if outcome is None or outcome.fault is not None:
+        return outcome
     if slips_of(task, usage, outcome):
-        return Attempt(Outcome(fault=Fault.UNDECLARED))
+        return Outcome(fault=Fault.UNDECLARED)
     if (score := _noisy_score(usage, outcome.score)) is not None:
-        return Attempt(replace(outcome, score=score))
-    return Attempt(outcome, withheld=task.scored and task.validation is None)
+        return replace(outcome, score=score)
+    return replace(outcome, withheld=task.scored and task.validation is None)
 
 
 def slips_of(task: Task, usage: Usage, outcome: Outcome) -> list[str]:
@@ -115,8 +96,7 @@ def prepared(task: Task) -> Iterator[tuple[Callable[[], object], Usage]]:
     """Yield the call that makes the run, on generators that no other run has seen, and its usage."""
     shared = _for_shared_generators(task.source)
     generators = generators_held_by(task.run, task.candidate)
-    reseed_globals(shared)
-    reseed(generators, shared)
+    reseed_globals(shared, generators)
     candidate = _own_copy(task.candidate)
     arguments = [candidate] if task.sample is None else [candidate, task.sample]
     if task.searched is not None:

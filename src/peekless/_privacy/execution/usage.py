@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from peekless._privacy.execution.generators import GLOBALS, reseed, reseed_globals
+from peekless._privacy.execution.generators import GLOBALS, reseed_globals
 from peekless._privacy.guarantees import Guarantee
 from peekless._privacy.sampling.noise import RandomSource
 
@@ -46,8 +46,7 @@ def _reseed_in_fork() -> None:
     usage = _CURRENT.get(None)
     if usage is not None and usage.source.private:
         usage.source = RandomSource()
-        reseed_globals(usage.source)
-        reseed(usage.generators, usage.source)
+        reseed_globals(usage.source, usage.generators)
 
 
 if hasattr(os, "register_at_fork"):

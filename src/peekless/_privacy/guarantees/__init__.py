@@ -12,7 +12,7 @@ from peekless._privacy.guarantees.base import (
 )
 from peekless._privacy.guarantees.composed import Composed
 from peekless._privacy.guarantees.definitions import ApproxDp, ApproxGaussian, PureDp, Renyi, Zcdp
-from peekless._privacy.guarantees.noise import DpSgd, Gaussian, Laplace
+from peekless._privacy.guarantees.noise import DpSgd, Gaussian, Laplace, trains
 
 __all__ = [
     "NEIGHBOURS",
@@ -29,4 +29,5 @@ __all__ = [
     "checked_delta",
     "checked_guarantee",
     "set_checked",
+    "trains",
 ]

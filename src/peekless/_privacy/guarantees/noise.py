@@ -80,3 +80,8 @@ class DpSgd(Guarantee):
             sample_rate=number("sample_rate", self.sample_rate, above=0, at_most=1),
             steps=count("steps", self.steps, at_most=MOST_STEPS),
         )
+
+
+def trains(guarantee: Guarantee) -> bool:
+    """Is a `DpSgd` among its parts?"""
+    return any(isinstance(leaf, DpSgd) for leaf, _ in guarantee._leaves())

@@ -8,14 +8,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 from functools import cached_property
 
 from peekless._errors import BudgetExhausted
 from peekless._privacy.accountant import price, proportional_price
-from peekless._privacy.accountant.calibration import four_digits
 from peekless._privacy.accountant.gaussian import greatest_shift, least_shift, shift_epsilon
+from peekless._privacy.figures import digits_down, digits_up
 from peekless._privacy.ledger.amounts import Amount, Charge, rounded, shown
 from peekless._privacy.search import Release
 from peekless._shared.checks import as_written
@@ -53,8 +52,8 @@ class Account(ABC):
 
     def _refusal(self, label: str, asked: Amount, mend: str) -> BudgetExhausted:
         left = self.left
-        asked_shown = Amount(*(four_digits(each, ROUND_CEILING) for each in asked))
-        left_shown = Amount(*(four_digits(each, ROUND_FLOOR) for each in left))
+        asked_shown = Amount(*map(digits_up, asked))
+        left_shown = Amount(*map(digits_down, left))
         for_delta = asked.epsilon <= left.epsilon and asked.delta > left.delta
         return BudgetExhausted(
             f"{quoted(label)} asks for {shown(asked_shown)}, and the ledger has {shown(left_shown)} left. "
@@ -143,7 +142,7 @@ class GaussianAccount(Account):
                 label,
                 Amount(math.inf, self.left.delta),
                 f"A Gaussian ledger pays a release's own δ from a quarter of its total, of which "
-                f"{four_digits(slack, ROUND_FLOOR):g} is left. Give the release a smaller δ, or more noise.",
+                f"{digits_down(slack):g} is left. Give the release a smaller δ, or more noise.",
             )
         alone = price(releases, self.total.delta if delta is None else delta)
         if alone.epsilon == math.inf:
@@ -151,11 +150,10 @@ class GaussianAccount(Account):
         line = Charge(label, alone.epsilon, alone.delta, alone.bound, mu, slack)
         if math.isfinite(alone.epsilon) and replace(self, charges=[*self.charges, line]).within_total:
             return line
-        room = four_digits(self._shift_left, ROUND_FLOOR)
-        mend = f"That is μ = {four_digits(mu, ROUND_CEILING):g} of {room:g} left."
+        mend = f"That is μ = {digits_up(mu):g} of {digits_down(self._shift_left):g} left."
         asked = Amount(shift_epsilon(mu, self._main_delta), self.left.delta)
         if asked.epsilon > 1.1 * alone.epsilon:
-            own = four_digits(alone.epsilon, ROUND_CEILING)
+            own = digits_up(alone.epsilon)
             mend += (
                 f" Alone it costs ε = {own:g}, but this ledger charges for the normal noise that covers it."
             )

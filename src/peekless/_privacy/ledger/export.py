@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +22,6 @@ _FORMAT = 1
 _MOST_BYTES = 256 * 2**20
 # Another machine's arithmetic may differ in the last digits.
 _TOLERANCE = 1e-6
-
-
-@dataclass(frozen=True)
-class VerifiedLedger:
-    """An export whose figures hold. `recomputed` has each charge's ε, which is at most the one recorded."""
-
-    accounting: str
-    total: Amount
-    spent: Amount
-    charges: Sequence[Charge]
-    recomputed: Sequence[float]
 
 
 def write_export(accounting: str, account: Account, releases: Sequence[Any]) -> dict[str, Any]:
@@ -69,7 +57,7 @@ def read_export(path: Path) -> dict[str, Any] | None:
     return found if isinstance(found, dict) and found.get("kind") == _KIND else None
 
 
-def verify_export(export: dict[str, Any]) -> VerifiedLedger:
+def verify_export(export: dict[str, Any]) -> dict[str, Any]:
     """Price every charge again. Raises `StorageError` if a figure is too low, or the total does not hold."""
     try:
         if export["format"] > _FORMAT:
@@ -94,7 +82,9 @@ def verify_export(export: dict[str, Any]) -> VerifiedLedger:
         raise _failure(f"it states {shown(spent)} as spent, and its charges come to {shown(account.spent)}")
     if seeded := sum(each.label.endswith(SEEDED) for each in account.charges):
         raise _failure(f"{counted(seeded, 'release')} had a seed, from which the noise can be worked out")
-    return VerifiedLedger(accounting, total, account.spent, account.charges, recomputed)
+    amounts = {"total": total._asdict(), "spent": account.spent._asdict()}
+    charges = {"charges": len(lines), "recomputed": recomputed}
+    return {"ok": True, "private": True, "accounting": accounting, **amounts, **charges}
 
 
 def _amount(stored: Any) -> Amount:

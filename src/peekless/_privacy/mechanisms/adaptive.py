@@ -28,7 +28,7 @@ _USUAL_SUBMISSIONS = 100
 
 
 def releasing(best: Entry) -> Answer:
-    return best.pick, best.attempt.outcome.output, best.attempt.outcome.score, best.attempt.withheld
+    return best.pick, best.outcome.output, best.outcome.score, best.outcome.withheld
 
 
 class AdaptiveSearch(Session, ABC):

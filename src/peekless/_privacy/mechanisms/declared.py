@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from peekless._errors import InputError
-from peekless._privacy.execution.runs import MOST_LOSSES, Outcome
-from peekless._privacy.execution.task import CRASH, Task, perform
+from peekless._privacy.execution.runs import CRASH, MOST_LOSSES, Outcome
+from peekless._privacy.execution.task import Task, perform
 from peekless._privacy.guarantees import Guarantee, PureDp, checked_guarantee
 from peekless._privacy.sampling.noise import RandomSource
-from peekless._privacy.search import Search
+from peekless._privacy.search import Search, Validation
 from peekless._privacy.stopping import Fixed, Law
 from peekless._privacy.tuning.candidates import Candidates
 from peekless._privacy.tuning.runner import Runner
 from peekless._privacy.tuning.settings import Settings
-
-Validation = Guarantee | Literal["public"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +62,9 @@ class Declared:
         key = source.octets(32) if source.private else b""
         for _ in range(MOST_LOSSES):
             own = RandomSource.keyed(key) if key else source
-            if attempt := perform(Task(run, candidate, self.privacy, self.validation, own)):
-                return attempt.outcome
-        return CRASH.outcome
+            if outcome := perform(Task(run, candidate, self.privacy, self.validation, own)):
+                return outcome
+        return CRASH
 
     def runner(
         self,

@@ -10,15 +10,7 @@ from peekless._privacy.execution.runs import Fault
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.tuning.journal import Journal
 from peekless._privacy.tuning.runner import Runner
-from peekless._privacy.tuning.stored import (
-    enrol,
-    erase_secrets,
-    load,
-    pickled,
-    remove_lock,
-    sole_use,
-    unpickled,
-)
+from peekless._privacy.tuning.stored import enrol, finish, load, pickled, sole_use, unpickled
 from peekless._shared.text import quoted
 
 # A winner's pick, output and score, then True if that is withheld; or a mistake that closed the mechanism; or nothing.
@@ -68,8 +60,7 @@ class History:
         return answer
 
     def close(self) -> None:
-        erase_secrets(self.ledger, self.charge)
-        remove_lock(self.ledger, self.charge)
+        finish(self.ledger, self.charge)
 
     def _row(self) -> tuple[bytes | None, bytes | None]:
         with self.ledger._database.reading() as connection:

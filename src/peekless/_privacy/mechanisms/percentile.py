@@ -13,12 +13,13 @@ from peekless._privacy.execution.generators import wiped_afterwards
 from peekless._privacy.execution.runs import Fault, check_callable
 from peekless._privacy.guarantees import Guarantee
 from peekless._privacy.ledger import PrivacyLedger
-from peekless._privacy.mechanisms.declared import Declared, Validation
+from peekless._privacy.mechanisms.declared import Declared
 from peekless._privacy.mechanisms.session import Session, checked_flag, spend
 from peekless._privacy.mechanisms.sparse_vector import MOST_QUERIES
 from peekless._privacy.mechanisms.utility import risk_of
 from peekless._privacy.mechanisms.walk_design import WalkDesign, design_walk
 from peekless._privacy.sampling.noise import RandomSource
+from peekless._privacy.search import Validation
 from peekless._privacy.tuning.release import MISTAKES, no_run_could_win
 from peekless._shared.checks import count, number
 

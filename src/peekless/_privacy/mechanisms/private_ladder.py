@@ -11,9 +11,10 @@ from peekless._privacy.execution.runs import check_callable
 from peekless._privacy.guarantees import PureDp
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.mechanisms.adaptive import AdaptiveSearch, Run, releasing
-from peekless._privacy.mechanisms.declared import Declared, Validation, Winner
+from peekless._privacy.mechanisms.declared import Declared, Winner
 from peekless._privacy.mechanisms.history import Answer
 from peekless._privacy.sampling.noise import RandomSource
+from peekless._privacy.search import Validation
 from peekless._privacy.stopping import Fixed
 from peekless._privacy.tuning.candidates import Listed
 from peekless._privacy.tuning.journal import Journal
@@ -120,7 +121,7 @@ class PrivateLadder(AdaptiveSearch):
             return None
         if mistake := mistake_of(journal):  # Paid for as the last release.
             return mistake
-        return releasing(journal.best) if self._improves(journal.best.attempt.outcome.score) else None
+        return releasing(journal.best) if self._improves(journal.best.outcome.score) else None
 
     def _uses_up(self, winner: Winner | None) -> bool:
         return winner is not None

@@ -9,9 +9,9 @@ from peekless._privacy.guarantees import Guarantee, checked_delta
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.ledger.descriptions import to_json
 from peekless._privacy.mechanisms.adaptive import AdaptiveSearch, Run, releasing
-from peekless._privacy.mechanisms.declared import Declared, Validation, Winner
+from peekless._privacy.mechanisms.declared import Declared, Winner
 from peekless._privacy.mechanisms.history import Answer
-from peekless._privacy.search import Release, Search
+from peekless._privacy.search import Release, Search, Validation
 from peekless._privacy.stopping import Fixed, Law
 from peekless._privacy.tuning.journal import Journal
 from peekless._privacy.tuning.release import candidates_for, mistake_of, winner_of

@@ -10,10 +10,11 @@ from peekless._errors import InputError
 from peekless._privacy.execution.runs import check_callable
 from peekless._privacy.guarantees import PureDp
 from peekless._privacy.ledger import PrivacyLedger
-from peekless._privacy.mechanisms.declared import Declared, Validation, Winner
+from peekless._privacy.mechanisms.declared import Declared, Winner
 from peekless._privacy.mechanisms.percentile import accuracy_in_words, checked_design, judge
 from peekless._privacy.mechanisms.session import Session, spend
 from peekless._privacy.mechanisms.utility import risk_of
+from peekless._privacy.search import Validation
 from peekless._privacy.stopping import Geometric
 from peekless._privacy.tuning.candidates import Candidates, pick_of, read_candidates, tickets
 from peekless._privacy.tuning.release import winner_of
@@ -144,9 +145,8 @@ class TwoStageSelection(Session):
         best = winner_of(runner.complete(runner.new_journal()), stacklevel=4)
         if best is None:
             return None
-        attempt = best.attempt
         return Winner(
-            space.candidate(best.pick), attempt.outcome.output, attempt.released_score, self.private
+            space.candidate(best.pick), best.outcome.output, best.outcome.released_score, self.private
         )
 
     def _terms(self) -> str:

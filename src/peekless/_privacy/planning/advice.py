@@ -12,11 +12,12 @@ _MUCH_MORE_NOISE = 2.5
 
 
 def advise(
-    goal: Goal, chosen: LawChoice, lone: LawChoice, noise: float, rows: int | None, final: bool
+    goal: Goal, chosen: LawChoice, lone: LawChoice, noise: float, rows: int | None, final: float
 ) -> tuple[str, ...]:
     """Sentences on composition and on not searching.
 
-    `noise` is that of a planned run's score, and `lone` is one run with the whole total.
+    `noise` is that of a planned run's score, and `lone` is one run with the whole total. `final` is a last
+    run's share of it.
     """
     if chosen.stopping == Fixed(1):
         return ("Not searching is better here: the plan is one run of one candidate.",)
@@ -58,14 +59,14 @@ def _on_missing(chance: float) -> list[str]:
     ]
 
 
-def _on_composition(goal: Goal, chosen: LawChoice, ratio: float, final: bool) -> list[str]:
+def _on_composition(goal: Goal, chosen: LawChoice, ratio: float, final: float) -> list[str]:
     if isinstance(chosen.stopping, EachOnce):
         return [
             "Composition is better here: running each candidate once misses none, and no random law that you "
             "can afford needs much less noise."
         ]
-    # Composing n runs multiplies normal noise by √n, and Laplace noise by n. A last run counts as n more.
-    few = int(min((ratio**2 if goal.delta else ratio) / (2 if final else 1), goal.runs))
+    # Composing n runs multiplies normal noise by √n, and Laplace noise by n. A last run takes its share first.
+    few = int(min((ratio**2 if goal.delta else ratio) * (1 - final), goal.runs))
     if few < 2:
         return []
     return [

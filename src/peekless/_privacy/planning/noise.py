@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from decimal import ROUND_CEILING, ROUND_FLOOR
 from functools import lru_cache
 from typing import Literal
 
 from peekless._privacy.accountant import price
-from peekless._privacy.accountant.calibration import four_digits, nearest_that_fits
+from peekless._privacy.accountant.calibration import nearest_that_fits
 from peekless._privacy.accountant.gaussian import least_shift
 from peekless._privacy.accountant.pricing import calibrate
+from peekless._privacy.figures import digits_down, digits_up
 from peekless._privacy.guarantees import ApproxGaussian, DpSgd, Gaussian, Guarantee, PureDp
 from peekless._privacy.planning.laws import Goal, LawChoice
 from peekless._privacy.search import Guarantees, Search
@@ -25,14 +25,14 @@ _MOST_PRICED = 32
 _SLACK_SHARE = 0.1
 
 
-def last_run(goal: Goal, lone: Gaussian | PureDp, trainings: Trainings) -> Guarantee:
-    """Half of the total. It is fixed before the winner, and so the winner's batches, are known."""
+def last_run(goal: Goal, lone: Gaussian | PureDp, trainings: Trainings, share: float) -> Guarantee:
+    """A share of the total. It is fixed before the winner, and so the winner's batches, are known."""
     if isinstance(lone, PureDp):
-        return PureDp(four_digits(goal.epsilon / 2, ROUND_FLOOR))
-    noise = _rounded_up(lone.noise_multiplier * math.sqrt(2))
+        return PureDp(digits_down(goal.epsilon * share))
+    noise = digits_up(lone.noise_multiplier * math.sqrt(1 / share))
     if trainings is None:
         return Gaussian(noise)
-    envelope = ApproxGaussian(noise, four_digits(goal.delta * _SLACK_SHARE, ROUND_FLOOR))
+    envelope = ApproxGaussian(noise, digits_down(goal.delta * _SLACK_SHARE))
     return envelope if trainings == "any" or len(set(trainings)) > 1 else within(envelope, *trainings[0])
 
 
@@ -57,7 +57,7 @@ def calibrated(goal: Goal, choice: LawChoice, trainings: Trainings, final: Guara
     def search_at(noise: float) -> Search:
         # A last run composes with the worse of training and scoring, so their noises rise together.
         scale = noise / start if also else 1
-        validation = Gaussian(_rounded_up(scoring.noise_multiplier * scale))
+        validation = Gaussian(digits_up(scoring.noise_multiplier * scale))
         return replace(search, privacy=training_at(noise), validation=validation)
 
     def cost(trial: Search) -> float:
@@ -72,13 +72,13 @@ def _trainings_like(
 ) -> tuple[float, Callable[[float], Guarantees]]:
     """A function from one noise to every candidate's training, and where each costs about `gaussian`."""
     if trainings == "any" or len(set(trainings)) > _MOST_PRICED:
-        slack = four_digits(delta * _SLACK_SHARE, ROUND_FLOOR)
+        slack = digits_down(delta * _SLACK_SHARE)
         return gaussian.noise_multiplier, lambda noise: ApproxGaussian(noise, slack)
     alike = {each: _as_dear_as(gaussian, delta, each) for each in dict.fromkeys(trainings)}
     first = alike[trainings[0]]
 
     def scaled(noise: float) -> Guarantees:
-        runs = {each: DpSgd(_rounded_up(noise * (own / first)), *each) for each, own in alike.items()}
+        runs = {each: DpSgd(digits_up(noise * (own / first)), *each) for each, own in alike.items()}
         return runs[trainings[0]] if len(runs) == 1 else [runs[each] for each in trainings]
 
     return first, scaled
@@ -108,7 +108,3 @@ def _guess(gaussian_noise: float, batches: Batches) -> float:
     """By the central limit theorem, which is never more than a starting point."""
     rate, steps = batches
     return 1 / math.sqrt(math.log1p(1 / max(gaussian_noise * rate, 1e-100) ** 2 / steps))
-
-
-def _rounded_up(noise: float) -> float:
-    return four_digits(noise, ROUND_CEILING)

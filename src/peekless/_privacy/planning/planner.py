@@ -27,7 +27,7 @@ def plan_search(
     cap: int | None = None,
     rows: int | None = None,
     dp_sgd: tuple[float, int] | Sequence[tuple[float, int]] | Literal["any"] | None = None,
-    final: bool = False,
+    final: bool | float = False,
 ) -> SearchPlan:
     """Choose the law of a private search, and the least noise at which it fits a total. No data is read.
 
@@ -46,7 +46,8 @@ def plan_search(
         rows: Roughly how many people the data has, from public knowledge. Only the advice uses it.
         dp_sgd: Plan training by DP-SGD, in place of one `Gaussian`. Give `(sample_rate, steps)`; or a list
             with such a pair for each candidate; or "any", and later ask `training_for` for each pair.
-        final: Keep half of the total for a last run on all rows, which is priced with the search.
+        final: The share of the total to keep for a last run on all rows, which is priced with the search.
+            True is a half.
 
     Returns:
         The plan. Print it to see its advice.
@@ -63,8 +64,7 @@ def plan_search(
     epsilon, delta = number("epsilon", epsilon, above=0), checked_delta(delta)
     candidates = None if candidates is None else count("candidates", candidates, at_most=10**9)
     rows = None if rows is None else count("rows", rows, at_most=10**12)
-    if not isinstance(final, bool):
-        raise InputError(f"final must be True or False; got {final!r:.60}.")
+    share = final / 2 if isinstance(final, bool) else number("final", final, at_least=0.01, at_most=0.99)
     trainings, candidates = _read_dp_sgd(dp_sgd, candidates)
     if trainings is not None and delta == 0:
         raise InputError("DP-SGD has no finite epsilon at delta = 0. Give a delta above 0, such as 1e-6.")
@@ -79,14 +79,14 @@ def plan_search(
         None if cap is None else count("cap", cap, at_most=10**9),
     )
     miss = goal.usual_miss() if miss is None else number("miss", miss, above=0, below=1)
-    return _planned(goal, miss, trainings, final, rows)
+    return _planned(goal, miss, trainings, share, rows)
 
 
 @lru_cache(maxsize=16)
-def _planned(goal: Goal, miss: float, trainings: Trainings, final: bool, rows: int | None) -> SearchPlan:
+def _planned(goal: Goal, miss: float, trainings: Trainings, share: float, rows: int | None) -> SearchPlan:
     laws = compare_laws(goal, miss)
     chosen, lone = best(laws), goal.choice(Fixed(1))
-    last = last_run(goal, lone.run, trainings) if final else None
+    last = last_run(goal, lone.run, trainings, share) if share else None
     if last is not None:
         # Composition shares a total with a last run more cheaply than a random law does, so it may now win.
         rivals = [
@@ -107,7 +107,7 @@ def _planned(goal: Goal, miss: float, trainings: Trainings, final: bool, rows: i
         chance_of_missing=chosen.chance_of_missing,
         mean_runs=chosen.mean_runs,
         runs_95th_percentile=chosen.runs_95th_percentile,
-        advice=advise(goal, unshared, lone, noise_of(chosen.run), rows, final),
+        advice=advise(goal, unshared, lone, noise_of(chosen.run), rows, share),
         laws=laws,
         _candidates=goal.candidates,
     )

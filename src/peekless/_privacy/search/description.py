@@ -12,6 +12,7 @@ from peekless._privacy.stopping import EachOnce, Fixed, Law, Stopping
 from peekless._shared.checks import count, number
 
 Guarantees = Guarantee | Sequence[Guarantee]
+Validation = Guarantee | Literal["public"] | None
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Search:
     _tag: ClassVar[str] = "search/1"
     privacy: Guarantees
     stopping: Stopping
-    validation: Guarantee | Literal["public"] | None = None
+    validation: Validation = None
     candidates: int | None = None
     subsample: float = 1.0
 

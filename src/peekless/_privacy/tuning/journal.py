@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from peekless._privacy.execution.runs import Fault
-from peekless._privacy.execution.task import Attempt
+from peekless._privacy.execution.runs import Fault, Outcome
 
 # Failed runs rank below every score, in this order. A crash is the same as no run at all.
 _LEVELS = [Fault.CRASHED, Fault.NAN, Fault.MALFORMED, Fault.UNDECLARED, Fault.UNSTORABLE, None]
@@ -27,7 +26,7 @@ class Entry:
     """A finished run. `pick` stands for its candidate, and the larger `tie` wins between equals."""
 
     pick: Any
-    attempt: Attempt
+    outcome: Outcome
     tie: int
 
 
@@ -46,13 +45,13 @@ class Journal:
     drawn: tuple[Any, ...] = ()  # by a sampler
     started: int = 0
     best: Entry | None = None
-    last: Attempt | None = None
+    last: Outcome | None = None
     flights: dict[int, Flight] = field(default_factory=dict)
 
     @property
     def winner(self) -> Entry | None:
         """The best run so far, unless that one failed."""
-        return self.best if self.best is not None and self.best.attempt.outcome.fault is None else None
+        return self.best if self.best is not None and self.best.outcome.fault is None else None
 
     @property
     def wants_a_run(self) -> bool:
@@ -70,16 +69,16 @@ class Journal:
     def note(self, flight: Flight, losses: int) -> None:
         """Record the run, with the losses that it will have had if this process dies now."""
 
-    def end(self, flight: Flight, attempt: Attempt, tie: int) -> None:
-        entry = Entry(flight.pick, attempt, tie)
+    def end(self, flight: Flight, outcome: Outcome, tie: int) -> None:
+        entry = Entry(flight.pick, outcome, tie)
         if flight.position == self.runs:
-            self.last = attempt
+            self.last = outcome
         elif self.leads(entry):
             self.best = entry
         del self.flights[flight.position]
 
     def leads(self, entry: Entry) -> bool:
-        outcome = entry.attempt.outcome
+        outcome = entry.outcome
         if self.threshold is not None and outcome.fault is None:
             competes = outcome.reaches(self.threshold)
         else:  # With a threshold, `tie` is minus the run's position.
@@ -87,5 +86,5 @@ class Journal:
         return competes and (self.best is None or self._rank(entry) > self._rank(self.best))
 
     def _rank(self, entry: Entry) -> tuple[int, float, int]:
-        outcome = entry.attempt.outcome
+        outcome = entry.outcome
         return _LEVELS.index(outcome.fault), outcome.score if self.threshold is None else 0.0, entry.tie

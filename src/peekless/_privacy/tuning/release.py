@@ -3,14 +3,12 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
 from peekless._errors import InputError, PeeklessWarning
 from peekless._privacy.execution.dispatch import Workers
-from peekless._privacy.execution.rehearsal import rehearse
 from peekless._privacy.execution.runs import Fault
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.ledger.descriptions import to_json
@@ -22,10 +20,9 @@ from peekless._privacy.tuning.runner import Runner
 from peekless._privacy.tuning.stored import (
     check_ledger,
     enrol,
-    erase_secrets,
+    finish,
     load,
     pickled,
-    remove_lock,
     sole_use,
     stored_settings,
 )
@@ -73,21 +70,6 @@ def workers_for(
     return Workers(executor, room, functions, space)
 
 
-def rehearse_picks(runner: Runner, picks: Iterable[Any], stored: bool) -> None:
-    """Make the runs of a runner whose functions read no private rows. If `stored`, a ledger keeps the best."""
-    for pick in picks:
-        for is_last in (False,) if runner.last is None else (False, True):
-            task = runner.task(pick, RandomSource(), os.urandom(32), is_last)
-            rehearse(task, partial(_losses, runner.workers, stored))
-
-
-def _losses(workers: Workers, stored: bool, output: Any) -> list[str]:
-    mend = "so return a model's weights in place of the model, and no lambda"
-    if stored and pickled(output) is None:
-        return [f"the ledger could not pickle the output to under 1 GB, {mend}"]
-    return [] if workers.carries(output) else [f"the executor could not pickle the output, {mend}"]
-
-
 def search_and_release(
     runner: Runner, delta: float | None, ledger: PrivacyLedger | None, name: str | None, **notes: object
 ) -> TuningResult:
@@ -96,14 +78,13 @@ def search_and_release(
     if ledger is None or name is None:
         runner.complete(journal)
     else:
-        charge = enrol(
-            ledger, name, _identity(runner) | notes, journal, _payment(runner, delta, ledger, name)
-        )
+        releases = settings.releases(ledger.left.delta if delta is None else delta)
+        pay = partial(ledger._charge, releases, name, delta, settings.private)
+        charge = enrol(ledger, name, _identity(runner) | notes, journal, pay)
         with sole_use(ledger, charge):
             journal = load(ledger, charge, settings.threshold)
             runner.complete(journal)
-            erase_secrets(ledger, charge)
-        remove_lock(ledger, charge)
+        finish(ledger, charge)
         delta = journal.delta
 
     # Everything from here on, errors and warnings too, follows from the winner and the public settings.
@@ -111,8 +92,8 @@ def search_and_release(
     winner = winner_of(journal, stacklevel=4)
     if winner is None:
         return TuningResult(None, None, None, _released="nothing", **public)
-    output, released = winner.attempt.outcome.output, "winner"
-    if journal.last is not None and (fault := journal.last.outcome.fault) is not None:
+    output, released = winner.outcome.output, "winner"
+    if journal.last is not None and (fault := journal.last.fault) is not None:
         warnings.warn(
             "The last run failed, so the output is that of the search's winner. "
             f"{MISTAKES.get(fault, 'It raised an exception, or was lost every time.')} {_HOW_TO_DEBUG}",
@@ -120,9 +101,9 @@ def search_and_release(
             stacklevel=3,
         )
     elif journal.last is not None:
-        output, released = journal.last.outcome.output, "last run"
+        output, released = journal.last.output, "last run"
     candidate = runner.space.candidate(winner.pick)
-    return TuningResult(candidate, output, winner.attempt.released_score, _released=released, **public)
+    return TuningResult(candidate, output, winner.outcome.released_score, _released=released, **public)
 
 
 def winner_of(journal: Journal, stacklevel: int) -> Entry | None:
@@ -143,7 +124,7 @@ def winner_of(journal: Journal, stacklevel: int) -> Entry | None:
 
 def mistake_of(journal: Journal) -> Fault | None:
     """The mistake in the program that left a finished search with no winner, if one did."""
-    fault = None if journal.best is None else journal.best.attempt.outcome.fault
+    fault = None if journal.best is None else journal.best.outcome.fault
     return fault if fault in MISTAKES else None
 
 
@@ -160,11 +141,6 @@ def digest_of(space: Candidates) -> str:
 def as_begun(space: Candidates, digest: object) -> Candidates:
     """The candidates in the form that has this stored digest, if the former one has."""
     return former if digest and digest_of(former := with_unsorted_sets(space)) == digest else space
-
-
-def _payment(runner: Runner, delta: float | None, ledger: PrivacyLedger, name: str) -> Callable[[], int]:
-    releases = runner.settings.releases(ledger.left.delta if delta is None else delta)
-    return lambda: ledger._charge(releases, name, delta, runner.settings.private)
 
 
 def _identity(runner: Runner) -> dict[str, Any]:

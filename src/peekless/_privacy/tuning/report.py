@@ -3,12 +3,11 @@
 import math
 import textwrap
 from collections import Counter
-from decimal import ROUND_CEILING
 
 from peekless._privacy.accountant import Price
 from peekless._privacy.accountant.bounds import CLOSED_FORM, COMPOSITION, HULL, ONE_RUN, RENYI
-from peekless._privacy.accountant.calibration import four_digits
-from peekless._privacy.guarantees import NEIGHBOURS, Guarantee
+from peekless._privacy.figures import digits_up
+from peekless._privacy.guarantees import NEIGHBOURS, Guarantee, trains
 from peekless._privacy.stopping import EachOnce, Fixed
 from peekless._privacy.tuning.settings import KNOWN_THRESHOLD, Settings
 from peekless._shared.text import counted, printable, quoted
@@ -35,6 +34,8 @@ def write_report(
     settings: Settings, cost: Price, candidate: object, score: float | None, released: str, name: str | None
 ) -> str:
     neighbours = "add or remove one person, with all their rows" if settings.owned else NEIGHBOURS
+    fixed = isinstance(settings.search.stopping, EachOnce | Fixed) and settings.threshold is None
+    number = "The losing runs" if fixed else "How many runs or jobs there were, the losing runs"
     sections = {
         "Guarantee": _guarantee(settings, cost),
         "Bound": _bound(settings, cost),
@@ -45,9 +46,7 @@ def write_report(
         "Released": _released(settings, candidate, score, released),
         "Done" if settings.owned else "Declared": [*([_DONE] if settings.owned else []), *_runs(settings)],
         "Trusted": _trusted(settings),
-        "Kept secret": [
-            "How many runs or jobs there were, the losing runs, their logs, the time taken, and any interruption."
-        ],
+        "Kept secret": [f"{number}, their logs, the time taken, and any interruption."],
     }
     lines = ["Private tuning report", ""]
     for label, paragraphs in sections.items():
@@ -60,9 +59,7 @@ def write_report(
 
 def rounded_up(amount: float) -> str:
     """An ε or a δ to four significant digits, never below its value."""
-    if math.isinf(amount):
-        return "∞"
-    return f"{four_digits(amount, ROUND_CEILING):g}"
+    return "∞" if math.isinf(amount) else f"{digits_up(amount):g}"
 
 
 def _guarantee(settings: Settings, cost: Price) -> list[str]:
@@ -147,7 +144,7 @@ def _trusted(settings: Settings) -> list[str]:
         ),
         "A run's output holds no row, and nothing else that the guarantee does not cover.": declared,
         "The sampling rate, the steps and the gradient's divisor do not depend on the data.": (
-            declared and settings.has_dp_sgd
+            declared and any(map(trains, search.guarantees))
         ),
         "No row serves both training and validation, and a row's side does not depend on others.": separate,
         "A run reads validation rows only for its score.": separate,

@@ -10,8 +10,8 @@ from typing import Any
 from peekless._errors import InputError
 from peekless._privacy.execution.dispatch import NotSubmitted, Workers
 from peekless._privacy.execution.generators import wiped_afterwards
-from peekless._privacy.execution.runs import MOST_LOSSES
-from peekless._privacy.execution.task import CRASH, Task
+from peekless._privacy.execution.runs import CRASH, MOST_LOSSES
+from peekless._privacy.execution.task import Task
 from peekless._privacy.guarantees import Guarantee
 from peekless._privacy.mechanisms.people import SecretSample
 from peekless._privacy.sampling.noise import RandomSource
@@ -81,14 +81,14 @@ class Runner:
                         stopped = error  # The runs in flight are heard first.
                 if not self.workers:
                     break
-                position, attempt = self.workers.next_to_end()
+                position, outcome = self.workers.next_to_end()
                 flight, tie = journal.flights[position], ties.pop(position)
-                if attempt is None:
+                if outcome is None:
                     flight.losses += 1
                     journal.note(flight, flight.losses)
                     waiting.appendleft(flight)
                 else:
-                    journal.end(flight, attempt, tie)
+                    journal.end(flight, outcome, tie)
                     advance()
         finally:
             self.workers.cancel()

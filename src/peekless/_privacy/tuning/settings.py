@@ -16,7 +16,6 @@ from peekless._privacy.tuning.candidates import MOST_LISTED, Candidates, Sampled
 from peekless._shared.checks import as_written, number
 
 KNOWN_THRESHOLD = "known threshold"
-MOST_COUNTED = 10**9
 _MOST_DOUBLED = 1e300
 
 
@@ -43,10 +42,6 @@ class Settings:
                 "guarantee, such as validation=Gaussian(5.0). If you score on the training rows, declare both, "
                 "as in privacy=Composed(DpSgd(...), Gaussian(5.0))."
             )
-
-    @property
-    def has_dp_sgd(self) -> bool:
-        return any(isinstance(leaf, DpSgd) for each in self.search.guarantees for leaf, _ in each._leaves())
 
     def price(self, delta: float) -> Price:
         releases = self.releases(delta)
@@ -117,11 +112,14 @@ def describe_search(
             "A sampler's candidates cannot be listed, so they need one guarantee for them all and a law "
             "such as Poisson(12). For EachOnce() or a guarantee for each candidate, give a list or a grid."
         )
-    size = candidates.size
     if per_candidate and callable(privacy):
         privacy = _guarantee_of_each(candidates, privacy)
-    countable = size is not None and (size <= MOST_COUNTED or per_candidate or stopping == EachOnce())
-    return Search(privacy, stopping, validation, size if countable else None, subsample)
+    size = candidates.size if per_candidate or stopping == EachOnce() else countable(candidates)
+    return Search(privacy, stopping, validation, size, subsample)
+
+
+def countable(space: Candidates) -> int | None:
+    return space.size if space.size is not None and space.size <= 10**9 else None
 
 
 def _guarantee_of_each(candidates: Candidates, guarantee_of: Any) -> list[Guarantee]:

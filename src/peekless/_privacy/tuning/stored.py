@@ -12,7 +12,6 @@ from typing import Any
 
 from peekless._errors import ClosedError, InputError, StorageError
 from peekless._privacy.execution.runs import Fault, Outcome
-from peekless._privacy.execution.task import Attempt
 from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.tuning.journal import Entry, Flight, Journal
 from peekless._shared.text import printable, quoted
@@ -20,7 +19,6 @@ from peekless._shared.text import printable, quoted
 _MOST_BYTES = 990_000_000  # SQLite holds no row above 10⁹
 # Stored among a search's settings, but free to differ when it resumes.
 _NOT_BINDING = ("planned_from",)
-_UNSTORABLE = Attempt(Outcome(fault=Fault.UNSTORABLE))
 
 
 @dataclass(repr=False)
@@ -42,14 +40,14 @@ class StoredJournal(Journal):
                 (self.charge, flight.position, flight.seed, pickled(flight.pick), losses),
             )
 
-    def end(self, flight: Flight, attempt: Attempt, tie: int) -> None:
-        is_last, outcome = flight.position == self.runs, attempt.outcome
-        kept = is_last or self.leads(Entry(flight.pick, attempt, tie))
+    def end(self, flight: Flight, outcome: Outcome, tie: int) -> None:
+        is_last = flight.position == self.runs
+        kept = is_last or self.leads(Entry(flight.pick, outcome, tie))
         blob = pickled((flight.pick, outcome.output) if kept and not outcome.fault else (None, None))
         if blob is None:
-            self.end(flight, _UNSTORABLE, tie)
+            self.end(flight, Outcome(fault=Fault.UNSTORABLE), tie)
             return
-        row = self.charge, outcome.fault, json.dumps(["withheld"] * attempt.withheld), blob
+        row = self.charge, outcome.fault, json.dumps(["withheld"] * outcome.withheld), blob
         with self.ledger._database.writing() as connection:
             connection.execute(
                 "DELETE FROM flights WHERE charge = ? AND position = ?", (self.charge, flight.position)
@@ -63,7 +61,7 @@ class StoredJournal(Journal):
                     "REPLACE INTO leaders (charge, fault, checked, pickled, score, tie) VALUES (?, ?, ?, ?, ?, ?)",
                     (*row, repr(outcome.score), str(tie)),
                 )
-        super().end(flight, attempt, tie)
+        super().end(flight, outcome, tie)
 
 
 def check_ledger(ledger: object, name: object) -> None:
@@ -143,7 +141,7 @@ def load(ledger: PrivacyLedger, charge: int, threshold: float | None) -> StoredJ
         unpickled(drawn) if drawn else (),
         started or 0,
         _entry(*leaders[0]) if leaders else None,
-        _entry(*finals[0]).attempt if finals else None,
+        _entry(*finals[0]).outcome if finals else None,
         {row[0]: Flight(row[0], row[1], row[2] and unpickled(row[2]), row[3]) for row in flights},
         ledger=ledger,
         charge=charge,
@@ -151,14 +149,16 @@ def load(ledger: PrivacyLedger, charge: int, threshold: float | None) -> StoredJ
     )
 
 
-def erase_secrets(ledger: PrivacyLedger, charge: int) -> None:
-    """The ledger overwrites what is removed from it, so no seed or count of runs stays in the file."""
+def finish(ledger: PrivacyLedger, charge: int) -> None:
+    """Erase a search's secrets, and its lock. The ledger overwrites what is removed, so no seed stays in the file."""
     with ledger._database.writing() as connection:
         connection.execute(
             "UPDATE searches SET runs = NULL, started = NULL, sample_key = NULL, seed = NULL, drawn = NULL "
             "WHERE charge = ?",
             (charge,),
         )
+    if ledger._database.path is not None:
+        Path(f"{ledger._database.path}-lock-{charge}").unlink(missing_ok=True)
 
 
 def pickled(value: object) -> bytes | None:
@@ -181,8 +181,10 @@ def unpickled(blob: bytes) -> Any:
 
 def _entry(fault: str | None, checked: str, blob: bytes, score: str = "0", tie: str = "0") -> Entry:
     pick, output = unpickled(blob)
-    outcome = Outcome(output, float(score), None if fault is None else Fault(fault))
-    return Entry(pick, Attempt(outcome, "withheld" in json.loads(checked)), int(tie))
+    outcome = Outcome(
+        output, float(score), Fault(fault) if fault else None, "withheld" in json.loads(checked)
+    )
+    return Entry(pick, outcome, int(tie))
 
 
 @contextmanager
@@ -203,9 +205,3 @@ def sole_use(ledger: PrivacyLedger, charge: int) -> Iterator[None]:
         except sqlite3.OperationalError:
             raise busy from None
         yield
-
-
-def remove_lock(ledger: PrivacyLedger, charge: int) -> None:
-    """For a search that is finished, so that there is nothing left to guard."""
-    if ledger._database.path is not None:
-        Path(f"{ledger._database.path}-lock-{charge}").unlink(missing_ok=True)

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from peekless._errors import BudgetExhausted, InputError
-from peekless._privacy.execution.rehearsal import check_rehearsal
 from peekless._privacy.execution.runs import check_callable
 from peekless._privacy.guarantees import Guarantee, checked_delta, checked_guarantee
 from peekless._privacy.ledger import PrivacyLedger
+from peekless._privacy.search import Validation
 from peekless._privacy.stopping import Law, Stopping
 from peekless._privacy.tuning.candidates import GivenCandidates, some_picks
-from peekless._privacy.tuning.release import rehearse_picks, search_and_release, search_space, workers_for
+from peekless._privacy.tuning.rehearsal import check_rehearsal, rehearse
+from peekless._privacy.tuning.release import search_and_release, search_space, workers_for
 from peekless._privacy.tuning.result import TuningResult
 from peekless._privacy.tuning.runner import Runner
 from peekless._privacy.tuning.settings import Settings, describe_search, why_infinite
@@ -24,7 +25,7 @@ def tune(
     *,
     privacy: Guarantee | Sequence[Guarantee] | Callable[[Any], Guarantee],
     stopping: Stopping,
-    validation: Guarantee | Literal["public"] | None = None,
+    validation: Validation = None,
     threshold: float | None = None,
     subsample: float | None = None,
     final: Callable[[Any], Any] | None = None,
@@ -111,5 +112,5 @@ def tune(
         check_rehearsal(rehearsal, (run,), *arguments)
         one_of_each = {guarantee: pick for pick, guarantee in enumerate(search.guarantees)}
         picks = one_of_each.values() if space.size else some_picks(space, 1)
-        rehearse_picks(replace(runner, run=rehearsal, last=None), picks, stored=ledger is not None)
+        rehearse(replace(runner, run=rehearsal, last=None), picks, stored=ledger is not None)
     return search_and_release(runner, delta, ledger, name)

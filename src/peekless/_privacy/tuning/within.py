@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from peekless._errors import InputError
 from peekless._privacy.execution.dispatch import Workers
-from peekless._privacy.execution.rehearsal import check_rehearsal
 from peekless._privacy.execution.runs import check_callable
 from peekless._privacy.execution.task import Noise
 from peekless._privacy.guarantees import DpSgd, Guarantee
@@ -16,10 +16,11 @@ from peekless._privacy.ledger import PrivacyLedger
 from peekless._privacy.ledger.descriptions import from_json
 from peekless._privacy.planning import SearchPlan, plan_search
 from peekless._privacy.tuning.candidates import Candidates, GivenCandidates, some_of, some_picks
-from peekless._privacy.tuning.release import rehearse_picks, search_and_release, search_space, workers_for
+from peekless._privacy.tuning.rehearsal import check_rehearsal, rehearse
+from peekless._privacy.tuning.release import search_and_release, search_space, workers_for
 from peekless._privacy.tuning.result import TuningResult
 from peekless._privacy.tuning.runner import Runner
-from peekless._privacy.tuning.settings import MOST_COUNTED, Settings
+from peekless._privacy.tuning.settings import Settings, countable
 from peekless._privacy.tuning.stored import stored_settings
 from peekless._shared.checks import number
 
@@ -110,14 +111,7 @@ def tune_within(
         check_callable("final", final, "candidate", "noise")
     rehearsed = None if rehearsal is None else _checked_rehearsal(rehearsal, run, final)
     space = search_space(candidates, number("runs", runs, at_least=1), ledger, name, seed)
-    goal = {
-        "epsilon": epsilon,
-        "delta": delta,
-        "runs": runs,
-        "good_share": good_share,
-        "miss": miss,
-        "cap": cap,
-    }
+    goal = epsilon, delta, runs, good_share, miss, cap
     plan, planned_from = plan_for(space, goal, dp_sgd, final is not None, stored_settings(ledger, name))
     runner = planned_runner(
         run, final, space, plan, dp_sgd, seed, workers_for(executor, in_flight, space, run, final)
@@ -126,32 +120,31 @@ def tune_within(
         picks = some_picks(space, MOST_SCHEDULED)
         one_of_each = {dp_sgd and _schedule(dp_sgd, space.candidate(pick)): pick for pick in reversed(picks)}
         on_public_rows = replace(runner, run=rehearsed[0], last=rehearsed[1])
-        rehearse_picks(
-            on_public_rows, list(one_of_each.values())[-_MOST_REHEARSED:], stored=ledger is not None
-        )
+        rehearse(on_public_rows, list(one_of_each.values())[-_MOST_REHEARSED:], stored=ledger is not None)
     return search_and_release(runner, plan.delta, ledger, name, planned_from=planned_from)
 
 
 def plan_for(
     space: Candidates,
-    goal: dict[str, Any],
+    goal: tuple[float, float, float, float, float | None, int | None],
     dp_sgd: Schedules,
-    final: bool,
+    final: bool | float,
     stored: dict[str, Any],
     any_last: bool = False,
 ) -> tuple[SearchPlan, str]:
-    """The plan, and a digest of what it was made from. `goal` has arguments of `plan_search`.
+    """The plan, and a digest of what it was made from.
 
     With `any_last`, the last run may have batches that no candidate has.
     """
+    epsilon, delta, runs, good_share, miss, cap = goal
     listed = space.size is not None and space.size <= MOST_SCHEDULED
     schedules = [] if dp_sgd is None else [_schedule(dp_sgd, each) for each in some_of(space, MOST_SCHEDULED)]
     # A plan for one kind of batches prices its last run at just those.
     listed &= not (any_last and len(set(schedules)) == 1)
     batches: Any = (schedules if listed else "any") if callable(dp_sgd) else next(iter(schedules), None)
-    plan = plan_search(**goal, candidates=_countable(space), dp_sgd=batches, final=final)
-    runs, miss, cap = float(goal["runs"]), goal["miss"], goal["cap"]
-    asked = [plan.epsilon, plan.delta, runs, plan.good_share, miss, cap, plan.final is None, batches]
+    search: dict[str, Any] = {"candidates": countable(space), "dp_sgd": batches, "final": final}
+    plan = plan_search(epsilon, delta, runs=runs, good_share=good_share, miss=miss, cap=cap, **search)
+    asked = [plan.epsilon, plan.delta, float(runs), plan.good_share, miss, cap, plan.final is None, batches]
     planned_from = hashlib.sha256(repr(asked).encode()).hexdigest()
     return _as_paid_for(plan, planned_from, stored), planned_from
 
@@ -166,7 +159,7 @@ def planned_runner(
     workers: Workers,
 ) -> Runner:
     settings = Settings(plan._search, None, space.summary(), seed is None, plan.final)
-    return Runner(run, space, settings, seed, workers, last=final, told=_Told(plan, dp_sgd))
+    return Runner(run, space, settings, seed, workers, last=final, told=partial(_told, plan, dp_sgd))
 
 
 def _as_paid_for(plan: SearchPlan, planned_from: str, stored: dict[str, Any]) -> SearchPlan:
@@ -177,18 +170,11 @@ def _as_paid_for(plan: SearchPlan, planned_from: str, stored: dict[str, Any]) ->
     return replace(plan, **{field: from_json(stored[key]) for field, key in keys.items()})
 
 
-@dataclass(frozen=True)
-class _Told:
-    """Gives a candidate's training guarantee, in the search or in the last run."""
-
-    plan: SearchPlan
-    dp_sgd: Schedules
-
-    def __call__(self, candidate: Any, is_last: bool) -> Guarantee:
-        if self.dp_sgd is None:
-            return cast(Guarantee, self.plan.final if is_last else self.plan.training)
-        schedule = _schedule(self.dp_sgd, candidate)
-        return self.plan.final_for(*schedule) if is_last else self.plan.training_for(*schedule)
+def _told(plan: SearchPlan, dp_sgd: Schedules, candidate: Any, is_last: bool) -> Guarantee:
+    """A candidate's training guarantee, in the search or in the last run."""
+    if dp_sgd is None:
+        return cast(Guarantee, plan.final if is_last else plan.training)
+    return (plan.final_for if is_last else plan.training_for)(*_schedule(dp_sgd, candidate))
 
 
 def _schedule(dp_sgd: Any, candidate: Any) -> Schedule:
@@ -205,10 +191,6 @@ def _schedule(dp_sgd: Any, candidate: Any) -> Schedule:
             f"gave {given!r:.60}.{cause}"
         ) from None
     return checked.sample_rate, checked.steps
-
-
-def _countable(space: Candidates) -> int | None:
-    return space.size if space.size is not None and space.size <= MOST_COUNTED else None
 
 
 def _checked_rehearsal(rehearsal: Any, run: Run, final: LastRun | None) -> tuple[Run, LastRun | None]:

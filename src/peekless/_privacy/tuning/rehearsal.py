@@ -1,12 +1,16 @@
 """Makes a run on rows that are not private, where its errors may be shown in full."""
 
+import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
 from peekless._errors import InputError, PeeklessWarning
 from peekless._privacy.execution.runs import Fault, check_callable, outcome_of
 from peekless._privacy.execution.task import Task, prepared, slips_of
+from peekless._privacy.sampling.noise import RandomSource
+from peekless._privacy.tuning.runner import Runner
+from peekless._privacy.tuning.stored import pickled
 
 
 def check_rehearsal(rehearsal: object, private: tuple[object, ...], *arguments: str) -> None:
@@ -19,11 +23,15 @@ def check_rehearsal(rehearsal: object, private: tuple[object, ...], *arguments: 
         )
 
 
-def rehearse(task: Task, losses_of: Callable[[Any], list[str]]) -> None:
-    """Raise whatever would keep this run from winning a search.
+def rehearse(runner: Runner, picks: Iterable[Any], stored: bool) -> None:
+    """Make the runs of a runner whose functions read no private rows. If `stored`, a ledger keeps the best."""
+    for pick in picks:
+        for is_last in (False,) if runner.last is None else (False, True):
+            _rehearse(runner.task(pick, RandomSource(), os.urandom(32), is_last), runner, stored)
 
-    `losses_of(output)` says why the output would be lost on its way to the result.
-    """
+
+def _rehearse(task: Task, runner: Runner, stored: bool) -> None:
+    """Raise whatever would keep this run from winning a search."""
     where = f"In the rehearsal of {task.candidate!r:.200}"
     with prepared(task) as (call, usage):
         try:
@@ -37,9 +45,14 @@ def rehearse(task: Task, losses_of: Callable[[Any], list[str]]) -> None:
         slips.append("the run did not return a pair (output, score) whose score is a number")
     if outcome.fault is Fault.NAN and returned[1] is None:
         slips.append("the score was None, where it must be a number")
-    if slips := slips + losses_of(outcome.output):
+    mend = "so return a model's weights in place of the model, and no lambda"
+    if stored and pickled(outcome.output) is None:
+        slips.append(f"the ledger could not pickle the output to under 1 GB, {mend}")
+    elif not runner.workers.carries(outcome.output):
+        slips.append(f"the executor could not pickle the output, {mend}")
+    if slips:
         raise InputError(f"{where}, {'; and '.join(slips)}. Such a run cannot win. Nothing was spent.")
     if outcome.fault is Fault.NAN:  # One candidate may diverge where the others do not.
         warnings.warn(
-            f"{where}, the score was NaN, and such a run cannot win.", PeeklessWarning, stacklevel=5
+            f"{where}, the score was NaN, and such a run cannot win.", PeeklessWarning, stacklevel=4
         )
