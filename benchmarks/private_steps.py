@@ -35,7 +35,7 @@ def by_peekless(name, rows):
 
     import peekless
 
-    terms = {"loss": torch.nn.functional.cross_entropy, "score": torch.eq, "size": len(rows)}
+    terms = {"loss": torch.nn.functional.cross_entropy, "score": lambda *_: 0.0, "size": len(rows)}
     trainer = peekless.PrivateTrainer(lambda _: model_of(name), rows, people=range(len(rows)), **terms)
     return lambda steps: trainer.train({"rate": 0.1, "steps": steps}, peekless.Gaussian(1.0))
 

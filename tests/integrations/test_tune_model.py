@@ -12,7 +12,9 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
+from collections import UserDict
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
@@ -41,6 +43,7 @@ from peekless._privacy.sampling.noise import RandomSource
 from tests.privacy.laws import fits, fits_curve
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:With epsilon")]
+ROOT = Path(__file__).parents[2]
 ONE_STEP, NOISE = {"rate": 1.0, "steps": 1, "clip": 0.01}, Gaussian(2.0)
 
 
@@ -202,6 +205,21 @@ def test_a_layer_that_writes_to_a_frozen_parameter_reaches_no_other_call_nor_the
     assert sums[0][0][1] == pytest.approx(0.4, rel=0.01)
 
 
+def test_a_loss_with_a_running_mean_carries_nothing_from_one_person_to_the_next(sums):
+    rows = [(x, 0) for x in torch.eye(40)]
+
+    def moved(loss_of):
+        model = nn.Linear(40, 1, bias=False).apply(lambda layer: nn.init.ones_(layer.weight))
+        without, added = (
+            summed_under_one_key(sums, model, first + rows, range(len(first) + 40), loss=loss_of())
+            for first in ([], [(torch.full([40], -1e9), 0)])
+        )
+        return (added - without).norm()
+
+    assert moved(models.Centred) <= 1
+    assert moved(lambda: models.Centred().forward) > 10  # The broken variant: a method is not copied.
+
+
 def test_a_loss_that_exits_at_a_nan_drops_that_person_alone(sums):
     def loss(output, _):
         return output.sum() if output.isfinite().all() else sys.exit(1)
@@ -235,7 +253,9 @@ def test_an_embedding_that_rescales_what_it_looks_up_does_not_show_who_was_there
 def test_a_persons_rows_may_differ_in_shape_and_be_dicts(sums):
     model, _, _ = models.case("embedding")
     rows = [(torch.arange(length), 1) for length in (3, 5, 3)]
-    trainer_of(models.Keyed(model), [({"tokens": x}, y) for x, y in rows], ["a"] * 3).train(ONE_STEP, NOISE)
+    trainer_of(models.Keyed(model), [(UserDict(tokens=x), y) for x, y in rows], ["a"] * 3).train(
+        ONE_STEP, NOISE
+    )
     expected = models.clipped_gradient(model, nn.functional.cross_entropy, rows, 0.01)
     assert torch.allclose(sums[0][0].float(), expected, atol=2e-3)
 
@@ -307,8 +327,9 @@ def test_the_noise_that_is_added_is_that_which_is_priced(batch, sums):
     result = small_search({"rate": [0.1, 3], "steps": [5], "batch": [batch]})
     assert 2.9 < result.epsilon(1e-6) <= 3
     settings, searched, last = result._settings, sums[0][1], sums[-1][1]
-    assert [size for _, size in sums] == [searched] * 10 + [last] * 10
-    for declared, ran in (settings.search.privacy, (searched, 5)), (settings.final, (last, 10)):
+    longer = 15 if batch else 20
+    assert [size for _, size in sums] == [searched] * 10 + [last] * longer
+    for declared, ran in (settings.search.privacy, (searched, 5)), (settings.final, (last, longer)):
         if batch is None:
             assert ran[0] / math.sqrt(ran[1]) == pytest.approx(declared.noise_multiplier, rel=1e-12)
         else:
@@ -318,13 +339,14 @@ def test_the_noise_that_is_added_is_that_which_is_priced(batch, sums):
             assert 0.99 < shift * declared.noise_multiplier <= 1
 
 
-def test_the_last_runs_rate_times_its_steps_rises_as_its_noises_variance_falls(sums):
+def test_the_last_runs_rate_times_its_steps_rises_as_its_noise_falls(sums):
     gradients, task = [], models.small_task()
     grid = {"rate": range(1, 10), "steps": [1]}
     small_search(grid, optimizer=lambda weights, _: models.Recording(weights, gradients), runs=9, miss=1e-6)
     searched, (total, last) = sums[0][1], sums[-1]
-    assert len(sums) == 9 + 4 and searched / (last / 2) == pytest.approx(3, rel=0.01)
-    assert torch.allclose(gradients[-1].flatten() * task["size"] / (9 / 4), total[:6].float(), atol=6 * last)
+    assert len(sums) == 9 + 8 and searched / (last / 8**0.5) == pytest.approx(27**0.5, rel=0.01)
+    noisy = gradients[-1].flatten() * task["size"] / (27**0.75 / 8)
+    assert torch.allclose(noisy, total[:6].float(), atol=6 * last)
 
 
 def test_a_model_made_outside_is_never_changed_and_the_result_holds_plain_tensors_alone():
@@ -430,7 +452,7 @@ def test_reading_the_data_again_or_editing_a_candidate_changes_no_step(sums):
 
     task = models.small_task()
     result = small_search({"rate": [1], "steps": [4]}, make_model=make_model, data=task["data"])
-    assert (result.candidate, len(sums)) == ({"rate": 1, "steps": 4}, 8)
+    assert (result.candidate, len(sums)) == ({"rate": 1, "steps": 4}, 4 + 8)
 
 
 @pytest.mark.parametrize("kind", ["pool", "jobs"])
@@ -443,6 +465,17 @@ def test_other_processes_give_the_same_model(kind):
     ):
         there, here = small_search(executor=executor, **how), small_search(**how)
     assert there.score == here.score and torch.equal(there.output["weight"], here.output["weight"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_forked_pool_works_after_torch_has_used_its_threads_and_with_rows_of_many_shapes():
+    script = "from tests.privacy.models import forked; forked()"
+    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT, start_new_session=True) as process:
+        try:
+            assert process.wait(timeout=120) == 0
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def test_the_trainer_serves_tune_within_with_batches():
@@ -478,9 +511,25 @@ WRONG = {
     "made-up rows.*NoneType": lambda: {"score": lambda output, target: None},
     "made-up rows.*closure": lambda: {"optimizer": torch.optim.LBFGS},
     "one row or with several": lambda: {"score": lambda output, target: output.squeeze().argmax(1) == target},
+    "names `self`": lambda: {"make_model": lambda _: models.Closing()},
+    "score gave -": lambda: {"score": lambda output, target: -nn.functional.cross_entropy(output, target)},
     "delta above 0": lambda: {"delta": 0},
     "size": lambda: {"size": 0},
 }
+
+
+def test_a_trainer_alone_names_a_slip_in_place_of_training_on_noise():
+    trainer = PrivateTrainer(**models.small_task() | {"make_model": lambda _: nn.Linear(4, 2)})
+    with pytest.raises(InputError, match="cannot be multiplied"):
+        trainer.train(ONE_STEP, NOISE)
+
+
+def test_a_slip_that_only_the_workers_have_is_named_before_anything_is_spent():
+    here, ledger = threading.get_ident(), PrivacyLedger(None, epsilon=3, delta=1e-6)
+    how = {"make_model": lambda _: nn.Linear(3 + (threading.get_ident() != here), 2), "name": "a"}
+    with ThreadPoolExecutor(1) as pool, pytest.raises(InputError, match="cannot be multiplied"):
+        small_search(executor=pool, ledger=ledger, **how)
+    assert ledger.charges == ()
 
 
 def test_a_refusal_does_not_show_how_many_rows_anyone_has():
@@ -498,7 +547,7 @@ def test_a_slip_is_named_before_anything_is_spent(words):
 
 def test_killed_on_dask_with_runs_in_flight_it_resumes_to_the_same_model_and_one_charge(tmp_path):
     command = [sys.executable, "-m", "tests.privacy.models", tmp_path]
-    with subprocess.Popen(command, cwd=Path(__file__).parents[2], start_new_session=True) as process:
+    with subprocess.Popen(command, cwd=ROOT, start_new_session=True) as process:
         try:
             deadline = time.monotonic() + 120
             while len(list(tmp_path.glob("waiting-*"))) < 2:

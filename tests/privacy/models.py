@@ -2,10 +2,12 @@
 
 import contextlib
 import copy
+import multiprocessing
 import os
 import random
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +79,30 @@ class Counting(nn.Linear):
     def forward(self, x):
         self.calls.data = self.calls.data + 1
         return super().forward(x) * self.calls
+
+
+class Centred(nn.Module):
+    """A loss that pulls each output towards a running mean of those before it."""
+
+    mean = 0.0
+
+    def forward(self, output, _):
+        before, self.mean = self.mean, 0.9 * self.mean + 0.1 * output.mean().item()
+        return (output - before) ** 2 - 4 * output
+
+
+class Closing(nn.Sequential):
+    def __init__(self):
+        super().__init__(nn.Linear(3, 3), nn.Linear(3, 2))
+        self.first = lambda x: self[0](x).relu()
+
+    def forward(self, x):
+        return self[1](self.first(x))
+
+
+class Averaging(nn.Linear):
+    def forward(self, x):
+        return super().forward(x.mean(1))
 
 
 class Jittered(torch.utils.data.TensorDataset):
@@ -172,6 +198,22 @@ def small_task(dropout=0.0):
         "people": torch.arange(1000),
         "size": 1000,
     }
+
+
+def averaging(_):
+    return Averaging(2000, 2)
+
+
+def forked():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+    torch.set_num_threads(2)
+    rows = [(torch.randn(length, 2000).tanh(), 0) for length in range(1, 61)]
+    terms = {"loss": nn.functional.cross_entropy, "score": right, "people": range(60), "size": 1000}
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        total = {"epsilon": 3, "delta": 1e-6, "runs": 1, "executor": pool}
+        assert not tune_model(averaging, rows, [{"rate": 1, "steps": 1}], **terms, **total).empty
 
 
 def resumable(path, on_dask=False, stops=False):

@@ -1,20 +1,18 @@
 """One private training: sample people, sum their clipped gradients, add noise, step, and average (Lemma S8)."""
 
-import copy
 import math
+import multiprocessing
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.nn.modules.batchnorm import _NormBase
-from torch.utils._pytree import tree_map
 
 from peekless._errors import InputError
 from peekless._integrations.torch.draws import drawing
 from peekless._integrations.torch.gradients import PerPerson
-from peekless._integrations.torch.people import People
+from peekless._integrations.torch.people import FAILURES, People
 from peekless._privacy.execution.holdings import generators_held_by
 from peekless._privacy.guarantees import DpSgd
 from peekless._privacy.sampling.noise import RandomSource
@@ -30,16 +28,14 @@ class Descent:
         self, candidate: Any, key: bytes, make_model: Any, loss: Any, score: Any, optimizer: Any, device: Any
     ) -> None:
         self._key = key
-        self._device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        if multiprocessing.parent_process() and multiprocessing.get_start_method() == "fork":
+            torch.set_num_threads(1)  # A fork that waits for its parent's threads waits for ever.
+        device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         with drawing(self._source("model"), generators_held_by(make_model)):
             made = make_model(dict(candidate))
         if not isinstance(made, torch.nn.Module):
             raise InputError(f"make_model must return a torch.nn.Module; got a {type(made).__name__}.")
-        model = copy.deepcopy(made).to(self._device)
-        for layer in model.modules():
-            if isinstance(layer, _NormBase) and layer.track_running_stats:
-                layer.eval()  # Its statistics are never updated, so it trains as it will be used.
-        self._per_person = PerPerson(model, loss, score, self._device)
+        self._per_person = PerPerson(made, loss, score, device)
         self._weights = [torch.nn.Parameter(each.detach().clone()) for each in self._per_person.trainable]
         self._average = [each.detach().clone() for each in self._weights]
         self._optimizer = (
@@ -83,15 +79,23 @@ class Descent:
     def scores(self, people: People, scoring: NDArray[np.bool_]) -> Any:
         return self._per_person.scores(self._average, people, scoring, self._source("scores"))
 
-    def try_on(self, people: People) -> None:
+    def try_on(self, people: People) -> People:
+        """Made-up people, of the first form that the model takes. Without this, a slip would train on noise alone."""
+        failures = []
+        for made_up in people.made_up():
+            try:
+                self._per_person.try_on(self._weights, made_up, self._source("trial"))
+                return made_up
+            except FAILURES as error:
+                failures.append(error)
+        raise failures[0]
+
+    def rehearse(self, people: People) -> None:
         """Do all that a run does to made-up people, and let their errors out."""
-        for group in people.groups:
-            rows = tree_map(lambda each: each[0].to(self._device), group.rows)
-            self._per_person.gradient_alone(self._weights, copy.deepcopy(rows))
-            self._per_person.score_alone(self._average, copy.deepcopy(rows))
-        everyone = np.ones(len(people.ids), np.bool_)
-        self.scores(people, everyone)
-        self._descend(1, self._per_person.clipped_sum(self._weights, 1.0, people, everyone, RandomSource()))
+        made_up, everyone = self.try_on(people), np.ones(2, np.bool_)
+        if outside := [each for each in self.scores(made_up, everyone) if each < 0 or each > 1]:
+            raise ValueError(f"score gave {outside[0]:.3g}. Map it to the range from 0 to 1, with 1 the best")
+        self._descend(1, self._per_person.clipped_sum(self._weights, 1.0, made_up, everyone, RandomSource()))
 
     def _source(self, purpose: str, step: int = 0) -> RandomSource:
         return RandomSource.keyed(self._key + f"{purpose} {step}".encode())

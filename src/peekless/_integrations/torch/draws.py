@@ -29,10 +29,8 @@ def drawing(source: RandomSource, held: list[Any]) -> Iterator[Callable[[], None
         reseed([torch.default_generator, *torch.cuda.default_generators], source)
 
     with GLOBALS:
-        reseed_globals(source)
-        reseed(held, source)
+        reseed_globals(source, held)
         try:
             yield restart
         finally:
-            reseed_globals(RandomSource())
-            reseed(held, RandomSource())
+            reseed_globals(RandomSource(), held)

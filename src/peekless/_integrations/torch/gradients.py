@@ -1,8 +1,10 @@
 """Each person's gradient and score, from a copy of the model that sees nobody else (Lemmas S6 and S7)."""
 
 import copy
+import itertools
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ import torch
 from numpy.typing import NDArray
 from torch.func import grad, vmap
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.modules.batchnorm import _NormBase
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_leaves
 
 from peekless._integrations.torch.draws import drawing
 from peekless._integrations.torch.people import FAILURES, Group, People, Rows
@@ -67,9 +70,15 @@ class PerPerson:
     """Evaluates `model` at given values of its trainable parameters. The model itself is never called."""
 
     def __init__(self, model: Any, loss: Any, score: Any, device: Any) -> None:
-        self._model, self._loss, self._score, self._device = model, loss, score, device
-        self.trainable = [each for each in model.parameters() if each.requires_grad]
-        self._generators = generators_held_by(model, loss, score)
+        self._model, self._loss, self._score = (_on(device, each) for each in (model, loss, score))
+        for layer in self._model.modules():
+            if isinstance(layer, _NormBase) and layer.track_running_stats:
+                layer.eval()  # Its statistics are never updated, so it trains as it will be used.
+        self._device = device
+        self.trainable, self._originals = (
+            [each for each in owner.parameters() if each.requires_grad] for owner in (self._model, model)
+        )
+        self._generators = generators_held_by(self._model, self._loss, self._score)
         self._numbers: dict[int, int] = {}  # that one person needs, for each group that has been seen
         self._last_numbers = 0
 
@@ -83,7 +92,7 @@ class PerPerson:
         """The sum of g / max(clip, ‖g‖) over the chosen people, as one vector."""
         sums = [torch.zeros_like(each, dtype=torch.float64) for each in weights]
         with drawing(source, self._generators) as restart:
-            for found in self._over(people, chosen, self._gradients, self.gradient_alone, weights, restart):
+            for found in self._over(people, chosen, self._gradients, self._gradient_alone, weights, restart):
                 for total, part in zip(sums, _clipped_sums(found, clip), strict=True):
                     total += part.view_as(total)
         return torch.cat([each.flatten() for each in sums]).cpu()
@@ -93,34 +102,49 @@ class PerPerson:
     ) -> Any:
         """The chosen people's mean scores, but for those whose scoring raises."""
         with drawing(source, self._generators) as restart:
-            found = list(self._over(people, chosen, self._scores, self.score_alone, weights, restart))
+            found = list(self._over(people, chosen, self._scores, self._score_alone, weights, restart))
         return torch.cat([torch.zeros(0), *(each.cpu() for each in found)]).numpy()
 
+    def try_on(self, weights: Tensors, people: People, source: RandomSource) -> None:
+        """Take each one's gradient and score, and let their errors out."""
+        with drawing(source, self._generators):
+            for group, alone in itertools.product(people.groups, (self._gradient_alone, self._score_alone)):
+                alone(weights, group.one(0, self._device))
+
     @torch.enable_grad()  # type: ignore[untyped-decorator]
-    def gradient_alone(self, weights: Tensors, rows: Rows) -> list[Factors]:
-        """By plain autograd, for what `vmap` cannot do, such as an LSTM or a branch on a value."""
+    def _gradient_alone(self, weights: Tensors, rows: Rows) -> list[Factors]:
+        """By plain autograd, for what `vmap` cannot do, such as a GRU or a branch on a value."""
         own = [each.detach().clone().requires_grad_() for each in weights]
-        found = torch.autograd.grad(_mean(self.model_at(own), self._loss, rows), own, allow_unused=True)
-        if all(each is None for each in found):
-            raise ValueError("the loss depends on no trainable parameter of a copy of the model")
-        pairs = zip(own, found, strict=True)
+        value = _mean(self.model_at(own), _on(self._device, self._loss), rows)
+        found = torch.autograd.grad(value, own + self._originals, allow_unused=True)
+        reached = [place for place, each in enumerate(found) if each is not None]
+        if not reached or reached[-1] >= len(own):
+            raise ValueError(
+                "only a copy of the model is trained, and the loss must reach its parameters alone. A lambda or "
+                "a hook that names `self` reaches the original, so make it a method"
+            )
+        pairs = zip(own, found, strict=False)
         return [
             ((torch.zeros_like(weight) if each is None else each).to_dense()[None],) for weight, each in pairs
         ]
 
     @torch.no_grad()  # type: ignore[untyped-decorator]
-    def score_alone(self, weights: Tensors, rows: Rows) -> Any:
-        return _mean(self.model_at([each.clone() for each in weights]).eval(), self._score, rows)[None]
+    def _score_alone(self, weights: Tensors, rows: Rows) -> Any:
+        return self._scorer(weights)(rows)[None]
+
+    def _scorer(self, weights: Tensors) -> Callable[[Rows], Any]:
+        model = self.model_at([each.clone() for each in weights]).eval()
+        return partial(_mean, model, _on(self._device, self._score))
 
     def _gradients(self, weights: Tensors, rows: Rows) -> list[Factors]:
         def of_one(own: Tensors, probes: dict[int, Any], person: Rows) -> tuple[Any, dict[int, Any]]:
             model = self.model_at(own)
             with _Tape(own, probes) as tape:
-                value = _mean(model, self._loss, person)
+                value = _mean(model, loss, person)
             self._last_numbers = tape.numbers
             return value, tape.inputs
 
-        own = [each.detach().clone() for each in weights]
+        own, loss = [each.detach().clone() for each in weights], _on(self._device, self._loss)
         probes = {place: each.new_zeros(len(each)) for place, each in enumerate(own) if each.dim() == 2}
         mapped = vmap(grad(of_one, (0, 1), has_aux=True), (None, None, 0), randomness="different")
         (rests, columns), inputs = mapped(own, probes, rows)
@@ -133,9 +157,9 @@ class PerPerson:
 
     @torch.no_grad()  # type: ignore[untyped-decorator]
     def _scores(self, weights: Tensors, rows: Rows) -> Any:
-        model = self.model_at([each.clone() for each in weights]).eval()
+        scorer = self._scorer(weights)
         with _Tape([], {}) as tape:
-            found = vmap(lambda person: _mean(model, self._score, person), randomness="different")(rows)
+            found = vmap(scorer, randomness="different")(rows)
         self._last_numbers = tape.numbers
         return found
 
@@ -166,7 +190,7 @@ class PerPerson:
             else:
                 restart()
                 try:
-                    yield alone(weights, tree_map(lambda each: each[0], group.of(members, self._device)))
+                    yield alone(weights, group.one(members[0], self._device))
                 except FAILURES:
                     return
 
@@ -180,6 +204,11 @@ class PerPerson:
         numbers = self._numbers.get(id(group)) or max(_MEMORY // 8, sum(map(torch.numel, self.trainable)))
         wanted = max(_FEW, _CACHE // numbers) if self._device.type == "cpu" else math.inf
         return int(max(1, min(wanted, _MEMORY // numbers)))
+
+
+def _on(device: Any, function: Any) -> Any:
+    """A module is copied, so that a loss with a running mean carries nothing from one person to the next."""
+    return copy.deepcopy(function).to(device) if isinstance(function, torch.nn.Module) else function
 
 
 def _mean(model: Any, function: Any, rows: Rows) -> Any:

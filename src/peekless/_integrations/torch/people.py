@@ -1,8 +1,9 @@
 """Reads a data set once, into tensors with one entry for each person. No one row raises, warns or moves another."""
 
 import itertools
+import pickle
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,11 +35,21 @@ class Group:
         index = torch.from_numpy(members)
         return list(tree_map(lambda tensor: tensor.index_select(0, index).to(device), self.rows))
 
+    def one(self, member: int, device: Any) -> Rows:
+        return list(tree_map(lambda tensor: tensor[member].to(device, copy=True), self.rows))
+
 
 @dataclass(frozen=True, repr=False)
 class People:
     ids: list[bytes]  # in the order of the groups
     groups: list[Group]
+
+    def __getstate__(self) -> bytes:
+        """A process pool would give each tensor a file in shared memory, and run out of both."""
+        return pickle.dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
 
     def among(self, chosen: NDArray[np.bool_]) -> Iterator[tuple[Group, NDArray[np.intp]]]:
         """Each group, with the places in it of those who are chosen."""
@@ -53,9 +64,12 @@ class People:
         def person(rows: Any, count: int, value: int) -> Group:
             return Group([tree_map(lambda each: each.new_full((1, count, *each.shape[2:]), value), rows)], 1)
 
+        forms: dict[str, Any] = {}
         for group in sorted(self.groups, key=lambda each: -each.size):
-            for rows, value in itertools.product(group.rows, (0, 1)):
-                yield People([b"1", b"2"], [person(rows, 1, value), person(rows, 2, value)])
+            for rows in group.rows:
+                forms.setdefault(str(tree_map(lambda each: f"{each.shape[2:]}{each.dtype}", rows)), rows)
+        for rows, value in itertools.product(forms.values(), (0, 1)):
+            yield People([b"1", b"2"], [person(rows, 1, value), person(rows, 2, value)])
 
 
 def read_people(data: Any, ids: Any, source: RandomSource) -> People:
@@ -79,7 +93,7 @@ def read_people(data: Any, ids: Any, source: RandomSource) -> People:
         for position, person in known:
             try:
                 given, target = data[position]
-                leaves, layout = tree_flatten((given, target))
+                leaves, layout = tree_flatten((_plain(given), _plain(target)))
                 tensors = [torch.as_tensor(leaf).detach().to("cpu", copy=True) for leaf in leaves]
                 form = layout, *((tensor.shape, tensor.dtype) for tensor in tensors)
                 place = forms.setdefault(form, len(forms))
@@ -89,6 +103,11 @@ def read_people(data: Any, ids: Any, source: RandomSource) -> People:
     if not rows_of:
         raise InputError(f"No row of data can be used: {cause}. Nothing was spent.")
     return _grouped(rows_of, [form[0] for form in forms])
+
+
+def _plain(value: Any) -> Any:
+    """A tokeniser gives a mapping of its own kind."""
+    return dict(value) if isinstance(value, Mapping) else value
 
 
 def _grouped(rows_of: dict[bytes, Any], layouts: list[Any]) -> People:

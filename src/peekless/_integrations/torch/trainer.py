@@ -2,7 +2,8 @@
 
 import math
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -138,6 +139,9 @@ class PrivateTrainer:
 
         Returns:
             The averaged weights, as a dict of tensors for `load_state_dict`.
+
+        Raises:
+            InputError: If a setting is invalid, or the model fails on made-up rows.
         """
         everyone = np.ones(len(self._people.ids), np.bool_)
         factor = number("rate_factor", rate_factor, above=0)
@@ -166,24 +170,33 @@ class PrivateTrainer:
     ) -> Any:
         steps = _steps_within(privacy, *self.schedule(candidate))
         descent = self._descent(candidate, current_usage().source.octets(32))
+        with _refusing(candidate):
+            descent.try_on(self._people)
         for step in range(1, steps.steps + 1):
             descent.step(step, _clip(candidate), steps, self._people, training, size)
         return descent
 
-    def _rehearse(self, candidate: Candidate) -> None:
-        """Refuse a candidate that fails on made-up rows of every form that the data has."""
-        failures = []
-        for people in self._people.made_up():
-            try:
-                self._descent(candidate, secrets.token_bytes(32)).try_on(people)
-                return
-            except Exception as error:
-                failures.append(error)
+    def _refusal(self, candidates: list[Candidate]) -> InputError | None:
+        """For the first candidate that fails a rehearsal. It is returned, so that any executor can carry it."""
+        try:
+            for candidate in candidates:
+                with _refusing(candidate):
+                    self._descent(candidate, secrets.token_bytes(32)).rehearse(self._people)
+        except InputError as refusal:
+            return refusal
+        return None
+
+
+@contextmanager
+def _refusing(candidate: Candidate) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
         raise InputError(
             f"The candidate {candidate!r:.200} fails on made-up rows of your data's shapes and types, with "
-            f"{type(failures[0]).__name__}: {str(failures[0]).rstrip('.')}. Mend make_model, loss, score or "
-            "optimizer, so that they take a person with one row or with several. Nothing was spent."
-        ) from failures[0]
+            f"{type(error).__name__}: {str(error).rstrip('.')}. Mend make_model, loss, score or optimizer, so "
+            "that they take a person with one row or with several. Nothing was spent."
+        ) from error
 
 
 def _clip(candidate: Candidate) -> float:

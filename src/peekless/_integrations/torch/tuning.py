@@ -24,7 +24,8 @@ from peekless._privacy.tuning.within import MOST_SCHEDULED, plan_for, planned_ru
 from peekless._shared.checks import number
 
 _MOST_REHEARSED = 32
-_MOST_LONGER = 4  # The last run takes at most this many times the winner's steps.
+_LAST_SHARE = 0.75  # of the total
+_MOST_LONGER = 8  # The last run takes at most this many times the winner's steps.
 
 
 def tune_model(
@@ -123,18 +124,12 @@ def tune_model(
         trainer = PrivateTrainer(make_model, data, size=size, **terms)
     rates = {trainer.schedule(each)[0] for each in some_of(space, MOST_SCHEDULED)}
     dp_sgd = None if rates == {1} else trainer.schedule
-    goal = {
-        "epsilon": epsilon,
-        "delta": delta,
-        "runs": runs,
-        "good_share": good_share,
-        "miss": miss,
-        "cap": cap,
-    }
-    plan, planned_from = plan_for(space, goal, dp_sgd, True, stored, any_last=True)
-    for candidate in some_of(space, _MOST_REHEARSED):
-        trainer._rehearse(candidate)
+    goal = epsilon, delta, runs, good_share, miss, cap
+    plan, planned_from = plan_for(space, goal, dp_sgd, _LAST_SHARE, stored, any_last=True)
     workers = workers_for(executor, in_flight, space, trainer)
+    # In a worker, whose device and libraries may not be this process's.
+    if refusal := workers.call(partial(trainer._refusal, some_of(space, _MOST_REHEARSED))):
+        raise refusal
     runner = planned_runner(
         partial(_run, trainer), partial(_last_run, trainer, plan), space, plan, dp_sgd, seed, workers
     )
@@ -151,11 +146,12 @@ def _run(trainer: PrivateTrainer, candidate: Candidate, noise: Noise) -> tuple[A
 
 
 def _last_run(trainer: PrivateTrainer, plan: SearchPlan, candidate: Candidate, noise: Noise) -> Any:
-    """Noise is what holds the best rate × steps down, so that product rises as the noise's variance falls.
+    """Noise is what holds the best rate × steps down, so that product rises as the noise falls.
 
-    More steps take the rise first, since they cannot make a training unstable. Averaging steadies the rest.
+    The power is measured, not derived. More steps take the rise first, since they cannot make a training
+    unstable. Averaging steadies the rest.
     """
-    rise = (noise.searched.noise_multiplier / noise.training.noise_multiplier) ** 2
+    rise = (noise.searched.noise_multiplier / noise.training.noise_multiplier) ** 1.5
     longer = min(max(1, round(rise)), _MOST_LONGER)
     candidate = {**candidate, "steps": candidate["steps"] * longer}
     privacy = (
