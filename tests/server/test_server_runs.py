@@ -47,7 +47,9 @@ def test_a_token_gets_every_question_answered_and_the_dev_results_in_full(site, 
     assert sorted(tried.dev.errors) == sorted(IDS[:20:4]) and sorted(tried.dev.ids) == sorted(IDS[:20])
     assert (first.answer.best_score, first.answer.leader, first.answer.replayed) == (0.75, "first", False)
     assert not screened.answer.asked and screened.answer.bits == first.answer.bits
-    assert (estimate.answer.score, compared.answer.difference, gated.answer.passed) == (0.75, 0.75, False)
+    assert (estimate.answer.score, gated.answer.passed) == (0.75, False)
+    # A difference is shown as the middle of its cell, which here runs from 0.75 to 0.85.
+    assert compared.answer.difference == 0.8 and compared.answer.low < 0.75 < compared.answer.high
     assert (checked.answer.confirmed, ruled.answer.failed_rule) == (True, 1)
     assert site.holdout.verify().events == 8
 

@@ -7,12 +7,11 @@ import click
 from click.core import ParameterSource
 
 from peekless._cli.options import csv_path, open_service, vault_argument
-from peekless._cli.output import emit, json_option, say
+from peekless._cli.output import emit, json_option, say, writing
 from peekless._competition import clock, views
 from peekless._competition.exports import sample_csv, standings_csv
 from peekless._competition.limits import REFUSAL_MINUTES
 from peekless._competition.rules import HouseRules, change_rules, house_rules
-from peekless._errors import InputError
 from peekless._report.table import table
 from peekless._shared.checks import number
 from peekless._shared.text import counted, quoted
@@ -177,9 +176,5 @@ def _describe(rules: HouseRules) -> str:
 
 def _write(file: Path, content: bytes) -> None:
     """It replaces nothing: the path could be that of the solution, or of the tokens."""
-    try:
+    with writing(file, "Give a new path."):
         write_file(file, content)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {quoted(str(file), 200)}: {error.strerror}. Give a new path."
-        ) from None

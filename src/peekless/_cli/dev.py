@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from peekless._cli.options import csv_path, open_target
-from peekless._cli.output import emit
+from peekless._cli.output import emit, writing
 from peekless._cli.question import Asked, question_command
 from peekless._errors import InputError
 from peekless._holdout.requests import DevRequest
@@ -18,6 +18,7 @@ from peekless._holdout.service.dev import DevResult, dev_table
 from peekless._shared.text import printable, quoted, spreadsheet_cell
 from peekless._storage.files import write_file
 
+_MEND = "Choose another --rows."
 _ROWS = click.Option(
     ["--rows"],
     type=click.Path(dir_okay=False, path_type=Path),
@@ -61,15 +62,13 @@ def _list_ids(asked: Asked) -> None:
 def _check_place(output: Path, start: bytes, inputs: Sequence[str] = ()) -> None:
     """Refuse to replace one of `inputs`, or a file that does not begin as the new one will."""
     start = codecs.BOM_UTF8 + start
-    try:
+    with writing(output, _MEND):
         output.parent.stat()
         if not output.is_file():
             return
         with output.open("rb") as earlier:
             head = earlier.read(len(start))
         is_an_input = any(Path(file).exists() and output.samefile(file) for file in inputs)
-    except OSError as error:
-        raise _unwritable(output, error) from None
     if is_an_input or head not in (b"", start):
         raise InputError(
             f"{quoted(str(output), 200)} exists and is not a file of dev rows. Remove it, or choose another --rows."
@@ -83,11 +82,5 @@ def _write(output: Path, seen: DevResult) -> None:
         [header, *([spreadsheet_cell(it) if isinstance(it, str) else it for it in row] for row in rows)]
     )
     _check_place(output, text.getvalue().encode().splitlines(keepends=True)[0])
-    try:  # Excel needs the byte-order mark to read accents.
+    with writing(output, _MEND):  # Excel needs the byte-order mark to read accents.
         write_file(output, text.getvalue().encode("utf-8-sig"), replace=True)
-    except OSError as error:
-        raise _unwritable(output, error) from None
-
-
-def _unwritable(output: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write {quoted(str(output), 200)}: {error.strerror}. Choose another --rows.")

@@ -4,12 +4,15 @@ import dataclasses
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
-from peekless._shared.text import printable
+from peekless._errors import InputError
+from peekless._shared.text import printable, quoted
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -25,6 +28,15 @@ def emit(result: Any, as_json: bool, describe: Callable[[], str]) -> None:
         _write(json.dumps(result, default=dataclasses.asdict, allow_nan=False))
     else:
         say(describe())
+
+
+@contextmanager
+def writing(path: Path, mend: str) -> Iterator[None]:
+    """Explain a failure to write a file that the user named."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {quoted(str(path), 200)}: {error.strerror}. {mend}") from None
 
 
 def _write(text: str, err: bool = False) -> None:

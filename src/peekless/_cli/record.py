@@ -6,15 +6,9 @@ from pathlib import Path
 
 import click
 
-from peekless._cli.options import (
-    is_url,
-    open_client,
-    open_service,
-    open_vault,
-    token_option,
-    vault_or_url_argument,
-)
-from peekless._cli.output import emit, json_option, say
+from peekless._cli.options import open_target, open_vault, target_argument, token_option
+from peekless._cli.output import emit, json_option
+from peekless._holdout.holdout import Holdout, service_of
 from peekless._holdout.record.exports import exported, verify_export
 from peekless._holdout.record.status import Status
 from peekless._holdout.record.verify import Verification
@@ -26,18 +20,17 @@ from peekless._shared.text import counted
 
 
 @click.command()
-@vault_or_url_argument
+@target_argument
 @token_option
 @json_option
-def status(vault: str, token: str | None, as_json: bool) -> None:
+def status(target: str, token: str | None, as_json: bool) -> None:
     """Show the leader, its interval, the wear and the assumptions. From a URL, those of your own team."""
-    if is_url(vault):
-        own = open_client(vault, token).status()
-        emit(own, as_json, lambda: _describe_own(own))
-        return
-    service = open_service(vault)
-    result, final = service.status(), service.revealed()
-    emit(result, as_json, lambda: describe_status(result, final))
+    asked, _ = open_target(target, token)
+    result = asked.status()
+    if isinstance(asked, Holdout):
+        emit(result, as_json, lambda: describe_status(result, service_of(asked).revealed()))
+    else:
+        emit(result, as_json, lambda: _describe_own(result))
 
 
 def _describe_own(own: Status) -> str:
@@ -52,24 +45,20 @@ def _describe_own(own: Status) -> str:
 
 
 @click.command()
-@vault_or_url_argument
+@target_argument
 @token_option
 @json_option
-def history(vault: str, token: str | None, as_json: bool) -> None:
+def history(target: str, token: str | None, as_json: bool) -> None:
     """List every question and answer; from a URL, those of your own team.
 
     For a vault, --json prints the whole public record, which `verify` takes.
     """
-    if is_url(vault):
-        client = open_client(vault, token)
-        events = client.history()
-        emit({"events": events}, as_json, lambda: describe_history(events, client._terms()))
+    asked, terms = open_target(target, token)
+    if not (as_json and isinstance(asked, Holdout)):
+        events = asked.history()
+        emit({"events": events}, as_json, lambda: describe_history(events, terms))
         return
-    opened = open_service(vault).vault
-    if not as_json:
-        record = opened.record()
-        say(describe_history(record.events, record.settings))
-        return
+    opened = service_of(asked).vault
     with opened.database.reading():
         record, count = opened.record(with_events=False), opened.tally().events
     with suppress(BrokenPipeError):

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from peekless._cli.options import open_target, target_argument, token_option
-from peekless._cli.output import emit, json_option
+from peekless._cli.output import emit, json_option, writing
 from peekless._errors import InputError
 from peekless._shared.text import quoted
 from peekless._storage.files import write_file
@@ -37,15 +37,13 @@ def report(target: str, token: str | None, output: Path, as_json: bool) -> None:
 
 
 def _write(output: Path, page: str) -> None:
-    shown = quoted(str(output), 200)
-    try:
+    with writing(output, "Choose another --output."):
         if output.is_file():
             with output.open("rb") as earlier:
                 head = earlier.read(200)
             if head and _OWN_MARK not in head:
                 raise InputError(
-                    f"{shown} exists and is not a peekless report. Remove it, or choose another --output."
+                    f"{quoted(str(output), 200)} exists and is not a peekless report. Remove it, or choose another "
+                    "--output."
                 )
         write_file(output, page.encode(), replace=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {shown}: {error.strerror}. Choose another --output.") from None

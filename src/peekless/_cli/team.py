@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 
 from peekless._cli.options import csv_path, open_service, vault_argument
-from peekless._cli.output import emit, json_option, say
+from peekless._cli.output import emit, json_option, say, writing
 from peekless._competition import members
+from peekless._competition.access import has_dev_labels
 from peekless._competition.members import Member
 from peekless._competition.rules import house_rules
-from peekless._errors import InputError
 from peekless._holdout.mechanisms.account import OWNER
 from peekless._holdout.store.hosting import taken_places
+from peekless._holdout.store.members import all_members
 from peekless._holdout.store.vault import Vault
 from peekless._report.table import table
 from peekless._shared.text import counted, quoted
@@ -70,7 +71,8 @@ def import_(
         with opened.database.writing():
             tokens = members.add_teams(opened, listed.teams)
             if out is not None and tokens:
-                _write_secret(out, tokens_csv(tokens))
+                with writing(out, "No team was added. Give --out a new path."):
+                    write_file(out, tokens_csv(tokens), private=True)
                 undo.callback(out.unlink)
         undo.pop_all()
 
@@ -99,7 +101,7 @@ def import_(
 @json_option
 def list_(vault: str, as_json: bool) -> None:
     """List the teams and the other tokens."""
-    everyone = members.members(open_service(vault).vault)
+    everyone = all_members(open_service(vault).vault)
     rows = [[it.name, it.role, "revoked" if it.revoked else "valid"] for it in everyone]
     emit(
         {"teams": [_described(member) for member in everyone]},
@@ -134,7 +136,7 @@ def revoke(vault: str, name: str, as_json: bool) -> None:
 
 
 def _advise(vault: Vault) -> None:
-    if vault.settings.dev_rows and house_rules(vault).open_dev:
+    if has_dev_labels(vault) and house_rules(vault).open_dev:
         say(
             "Warning: Teams can see the dev rows' labels. To hide them, run "
             "`peekless competition set VAULT --no-open-dev`.",
@@ -159,12 +161,3 @@ def _show_token(member: Member, token: str, as_json: bool) -> None:
         as_json,
         lambda: f"The {kind} of {quoted(member.name)}, shown this once:\n{token}\n{_SHOWN_ONCE}",
     )
-
-
-def _write_secret(path: Path, content: bytes) -> None:
-    try:
-        write_file(path, content, private=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {quoted(str(path), 200)}: {error.strerror}. No team was added. Give --out a new path."
-        ) from None

@@ -74,10 +74,14 @@ def offer(vault: Vault, member: Member | None) -> Offer:
     )
 
 
+def has_dev_labels(vault: Vault) -> bool:
+    """Items have no labels."""
+    return vault.settings.dev_rows > 0 and vault.settings.layout.expects != "score"
+
+
 def sees_dev_rows(vault: Vault, member: Member) -> bool:
-    """True too where there is nothing to hide. Items have no labels."""
-    settings = vault.settings
-    return not settings.dev_rows or settings.layout.expects == "score" or house_rules(vault, member).open_dev
+    """True too where there is nothing to hide."""
+    return not has_dev_labels(vault) or house_rules(vault, member).open_dev
 
 
 def shown_answer(vault: Vault, member: Member, answer: _Reply) -> _Reply:
@@ -107,40 +111,38 @@ def without_dev_rows(event: Event) -> Event:
 
 
 def _why_not(rules: HouseRules, member: Member, action: str) -> str | None:
-    if action == "compete" and member.role != "team":
-        return (
+    role = member.role
+    if action == "compete":
+        no_page = (
             "This token is no team's, so it has no page and no final choice. For those, use a team's token."
         )
-    if member.role == "host" or action == "compete":
+        return None if role == "team" else no_page
+    if role == "host":
         return None
     if action in ("baseline", "report"):
         return "Only the host may do this. A host's token comes from `peekless team add VAULT NAME --host`."
-    if member.role == "ci":
-        is_allowed = action == "gate" or (
-            rules.open_dev if action == "dev" else rules.team_questions and action != "submit"
-        )
-        refusal = (
+    rights = {"submit": role == "team", "gate": role == "ci" or rules.team_gates, "dev": rules.open_dev}
+    if rights.get(action, rules.team_questions):
+        return None
+    if role == "ci":
+        return (
             f"A CI token may gate, and may not ask `{action}`. For that, use a host's token (peekless team add "
             "VAULT NAME --host)."
         )
-        return None if is_allowed else refusal
     if action == "gate":
-        refusal = (
+        return (
             "Teams may not gate in this competition. Submit instead, or ask the host for a CI token "
             "(peekless team add --ci)."
         )
-        return None if rules.team_gates else refusal
     if action == "dev":
-        refusal = (
+        return (
             "This competition hides its dev rows. Each submission's answer still has its dev score. The host can "
             "open them (peekless competition set --open-dev)."
         )
-        return None if rules.open_dev else refusal
-    refusal = (
+    return (
         f"This competition does not answer `{action}`. Submit instead, or ask the host to allow it "
         "(peekless competition set --team-questions)."
     )
-    return None if action == "submit" or rules.team_questions else refusal
 
 
 def _is_on_main(fields: Mapping[str, Any]) -> bool:

@@ -20,15 +20,11 @@ from peekless._tables.columns.classes import folded
 LONGEST_NAME = 100
 
 
-def members(vault: Vault) -> list[Member]:
-    return store.all_members(vault)
-
-
 def authenticate(vault: Vault, token: str | None) -> Member:
     if not token or not token.strip():
         raise AccessDenied(
-            "This needs a token, which the host gives out. Set PEEKLESS_TOKEN to it, or over plain HTTP send the "
-            "header `Authorization: Bearer TOKEN`."
+            "This needs a token, which the host gives out. Set PEEKLESS_TOKEN to it. In a request of your own, send "
+            "the header `Authorization: Bearer TOKEN`."
         )
     if member := store.member_with_hash(vault, _hashed(token.strip())):
         return member
@@ -133,7 +129,7 @@ def _looks(name: str) -> str:
 
 
 def _by_looks(vault: Vault) -> dict[str, Member]:
-    return {_looks(member.name): member for member in members(vault)}
+    return {_looks(member.name): member for member in store.all_members(vault)}
 
 
 def _new_token() -> str:

@@ -86,7 +86,7 @@ def change_rules(vault: Vault, **changes: Any) -> HouseRules:
 
 def _stored(vault: Vault) -> HouseRules | None:
     stored = vault.fact("rules")
-    return None if stored is None else replace(msgspec.convert(stored, HouseRules))
+    return None if stored is None else msgspec.convert(stored, HouseRules)
 
 
 def _unset(vault: Vault) -> HouseRules:

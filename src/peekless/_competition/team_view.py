@@ -80,12 +80,6 @@ class TeamView:
     kept_entries: int
 
 
-def team_record(vault: Vault, member: Member, before: int | None = None) -> TeamRecord:
-    """A host's token has the whole history, and no limits."""
-    with vault.database.reading():
-        return _record(vault, member, before)
-
-
 def team_view(service: Service, member: Member, before: int | None) -> TeamView:
     vault, team = service.vault, member.name
     with vault.database.reading():
@@ -98,7 +92,7 @@ def team_view(service: Service, member: Member, before: int | None) -> TeamView:
             *([entries.of_lead(vault, lead)] if lead else []),
         ]
         return TeamView(
-            record=_record(vault, member, before),
+            record=team_record(vault, member, before),
             ranked=sum(rank is not None for rank in standings.ranks.values()),
             final=best_of_each(reveal.standings) if reveal else [],
             place=next(iter(board.holdout), None),
@@ -123,7 +117,8 @@ def submission(
     return next(iter(_shown(vault, member, found)), None)
 
 
-def _record(vault: Vault, member: Member, before: int | None) -> TeamRecord:
+def team_record(vault: Vault, member: Member, before: int | None) -> TeamRecord:
+    """A host's token has the whole history, and no limits. The caller holds one reading of the vault."""
     is_team, period = member.role == "team", vault.period
     events = vault.events(team=member.name if is_team else None, before=before, last=HISTORY_PAGE + 1)
     history = events[-HISTORY_PAGE:]

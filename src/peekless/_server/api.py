@@ -108,7 +108,8 @@ def own_team(site: Site, member: Holder, before: Before = None) -> TeamRecord:
     """Your team's latest entries, what is left of its limits, and its final choice. A host's token gets all events."""
     if member.role != "host":
         check_role(site.vault, member, "compete")
-    return team_record(site.vault, member, before)
+    with site.vault.database.reading():
+        return team_record(site.vault, member, before)
 
 
 _CHOICE = {"required": True, "content": {"application/json": {"schema": Choice.model_json_schema()}}}

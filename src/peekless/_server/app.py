@@ -17,13 +17,13 @@ from peekless._server.browser import SafetyHeaders
 from peekless._server.descriptions import described
 from peekless._server.failures import failure_of
 from peekless._server.rendering import failure_page, render
-from peekless._server.site import open_site
+from peekless._server.site import Served
 
 
 def make_app(holdout: Holdout) -> FastAPI:
     # FastAPI's own OpenAPI pages load their scripts from a CDN.
     app = FastAPI(title="peekless", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
-    app.state.site = open_site(holdout)
+    app.state.site = Served(holdout)
     app.get("/health")(health)
     app.include_router(api.router)
     app.include_router(questions.router)

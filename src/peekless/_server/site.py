@@ -18,7 +18,9 @@ from peekless._server.form_uploads import FormUploads
 SCORED_AT_ONCE = 4
 
 
-class _Site:
+class Served:
+    """It reads the vault at once, so that a damaged one stops the start and not the first upload."""
+
     def __init__(self, holdout: Holdout) -> None:
         self.holdout, self.service = holdout, service_of(holdout)
         self.service.check_metric()
@@ -27,6 +29,8 @@ class _Site:
         self.form_uploads = FormUploads(self.service)
         self.turns = CapacityLimiter(SCORED_AT_ONCE)
         self._sample = -1, b""
+        house_rules(self.vault)
+        self.service.load()
 
     @property
     def sample(self) -> bytes:
@@ -36,16 +40,8 @@ class _Site:
         return self._sample[1]
 
 
-def open_site(holdout: Holdout) -> _Site:
-    """Reads the vault now, so that a damaged one stops the start and not the first upload."""
-    site = _Site(holdout)
-    house_rules(site.vault)
-    site.service.load()
-    return site
-
-
-async def _site(request: Request) -> _Site:
-    site: _Site = request.app.state.site
+async def _site(request: Request) -> Served:
+    site: Served = request.app.state.site
     site.vault.database.check_in_place()
     return site
 
@@ -56,7 +52,7 @@ async def _bearer(
     return given.credentials if given else None
 
 
-Site = Annotated[_Site, Depends(_site)]
+Site = Annotated[Served, Depends(_site)]
 # The API never heeds a cookie, so another site's page cannot call it as a signed-in visitor.
 Bearer = Annotated[str | None, Depends(_bearer)]
 
