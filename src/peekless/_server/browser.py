@@ -105,14 +105,14 @@ def visitor(request: Request, site: Site) -> Member | None:
 Visitor = Annotated[Member | None, Depends(visitor)]
 
 
-def _reader(site: Site, member: Visitor) -> Member | None:
-    if member is None and house_rules(site.vault).private:
+def _reader(request: Request, site: Site) -> Member | None:
+    if (member := visitor(request, site)) is None and house_rules(site.vault).private:
         raise AccessDenied("This board is private. Sign in to see it.")
     return member
 
 
-def _team(request: Request, site: Site, member: Visitor) -> Member:
-    if member is None:
+def _team(request: Request, site: Site) -> Member:
+    if (member := visitor(request, site)) is None:
         raise AccessDenied(
             "Nothing was scored or saved, and no entry was used. Your team's token was replaced or revoked, or this "
             "browser's sign-in has ended. Sign in with your present token, and send it again."

@@ -3,11 +3,12 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from datetime import tzinfo
+from typing import Literal, NamedTuple
 
 from fastapi.responses import HTMLResponse
 
-from peekless._competition import views
+from peekless._competition import clock, views
 from peekless._competition.exports import sample_columns
 from peekless._competition.members import Member
 from peekless._competition.runs.launching import wake
@@ -43,9 +44,10 @@ class Outcome:
     typed: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class _Row:
-    event: Event
+class _Row(NamedTuple):
+    number: int
+    time: str
+    is_batch: bool
     name: str
     answer: str
     claim: str
@@ -58,12 +60,13 @@ def team_page(site: Site, member: Member, outcome: Outcome, before: int | None =
     with site.vault.database.reading():
         view, period = team_view(site.service, member, before), site.vault.period
         about = terms_near(site, member, view.place.score if view.place else None)
-    rows = [_row(event, about, period) for event in reversed(view.record.history)]
+    zone = about.rules.zone
+    rows = [_row(event, about, period, zone) for event in reversed(view.record.history)]
     run = next((it for it in view.runs if it.run.number == outcome.run), None)
     scored = outcome.scored or (run and run.run.event)
     is_waiting = any(it.run.state not in ("answered", "refused") for it in view.runs)
     dev_scores = [it.dev_score for it in rows] + [it.dev_score for it in view.runs]
-    listed = {row.event.number for row in rows}
+    listed = {row.number for row in rows}
     return render(
         site,
         member,
@@ -90,15 +93,22 @@ def team_page(site: Site, member: Member, outcome: Outcome, before: int | None =
     )
 
 
-def _row(event: Event, about: views.About, period: Period) -> _Row:
+def _row(event: Event, about: views.About, period: Period, zone: tzinfo) -> _Row:
     asked, name, verdict, claim, _ = event_cells(event, about)
     # What follows a bracket or a quote is a name that someone typed.
     figures = verdict.partition("(")[0].partition("'")[0]
     answer = separated(figures) + verdict.removeprefix(figures)
-    rows, edition = "", period.edition_of(event.number)
-    if event.number < period.settings.rows_since:
+    rows, is_entry = "", event.kind == Submit.TAG
+    if period.is_earlier(event.number):
+        edition = period.edition_of(event.number)
         rows = f"edition {edition}" if edition < period.edition else "earlier rows"
-    if event.kind != Submit.TAG:
-        return _Row(event, name, f"{asked}: {answer}", separated(claim), None, rows)
-    answer = answer.replace("new leader", "new best", 1)
-    return _Row(event, name, answer, separated(claim), event.answer.get("dev_score"), rows)
+    return _Row(
+        event.number,
+        clock.shown(event.time, zone),
+        len(event.question.get("names", ())) > 1,
+        name,
+        answer.replace("new leader", "new best", 1) if is_entry else f"{asked}: {answer}",
+        separated(claim),
+        event.answer.get("dev_score") if is_entry else None,
+        rows,
+    )
