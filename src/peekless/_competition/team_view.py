@@ -93,7 +93,7 @@ def team_view(service: Service, member: Member, before: int | None) -> TeamView:
         ]
         return TeamView(
             record=team_record(vault, member, before),
-            ranked=sum(rank is not None for rank in standings.ranks.values()),
+            ranked=standings.ranked,
             final=best_of_each(reveal.standings) if reveal else [],
             place=next(iter(board.holdout), None),
             final_place=next(iter(board.final or ()), None),

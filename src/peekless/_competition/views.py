@@ -145,13 +145,13 @@ def board_of(service: Service, standings: Standings, only: str | None = None) ->
     """With `only`, it has just that team's lines."""
     period, sign = service.vault.period, 1 if service.scoring.scale.higher_is_better else -1
     finalists = best_of_each(standings.final.standings) if standings.final else []
-    tied, tied_at_end = tied_ranks(standings.ranks.values()), tied_ranks(row.rank for row in finalists)
+    tied_at_end = tied_ranks(row.rank for row in finalists)
 
     def on_board(row: BoardRow) -> Place:
         best = standings.positions[row.team].best_dev
         dev_score = sign * best[1] if best and best[0] == period.settings.rows_since else None
         return Place(
-            row.rank, row.rank in tied, row.team or HOST, row.number, row.best_score, row.low, row.high,
+            row.rank, standings.is_tied(row), row.team or HOST, row.number, row.best_score, row.low, row.high,
             row.submissions, dev_score, row.on_earlier_rows, row.edition,
         )  # fmt: skip
 
@@ -161,10 +161,12 @@ def board_of(service: Service, standings: Standings, only: str | None = None) ->
             standings.positions[row.team].submissions, edition=period.edition,
         )  # fmt: skip
 
+    rows = [row for row in (standings.board if only is None else [standings.row(only)]) if row]
+    with_entry = {row.team for row in rows}
     return Board(
-        [on_board(row) for row in (standings.board if only is None else [standings.row(only)]) if row],
+        list(map(on_board, rows)),
         [at_end(row) for row in finalists if only in (None, row.team)] or None,
-        [team for team in (standings.teams if only is None else [only]) if team not in standings.ranks],
+        [team for team in (standings.teams if only is None else [only]) if team not in with_entry],
     )
 
 

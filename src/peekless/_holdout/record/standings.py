@@ -3,17 +3,22 @@
 Where there are teams, a rank is a team's, and the host has none. Where there are none, entries are ranked.
 """
 
+import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from peekless._holdout.mechanisms.account import Position
+from peekless._holdout.mechanisms.account import Lead, Position
 from peekless._holdout.mechanisms.reveal import Reveal, Standing
 from peekless._holdout.mechanisms.scoring import Scoring
 from peekless._holdout.record.period import Period
 from peekless._shared.display import Displayed
+
+# Whether it is the host's, its tier and score with the best least, its entry, and its team. The first three rank it.
+_Place = tuple[bool, int, float, int, str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,40 +64,43 @@ class Standings:
         period: The rows of that moment.
         teams: The teams that hold a token or have asked, in the order that they came.
         positions: Each asker's bits, count of entries and leader.
-        ranks: Each asker that has a leader, the best first. The host comes after the teams.
+        order: Each asker that has a leader, the best first. The host comes after the teams.
         final: The results on the reserve, once there are any.
     """
 
     period: Period
     teams: Sequence[str]
     positions: Mapping[str, Position]
-    ranks: Mapping[str, int | None]
+    order: Sequence[_Place]
     final: Reveal | None
 
     @property
     def has_teams(self) -> bool:
         return bool(self.teams)
 
+    @property
+    def ranked(self) -> int:
+        """How many have a rank."""
+        return bisect_left(self.order, (True,)) if self.teams else len(self.order)
+
     @cached_property
     def board(self) -> Sequence[BoardRow]:
-        return [row for row in map(self.row, self.ranks) if row]
+        return [row for place in self.order if (row := self.row(place[-1]))]
 
-    def after(self, moved: Mapping[str, Position]) -> Self | None:
-        """With these askers' new positions. None if one has a new leader or is new, and so the ranks may differ."""
+    def after(self, moved: Mapping[str, Position]) -> Self:
+        """With these askers' new positions."""
+        order = [place for place in self.order if place[-1] not in moved]
+        order += [self._place(team, it.lead) for team, it in moved.items() if it.lead]
+        return replace(self, positions={**self.positions, **moved}, order=sorted(order))
 
-        def ranked_by(position: Position) -> tuple[int, int] | None:
-            return position.lead and (position.lead.number, position.lead.scored_at)
-
-        known = self.positions
-        if all(team in known and ranked_by(known[team]) == ranked_by(it) for team, it in moved.items()):
-            return replace(self, positions={**known, **moved})
-        return None
+    def is_tied(self, row: BoardRow) -> bool:
+        return row.rank is not None and self._before(row.team, math.inf) > row.rank
 
     def row(self, team: str) -> BoardRow | None:
         if (position := self.positions.get(team)) is None or (lead := position.lead) is None:
             return None
         return BoardRow(
-            self.ranks[team],
+            self._before(team, 0) + 1 if team or not self.teams else None,
             team,
             lead.name,
             lead.number,
@@ -106,20 +114,26 @@ class Standings:
             self.period.edition_of(lead.scored_at),
         )
 
+    @cached_property
+    def _sign(self) -> int:
+        return -1 if Scoring(self.period.settings).scale.higher_is_better else 1
+
+    def _place(self, team: str, lead: Lead) -> _Place:
+        return not team, -self.period.tier(lead.scored_at), self._sign * lead.score, lead.number, team
+
+    def _before(self, team: str, number: float) -> int:
+        """How many leaders would come before this team's, if it had this number."""
+        lead = self.positions[team].lead
+        assert lead is not None
+        return bisect_left(self.order, (*self._place(team, lead)[:3], number))
+
 
 def standings(
     period: Period, teams: Sequence[str], positions: Mapping[str, Position], reveal: Reveal | None
 ) -> Standings:
     """`reveal` is as the record has it, with entries ranked."""
-    sign = -1 if Scoring(period.settings).scale.higher_is_better else 1
-    order = sorted(
-        (not team, -period.tier(lead.scored_at), sign * lead.score, lead.number, team)
-        for team, position in positions.items()
-        if (lead := position.lead)
-    )
-    ranks = _ranks([(row[-1], row[1:3]) for row in order if row[-1] or not teams])
-    ranked = {row[-1]: ranks.get(row[-1]) for row in order}
-    return Standings(period, teams, positions, ranked, _by_team(reveal) if reveal and teams else reveal)
+    final = _by_team(reveal) if reveal and teams else reveal
+    return Standings(period, teams, {}, (), final).after(positions)
 
 
 def _by_team(reveal: Reveal) -> Reveal:

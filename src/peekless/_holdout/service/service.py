@@ -275,9 +275,9 @@ class Service:
         return answer
 
     def _caught_up(self, earlier: Standings, events: int) -> Standings | None:
-        """Most answers move no rank, and then only their askers need to be read again."""
+        """An answer moves only its asker, so after a few of them only those need to be read again."""
         since = self.vault.events(after=events)
-        if not all(map(is_charged, since)):
+        if not all(is_charged(it) and (not it.team or it.team in earlier.teams) for it in since):
             return None
         return earlier.after({it.team: now for it in since if (now := self.vault.position(it.team))})
 
