@@ -30,6 +30,7 @@ def vault(tmp_path, monkeypatch):
         ("status .", "the folder that `peekless init` made"),
         ("submit 127.0.0.1:8000 model.csv", "starts with http://"),
         ("submit board.example.org model.csv", "starts with http://"),
+        ("status 127.0.0.1:8000", "starts with http://"),
         ("gate  model.csv --at-least 0.5", "If it comes from a variable"),
         ("baseline vault model.csv prod", "The name comes first"),
         ("stauts vault", "Did you mean 'status'?"),

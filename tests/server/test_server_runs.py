@@ -281,3 +281,17 @@ def test_without_a_harness_a_candidate_is_refused(host):
     site = host(**SETTINGS)
     with pytest.raises(InputError, match="peekless harness set"):
         site.client(site.add("agent")).run(GOOD)
+
+
+def test_a_switch_that_is_off_is_as_if_not_sent_and_a_free_try_may_have_a_name(site, idle):
+    token = site.add("agent")
+    for question in ("submit", "dev"):
+        sent = site.upload(token, GOOD, "runs", question=question, name="mine", certify=False, screen=False)
+        assert sent.status_code == 202
+    assert [run.options["name"] for run in store.pending(site.vault)] == ["mine"] * 2
+    assert site.upload(token, GOOD, "runs", certify=True).status_code == 422
+
+
+def test_items_have_no_labels_to_warn_of(site, cli):
+    assert cli("team", "add", site.folder, "agent").err == ""
+    assert "labels of the dev" not in site.page("/").text

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from peekless._report.answers import Terms
 
 _BARE_ADDRESS = re.compile(r"[\w.-]+:\d+(/|$)|[\w-]+(\.[\w-]+){2,}(/|$)")
+_NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip")
 
 vault_argument = click.argument("vault")
 target_argument = click.argument("target", metavar="VAULT_OR_URL")
-vault_or_url_argument = click.argument("vault", metavar="VAULT_OR_URL")
 token_option = click.option(
     "--token", envvar="PEEKLESS_TOKEN", help="Your token, for a URL. Or set PEEKLESS_TOKEN."
 )
@@ -53,19 +53,15 @@ def open_service(vault: str) -> "Service":
     return service_of(open_vault(vault))
 
 
-def open_client(url: str, token: str | None, choose: tuple[str, ...] = (), **patience: float) -> "Client":
-    from peekless._client import Client
-
-    return click.get_current_context().with_resource(Client(url, token=token, choose=choose, **patience))
-
-
 def open_target(
     target: str, token: str | None, choose: tuple[str, ...] = (), **patience: float
 ) -> "tuple[Holdout | Client, Terms]":
     """A vault or a server, and the terms that its answers are worded in."""
     if is_url(target):
-        client = open_client(target, token, choose, **patience)
-        return client, client._terms()
+        from peekless._client import Client
+
+        client = Client(target, token=token, choose=choose, **patience)
+        return click.get_current_context().with_resource(client), client._terms()
     if not target.strip():
         raise InputError("The vault or URL is empty. If it comes from a variable, check that this is set.")
     if _BARE_ADDRESS.match(target) and not os.path.lexists(target):
@@ -88,14 +84,6 @@ def runs_of(asking: "Holdout | Client") -> "Running":
 
 def csv_path(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
     """A callback for a file that is written as CSV. Under another format's ending, Excel would not open it."""
-    if path is not None and path.suffix.lower() in (
-        ".xlsx",
-        ".xls",
-        ".ods",
-        ".parquet",
-        ".json",
-        ".gz",
-        ".zip",
-    ):
+    if path is not None and path.suffix.lower() in _NOT_CSV:
         raise click.BadParameter("this is written as CSV, which spreadsheets open. End its name with .csv.")
     return path

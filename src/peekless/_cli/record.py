@@ -36,11 +36,11 @@ def status(target: str, token: str | None, as_json: bool) -> None:
 def _describe_own(own: Status) -> str:
     """A server's status does not hold the reveal, and what a closed vault tells its host is not for a team."""
     if not own.closed:
-        return f"This covers your own entries alone.\n{describe_status(own)}"
+        return f"A team's token sees its own entries alone.\n{describe_status(own)}"
     before = replace(own, closed=False, retired=False, next_half_width=None)
     return (
         "The holdout is closed. The final standings are on the server's front page.\n"
-        f"This covers your own entries alone, before the reveal.\n{describe_status(before)}"
+        f"Below is the time before the reveal. A team's token sees its own entries alone.\n{describe_status(before)}"
     )
 
 

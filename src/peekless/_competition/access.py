@@ -113,9 +113,7 @@ def without_dev_rows(event: Event) -> Event:
 def _why_not(rules: HouseRules, member: Member, action: str) -> str | None:
     role = member.role
     if action == "compete":
-        no_page = (
-            "This token is no team's, so it has no page and no final choice. For those, use a team's token."
-        )
+        no_page = "This token is no team's, so it has no history, page or final choice. For those, use a team's token."
         return None if role == "team" else no_page
     if role == "host":
         return None

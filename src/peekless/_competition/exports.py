@@ -65,7 +65,7 @@ def sample_columns(layout: Layout) -> list[str]:
 
 
 def _constant(layout: Layout) -> dict[str, object]:
-    classes = layout.classes or ("0",)
+    classes = layout.classes or layout.usual_answers or ("0",)
     if layout.scores:
         names = layout.score_names if layout.scores[1:] else [layout.value_column]
         return {name: f"{it.score_range[0]:.17g}" for name, it in zip(names, layout.scores, strict=True)}

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime, tzinfo
 from typing import Any, Literal
 
-import msgspec
-
 from peekless._competition import clock
 from peekless._competition.members import Member, shown_name
 from peekless._errors import InputError
@@ -85,8 +83,8 @@ def change_rules(vault: Vault, **changes: Any) -> HouseRules:
 
 
 def _stored(vault: Vault) -> HouseRules | None:
-    stored = vault.fact("rules")
-    return None if stored is None else msgspec.convert(stored, HouseRules)
+    stored: HouseRules | None = vault.fact("rules", HouseRules | None)
+    return stored
 
 
 def _unset(vault: Vault) -> HouseRules:

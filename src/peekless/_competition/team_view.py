@@ -45,7 +45,7 @@ class TeamRecord:
     can_be_final: Sequence[int]
     history: Sequence[Event]
     earlier: int | None
-    withdrawn: Sequence[int]
+    withdrawn: Sequence[int] = ()
 
 
 @dataclass(frozen=True)

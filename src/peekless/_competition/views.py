@@ -1,7 +1,7 @@
 """What visitors and teams are shown. All of it comes from the public record, and none from the vault's secrets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from peekless._competition import clock
 from peekless._competition.access import Offer, offer, shown_status
@@ -59,8 +59,8 @@ class About:
     spacing: str
     has_harness: bool
     takes_uploads: bool
-    edition: int
-    offer: Offer
+    edition: int = 1
+    offer: Offer = field(default_factory=Offer)
 
 
 @dataclass(frozen=True)

@@ -63,8 +63,8 @@ async def receive(
 
     try:
         is_cut = keep is not None and _declared_length(request) > limit + SMALL_BODY
-        body = _start_of(request) if is_cut else _bounded(request, limit + SMALL_BODY, _too_large(limit))
-        form = await _form(body, MOST_FILES)
+        most, refusal = (SMALL_BODY, None) if is_cut else (limit + SMALL_BODY, _too_large(limit))
+        form = await _form(_bounded(request, most, refusal), MOST_FILES)
         if keep is not None:
             keep(Form(_texts(form), {}))
         if is_cut:
@@ -82,31 +82,19 @@ def _declared_length(request: Request) -> int:
     return int(declared) if declared.isdecimal() else 0
 
 
-def _start_of(request: Request) -> Request:
-    """The request, as if its body ended after about `SMALL_BODY` bytes."""
+def _bounded(request: Request, limit: int, refusal: TooLarge | None) -> Request:
+    """The request, refused once its body is past `limit`. With no refusal, the body ends at about there."""
     received = 0
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        return {**message, "more_body": False} if received > SMALL_BODY else message
-
-    return Request(request.scope, receive)
-
-
-def _bounded(request: Request, limit: int, refusal: TooLarge) -> Request:
-    received = 0
-    if _declared_length(request) > limit:
+    if refusal and _declared_length(request) > limit:
         raise refusal
 
     async def receive() -> Message:
         nonlocal received
         message = await request.receive()
         received += len(message.get("body", b""))
-        if received > limit:
+        if refusal and received > limit:
             raise refusal
-        return message
+        return {**message, "more_body": False} if received > limit else message
 
     return Request(request.scope, receive)
 

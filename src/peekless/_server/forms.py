@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Json, TypeAdapter, ValidationError
 
 from peekless._errors import InputError
-from peekless._holdout.requests import BatchRequest, Parameter, Request, SubmitRequest, named_files
+from peekless._holdout.requests import REQUESTS, BatchRequest, Parameter, Request, SubmitRequest, named_files
 from peekless._shared.spelling import named
 from peekless._shared.text import quoted
 from peekless._tables.formats.files import Upload
@@ -53,7 +53,8 @@ class Form:
             kind, source = BatchRequest, _batch(files, self.take_all("name"))
         elif files[1:]:
             raise InputError("This question takes one file. Send each in a request of its own.")
-        types = {it.name: it.type for it in (*SubmitRequest.parameters(), *kind.parameters())}
+        # A switch that is off counts as not sent, whichever question it belongs to.
+        types = {it.name: it.type for any_kind in (*REQUESTS.values(), kind) for it in any_kind.parameters()}
         options = {name: self.take(name, types.get(name, str)) for name in list(self.fields)}
         for name, parts in self.files.items():
             if types.get(name) is not object or parts[1:] or name in options:

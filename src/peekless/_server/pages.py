@@ -14,7 +14,6 @@ from peekless._competition.access import Forbidden, check_role
 from peekless._competition.asking import Sender
 from peekless._competition.exports import standings_csv
 from peekless._competition.members import Member, authenticate, shown_name
-from peekless._competition.runs.queue import Queue
 from peekless._errors import AccessDenied, BudgetExhausted, ClosedError, InputError
 from peekless._holdout.requests import DevRequest, SubmitRequest
 from peekless._holdout.store.members import member_with_id
@@ -24,6 +23,7 @@ from peekless._server.browser import Reader, SignedIn, Visitor, after_change, ch
 from peekless._server.failures import failure_of
 from peekless._server.form_uploads import Scored, UnusualColumn, form_key
 from peekless._server.forms import Form
+from peekless._server.questions import queue_run
 from peekless._server.rendering import board_page, docs_page, render
 from peekless._server.site import Bearer, Site
 from peekless._server.team_page import Outcome, team_page
@@ -120,15 +120,10 @@ async def candidate(request: Request, site: Site, member: SignedIn) -> Response:
     """Queue the form's file for the host's harness, as a submission or as a free try on the dev rows."""
 
     def send(form: Form, arrived: datetime) -> str:
-        key = form_key(form)
-        form.take("key")
-        if form.take("question") == DevRequest.NAME:
-            name = form.take("name")
+        form.fields["key"] = [form_key(form)]
+        if form.fields.get("question") == [DevRequest.NAME]:
             form.take("guess")
-            run = Queue(site.service, member).start(form.request(DevRequest), key, arrived, name)
-        else:
-            run = Queue(site.service, member).start(form.request(SubmitRequest), key, arrived)
-        return f"team?run={run.number}"
+        return f"team?run={queue_run(site, member, form, arrived).number}"
 
     return await _sent(request, site, member, send)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
@@ -13,7 +14,7 @@ from peekless._competition.runs.queue import Queue
 from peekless._competition.runs.run import Run, kind_named
 from peekless._errors import InputError
 from peekless._holdout.asking import ANSWERS, Asking
-from peekless._holdout.requests import REQUESTS, Parameter
+from peekless._holdout.requests import REQUESTS, DevRequest, Parameter
 from peekless._server.api import PREFIX, REFUSED
 from peekless._server.bodies import receive
 from peekless._server.forms import Form, documented
@@ -95,14 +96,17 @@ for _name in REQUESTS:
 )
 async def start_run(request: Request, site: Site, member: Holder) -> Response:
     """Queue a candidate file, such as a prompt, for the host's harness. For any token that may ask its question."""
+    run = await receive(request, site, member, partial(queue_run, site, member))
+    return JSONResponse(asdict(run), 202)
 
-    def start(form: Form, arrived: datetime) -> Run:
-        if form.take_all("choose"):
-            raise InputError("The host chooses what is read from the harness's log. Leave out `choose`.")
-        kind, key = kind_named(form.take("question") or "submit"), form.take("key")
-        return Queue(site.service, member).start(form.request(kind), key and label("key", key), arrived)
 
-    return JSONResponse(asdict(await receive(request, site, member, start)), 202)
+def queue_run(site: Site, member: Member, form: Form, arrived: datetime) -> Run:
+    """A free try takes a name too, for the list of runs."""
+    if form.take_all("choose"):
+        raise InputError("The host chooses what is read from the harness's log. Leave out `choose`.")
+    kind, key = kind_named(form.take("question") or "submit"), form.take("key")
+    name = form.take("name") if kind is DevRequest else None
+    return Queue(site.service, member).start(form.request(kind), key and label("key", key), arrived, name)
 
 
 @router.get("/runs/{number}", response_model=Run)

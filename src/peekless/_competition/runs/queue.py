@@ -72,9 +72,7 @@ class Queue(Running):
                 wake(vault)
                 return run
             dev = queue.dev_of(vault, number) if self._sees_dev_rows() else None
-            return replace(
-                run, answer=self._answer(found), dev=dev and replace(msgspec.convert(dev, DevResult))
-            )
+            return replace(run, answer=self._answer(found), dev=msgspec.convert(dev, DevResult | None))
         raise InputError(
             f"You have no run with the number {number}. Each run's number is given as it starts."
         )

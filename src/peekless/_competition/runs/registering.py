@@ -4,8 +4,6 @@ import os
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import msgspec
-
 from peekless._errors import InputError
 from peekless._holdout.harness.hosted import Candidate, HostedHarness, Registration
 from peekless._holdout.harness.placeholders import placeholders_in
@@ -47,8 +45,8 @@ def unregister(vault: Vault) -> None:
 
 
 def registration(vault: Vault) -> Registration | None:
-    stored = vault.fact("harness")
-    return None if stored is None else replace(msgspec.convert(stored, Registration))
+    stored: Registration | None = vault.fact("harness", Registration | None)
+    return stored
 
 
 def needed_registration(vault: Vault) -> Registration:

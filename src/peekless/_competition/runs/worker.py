@@ -128,9 +128,8 @@ def _settle(service: Service, number: int, refusal: PeeklessError | None) -> Non
             kind = next(kind for kind in REFUSALS if isinstance(refusal, kind))
             queue.end_free(vault, number, kind.__name__, str(refusal))
         (run,) = queue.find(vault, number=number)
-        if (
-            run.event is None or run.kind != SubmitRequest.NAME
-        ):  # Only a submission is run again, at the reveal.
+        # Only a submission is run again, at the reveal.
+        if run.event is None or run.kind != SubmitRequest.NAME:
             queue.drop_candidate(vault, number)
 
 
