@@ -1,7 +1,12 @@
 """The client gives what a local holdout gives, and retries safely."""
 
 import json
+import os
+import re
 import socket
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -12,6 +17,7 @@ import pytest
 
 from peekless import AccessDenied, BudgetExhausted, Client, ClosedError, InputError, ServerUnreachable
 from tests.server.hosting import BROKEN, IDS, LABELS, ROWS, csv_of, make_holdout, predictions
+from tests.server.visiting import HOW_TO
 
 CHANCES = np.random.default_rng(1).dirichlet([1, 1], ROWS) + 0.4 * (LABELS[:, None] == ["cat", "dog"])
 PROBABILITIES = {"metric": "brier", "classes": ["cat", "dog"], "step": 0.001}
@@ -209,3 +215,24 @@ def test_the_commands_exit_with_the_documented_statuses(site, cli, tmp_path, mon
 def test_https_to_a_plain_server_is_explained_at_once(site):
     with pytest.raises(ServerUnreachable, match="does not speak TLS"):
         Client(site.url.replace("http:", "https:"), token=site.add("ours"), retry_for=60).submit(GUESSES)
+
+
+@pytest.mark.slow
+def test_the_manuals_gate_script_pays_once_for_a_verdict_and_takes_no_error_for_a_fail(site, tmp_path):
+    page = (HOW_TO.parent / "gate-pull-requests.md").read_text()
+    (tmp_path / "gate.sh").write_text(
+        re.search(r"gate\.sh <<'END'\n(.*?)^END", page, re.DOTALL | re.MULTILINE)[1]
+    )
+    (tmp_path / "rules.toml").write_text("[[rule]]\nbeats = 'prod'\n")
+    (tmp_path / "change.csv").write_bytes(csv_of(70))
+    ci, host = site.add("github", "ci"), site.client(site.add("laptop", "host"))
+
+    def gate(token):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        variables = {**os.environ, "PATH": path, "PEEKLESS_URL": site.url, "PEEKLESS_TOKEN": token}
+        return subprocess.call(["bash", "gate.sh", "change.csv"], cwd=tmp_path, env=variables)
+
+    host.set_baseline("prod", predictions(60))
+    assert (gate(ci), gate(ci), gate(""), site.spent()[0]) == (0, 0, 2, 2)
+    host.set_baseline("prod", predictions(80))
+    assert gate(ci) == 1
