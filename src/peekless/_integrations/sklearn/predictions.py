@@ -84,8 +84,8 @@ def _values(model: Any, features: Any, layout: Layout, expects: str) -> Any:
         if layout.expects == expects or len(classes) != 2 or values.dtype.kind not in "biuf":
             return values
         # Where another metric takes probabilities, a lone column of zeros and ones could be taken for those.
-        names, codes = np.unique(values, return_inverse=True)
-        return _by_class(names.tolist(), np.eye(len(names))[codes], layout, absent=0)
+        given, codes = np.unique(values, return_inverse=True)
+        return _by_class(given.tolist(), np.eye(len(given))[codes], layout, absent=0)
     names = list(getattr(model, "classes_", ()))
     has_chances, has_margins = hasattr(model, "predict_proba"), hasattr(model, "decision_function")
     if expects == "ranking" and has_margins and len(names) <= 2 and len(classes) == 2:

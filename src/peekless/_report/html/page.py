@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from markupsafe import escape
 
@@ -64,7 +64,7 @@ def report_page(name: str, status: Status, record: Record, standings: Standings)
     )
     totals, spending = _spent(record, status)
     gates = [event for event in events if event.kind == Gate.TAG]
-    rounding = "up" if status.higher_is_better else "down"
+    rounding: Literal["up", "down"] = "up" if status.higher_is_better else "down"
     page = environment().get_template("report.html")
     return page.render(
         name=name,
