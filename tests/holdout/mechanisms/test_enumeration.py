@@ -1,6 +1,7 @@
 """A wide interval passes any simulation, so these sum exact probabilities under the best strategy."""
 
 import itertools
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -137,10 +138,10 @@ def test_a_size_that_is_not_paid_for_is_caught(question, monkeypatch):
 @pytest.mark.parametrize("question", [ON_SLICES[0], pytest.param(COMPARE, marks=pytest.mark.slow)])
 def test_a_test_at_the_wrong_level_is_caught(question, monkeypatch):
     def game():
-        return unchanging(2, 80, [question], 1, 0.9, part=[1, 1], baseline=[1, 0])
+        return unchanging(2, 80, [question], 1, 0.9999, part=[1, 1], baseline=[1, 0])
 
     assert shares_of_failure(game())[1] <= 1
-    monkeypatch.setattr(certifying, "Level", lambda log, tuning: Level(-log, tuning))
+    monkeypatch.setattr(certifying, "Level", lambda log, tuning: Level(math.log(0.1), tuning))
     assert shares_of_failure(game())[0] > 1
 
 

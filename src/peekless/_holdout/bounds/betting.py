@@ -15,6 +15,7 @@ BOLDEST = 0.99
 # Bet k suits a variance 2^k times less than that of coin flips. These are the k that each kind of sample tends to need.
 ANY_VARIANCE, DIFFERENCES = range(1, 4), range(2, 9)
 _BETS = 32
+_LADDER = 2 ** (np.arange(_BETS + 1) / 2)
 # More units than this are gathered at so many knots, and their sizes at fewer.
 _KNOTS, _SIZE_KNOTS = 512, 12
 _PART = 2**15
@@ -75,7 +76,9 @@ def bets(units: float, level: Level, likely: range, boldest: float) -> tuple[Flo
     """The sizes of the bets, for gains with a variance of 1 at most, and their weights. None is over `boldest`."""
     least = math.sqrt(2 * (1.5 - level.tuning) / units)
     count = max(0, min(math.ceil(2 * math.log2(boldest / least)), _BETS))
-    return np.append(least * 2 ** (np.arange(count) / 2), boldest), _weights(likely, count)
+    sizes = least * _LADDER[: count + 1]
+    sizes[count] = boldest
+    return sizes, _weights(likely, count)
 
 
 def log_wealths(sizes: Floats, gains: Floats, counts: Floats) -> Floats:

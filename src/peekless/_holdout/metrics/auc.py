@@ -15,7 +15,7 @@ from peekless._holdout.metrics.base import Measurement, Metric, Rows, numbers, w
 from peekless._tables.values import Floats, Integers, Mask, Values
 
 # A block holds about √(the rarer class's rows) over this many of that class. Larger blocks vary less, and are fewer.
-_BLOCKING = 32
+_BLOCKING = 64
 
 
 @dataclass(frozen=True, repr=False, eq=False)

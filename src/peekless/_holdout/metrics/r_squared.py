@@ -71,15 +71,16 @@ class _FitTest(Test):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Fit(Measurement):
-    metric: "RSquared"
+    """`at_knots` are the labels' weights at the knots of a range that is `width` wide."""
+
     error: Mean
+    at_knots: Floats
+    width: float
 
     @cached_property
     def test(self) -> Test:
-        assert self.metric.label_range is not None
-        rows, (low, high) = self.error.rows, self.metric.label_range
-        variance = _Variance(self.metric.at_knots(rows, low, high), rows.public_units)
-        return _FitTest(self.error.test, variance, self.error.metric.scale.width / (high - low) ** 2)
+        variance = _Variance(self.at_knots, self.error.rows.public_units)
+        return _FitTest(self.error.test, variance, self.error.metric.scale.width / self.width**2)
 
 
 class RSquared(Metric):
@@ -91,24 +92,24 @@ class RSquared(Metric):
     def __init__(self, label_range: tuple[float, float] | None, cap: float | None = None) -> None:
         self.label_range, self._squared_error = label_range, Error("mse", label_range, cap)
         self.scale = Scale(True, None if label_range is None else (Fraction(_WORST), Fraction(1)))
-        self._at_knots = WeakKeyDictionary[Rows, Floats]()
+        self._spreads = WeakKeyDictionary[Rows, tuple[float, Floats]]()
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:
-        error, labels, weights = (
-            self._squared_error.measure(rows, predictions),
-            amounts(rows),
-            rows.row_weights,
-        )
+        if rows not in self._spreads:
+            self._spreads[rows] = self._spread(rows)
+        error, (variance, at_knots) = self._squared_error.measure(rows, predictions), self._spreads[rows]
+        score = 1 + float(error.utility) / variance if variance else float(not error.utility)
+        if self.label_range is None:
+            return Measurement(without_rounding_noise(max(score, _WORST_WITH_NO_RANGE)))
+        low, high = self.label_range
+        return _Fit(without_rounding_noise(max(score, _WORST)), error, at_knots, high - low)
+
+    def _spread(self, rows: Rows) -> tuple[float, Floats]:
+        """The labels' variance, and with a range their weights at the knots."""
+        labels, weights, at_knots = amounts(rows), rows.row_weights, np.empty(0)
+        if self.label_range is not None:
+            at_knots = shared_out(labels, *self.label_range, len(_KNOTS) - 1, weights)
         with np.errstate(all="ignore"):
             centred = labels - np.average(labels, weights=weights)
             variance = np.average(np.square(centred, out=centred), weights=weights)
-        variance = min(float(np.nan_to_num(variance, nan=math.inf)), 1e300)
-        score = 1 + float(error.utility) / variance if variance else float(not error.utility)
-        worst = _WORST if self.label_range else _WORST_WITH_NO_RANGE
-        return _Fit(without_rounding_noise(max(score, worst)), self, error)
-
-    def at_knots(self, rows: Rows, low: float, high: float) -> Floats:
-        """Each label's weight is shared between its two knots, so as to keep its mean."""
-        if rows not in self._at_knots:
-            self._at_knots[rows] = shared_out(amounts(rows), low, high, len(_KNOTS) - 1, rows.row_weights)
-        return self._at_knots[rows]
+        return min(float(np.nan_to_num(variance, nan=math.inf)), 1e300), at_knots
