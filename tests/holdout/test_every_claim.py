@@ -12,6 +12,7 @@ from scipy import stats
 from sklearn import metrics
 
 from peekless import CustomMetric, Holdout
+from peekless._holdout.bounds import menu
 from peekless._holdout.bounds.betting import Bets
 from peekless._holdout.mechanisms.account import Account
 from peekless._holdout.metrics import balanced
@@ -312,6 +313,12 @@ def test_rarely_large_losses_are_covered_and_a_normal_bound_is_caught(monkeypatc
         mean = np.average(test.a, weights=test.counts)
         return bar < mean - np.sqrt(-2 * level.log * test.counts @ (test.a - mean) ** 2) / test.counts.sum()
 
+    def bold(score, rows, units, log_level):
+        """A menu with no room for unseen losses, which leaves the secret test alone to keep the claims true."""
+        return max(0.0, score - np.sqrt(-2 * log_level * score * (1 - score) / rows))
+
+    assert misses_of_rare_losses() <= 30 * FAILURE
+    monkeypatch.setattr(menu, "least_share", bold)
     assert misses_of_rare_losses() <= 30 * FAILURE
     monkeypatch.setattr(Bets, "exceeds", normal)
     assert misses_of_rare_losses() > most_misses(30)

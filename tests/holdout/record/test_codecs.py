@@ -36,7 +36,7 @@ def test_old_vaults_verify_and_replay_after_an_answer_gains_a_field_and_a_gate_i
     assert (again.best_score, again.mood, again.replayed) == (0.5, "calm", True)
     assert old.gate(classes(41), beats="prod", key="gate") == verdict
     assert old.gate(classes(41), beats="prod").compared == "Other words."
-    assert old.submit(classes(0)).mood == "calm"
+    assert old.submit(classes(1)).mood == "calm"
     assert old.verify().events == 14
 
 
