@@ -187,6 +187,18 @@ def test_balanced_accuracy_allows_for_a_declared_class_that_no_row_has():
     assert 0.6 < answer.low < 2 / 3 < answer.score == 1
 
 
+def test_balanced_accuracy_is_refused_for_open_ended_labels_whose_classes_are_secret():
+    labels = np.array(["cat", "dog"] * 1000 + ["only in the reserve"])
+    create = partial(Holdout.create, None, labels=labels, classes="text", reserve=np.arange(2001) > 1500)
+    for options in ({"metric": "balanced_accuracy"}, {"other_metrics": ["balanced_accuracy"]}):
+        with pytest.raises(InputError, match="balanced_accuracy needs a list of classes"):
+            create(**options)
+    holdout = create()
+    with pytest.raises(InputError, match="balanced_accuracy needs a list of classes"):
+        holdout.estimate(labels, metric="balanced_accuracy")
+    assert holdout.status().bits == 0
+
+
 WEIGHTED = [
     *((name, count, score, False) for name, count, score in CLASS_METRICS if count > 2 or name == "f1"),
     ("precision:0", 2, partial(metrics.precision_score, pos_label=0), False),

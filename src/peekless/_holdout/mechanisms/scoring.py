@@ -11,7 +11,7 @@ from peekless._holdout.bounds.menu import BoundMenu, Menu, SizedMenu
 from peekless._holdout.bounds.scale import Bounds, Grid, Scale, default_step
 from peekless._holdout.bounds.tails import Tail
 from peekless._holdout.mechanisms.account import Account
-from peekless._holdout.metrics import canonical_name, metric_named
+from peekless._holdout.metrics import canonical_name, lacking_classes, metric_named
 from peekless._holdout.metrics.base import Metric
 from peekless._holdout.metrics.custom import Custom, CustomMetric, Function
 from peekless._holdout.models.model import Model
@@ -78,7 +78,12 @@ class Scoring:
         target = Target(
             None if name == settings.metric else name, None if slice is None else self._slice(slice)
         )
-        _ = self.of(target).metric
+        own, layout = self.of(target), settings.layout
+        # An older format kept no list of classes, and took those that occur as known.
+        if own.metric.needs_classes and not (
+            layout.classes or layout.usual_answers or own.name in settings.metrics
+        ):
+            raise lacking_classes(own.name)
         return target
 
     @property

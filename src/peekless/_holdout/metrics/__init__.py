@@ -49,10 +49,7 @@ class _Asked:
     @property
     def classes(self) -> Sequence[str]:
         if not self.layout.classes:
-            raise InputError(
-                f"{self.name} needs a list of classes, and this holdout's labels are open-ended text. Use accuracy, "
-                f"or declare the classes with {option('classes')} when you make it."
-            )
+            raise lacking_classes(self.name)
         return self.layout.classes
 
     @property
@@ -80,6 +77,13 @@ class _Asked:
             return None
         is_number = re.fullmatch(r"\d*\.?\d+(e[-+]?\d{1,3})?", self.setting)
         return number(what, float(self.setting) if is_number else self.setting, above=1e-300, below=below)
+
+
+def lacking_classes(name: str) -> InputError:
+    return InputError(
+        f"{name} needs a list of classes, and this holdout's labels are open-ended text. Use accuracy, "
+        f"or declare the classes with {option('classes')} when you make it."
+    )
 
 
 def canonical_name(name: str) -> str:

@@ -75,6 +75,7 @@ class BalancedAccuracy(Metric):
     steadiness = 1 / 2
     share_of_rows = 1 / 3
     assumes = ALIKE
+    needs_classes = True
 
     def measure(self, rows: Rows, predictions: Values) -> Measurement:
         codes, sizes = rows.classes.codes, rows.class_sizes

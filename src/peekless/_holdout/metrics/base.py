@@ -147,6 +147,8 @@ class Metric(ABC):
     steadiness = 1.0  # About how many coin flips a row is worth to it. This changes only prices.
     # What its test assumes of plain rows beyond their independence, as the end of "The claims for NAME assume that".
     assumes: str | None = None
+    # Its truth is over a public list of classes. Open-ended labels have a secret one, which the reserve's add to (H16).
+    needs_classes = False
 
     @abstractmethod
     def measure(self, rows: Rows, predictions: Values) -> Measurement:

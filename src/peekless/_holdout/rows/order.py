@@ -148,7 +148,7 @@ def _refuse_misfits(order: Order, layout: Layout, name: str, metric: Metric, exp
     of_items = order.items is not None
     misfits = [
         (
-            metric.expects == "probabilities" and not layout.classes,
+            (metric.expects == "probabilities" or metric.needs_classes) and not layout.classes,
             f"{name} needs a list of classes. Declare them with {option('classes')}.",
         ),
         (of_items and order.ids is not None, "The items are the ids. Drop ids."),
