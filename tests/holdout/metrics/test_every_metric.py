@@ -5,7 +5,7 @@ the kinds, weighted by their expected numbers. The level is high, so that a faul
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -169,6 +169,19 @@ def test_a_slice_that_is_empty_or_nearly_so_is_measured_and_proves_next_to_nothi
     assert ours.empty == (rows == 0 or weight == 0)
     for test in (ours.test, ours.against(theirs)):
         assert not test.exceeds(0.15, LEVEL) and not test.stays_under(0.85, LEVEL)
+
+
+def test_pairs_within_a_group_are_no_evidence_for_auc_and_counting_them_is_caught():
+    """Each group ranks its own two rows rightly, and just half of the pairs between groups are."""
+    rows = Rows(12, Categories("01", np.arange(12) % 2), np.arange(12) // 2)
+    measured = auc.Auc().measure(rows, np.arange(12.0))
+
+    def share_of_hits(ranking):
+        hits, misses = ranking.test.own.counts
+        return hits / (hits + misses)
+
+    assert share_of_hits(measured) == pytest.approx(1 / 2)
+    assert share_of_hits(replace(measured, within=0)) > 0.58
 
 
 def test_the_variance_of_a_block_is_that_of_all_possible_blocks(monkeypatch):

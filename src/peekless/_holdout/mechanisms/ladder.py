@@ -33,8 +33,8 @@ class Answer(Reply):
             scores are None while there is no leader.
         low: The least that the leader's true score can be. None for a metric with no interval.
         high: The most that the leader's true score can be. None for a metric with no interval.
-        ceiling: No submission that was asked about since the rows last changed is truly better than this. None
-            unless the metric is an unweighted mean, or has a sensitivity.
+        ceiling: None of this asker's submissions that were scored on the leader's rows is truly better than this.
+            None unless the metric is an unweighted mean, or has a sensitivity.
         leader: The leader's name, if it was given one.
         failed: The function or the harness gave no scores, and that was charged.
         bits: The count of bits after this answer.
