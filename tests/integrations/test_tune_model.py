@@ -367,6 +367,25 @@ def test_a_model_made_outside_is_never_changed_and_the_result_holds_plain_tensor
     assert len(pickle.dumps(result)) < 8000
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("reached", ["layer", "scripted layer", "method"])
+def test_a_lambda_cannot_carry_rows_into_a_shared_frozen_layer_and_so_into_the_output(reached, monkeypatch):
+    from peekless._integrations.torch import gradients
+
+    backbone = nn.BatchNorm1d(1).requires_grad_(False)
+    backbone = torch.jit.script(backbone) if reached == "scripted layer" else backbone
+    method = "forward" if reached == "method" else "__call__"
+    few = {"data": [(torch.arange(3.0) + 777, 0)] * 40, "people": range(40)}
+    search = functools.partial(
+        small_search, {"rate": [1], "steps": [1]}, make_model=lambda _: models.Headed(backbone, method), **few
+    )
+    with pytest.raises(InputError, match="names `self`"):
+        search()
+    assert backbone.num_batches_tracked == 0
+    monkeypatch.setattr(gradients._Shunning, "check", lambda *_: None)  # The broken variant.
+    assert search().output["0.running_mean"] > 500
+
+
 def test_it_learns_and_its_report_names_the_person_and_what_is_trusted():
     result, task = small_search(), models.small_task()
     model, (x, y) = task["make_model"](None), task["data"].tensors

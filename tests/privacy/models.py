@@ -100,6 +100,17 @@ class Closing(nn.Sequential):
         return self[1](self.first(x))
 
 
+class Headed(nn.Sequential):
+    """A new head on a frozen backbone that every candidate shares."""
+
+    def __init__(self, backbone, method):
+        super().__init__(backbone, nn.Linear(3, 2))
+        self.features = lambda x: getattr(self[0], method)(x[:, None]).flatten(1)
+
+    def forward(self, x):
+        return self[1](self.features(x))
+
+
 class Averaging(nn.Linear):
     def forward(self, x):
         return super().forward(x.mean(1))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch.func import grad, vmap
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.modules.batchnorm import _NormBase
+from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
@@ -32,6 +33,28 @@ _LONGEST = 1e15  # A longer gradient counts as infinite, well before single prec
 _CACHE, _MEMORY, _FEW = 2**22, 2**27, 32
 _PARTS = 16
 _SET_DATA = torch.Tensor.data.__set__
+_ONLY_COPIES = (
+    "only a copy of the model is trained, and the loss must reach its parameters alone. A lambda or a hook that "
+    "names `self` reaches the original, so make it a method. Copy whatever loss or score shares with the model"
+)
+
+
+class _Shunning(TorchFunctionMode):  # type: ignore[misc]
+    """Raises at any use of a model's own layers and tensors, which a copy can still reach through a closure.
+
+    Even a frozen layer may write to them, as BatchNorm does. The next run would copy that into its output.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self._shunned = set(map(id, (*model.modules(), *model.parameters(), *model.buffers())))
+
+    def check(self, *used: object) -> None:
+        if not self._shunned.isdisjoint(map(id, tree_leaves(used))):
+            raise ValueError(_ONLY_COPIES)
+
+    def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
+        self.check(args, kwargs)
+        return function(*args, **kwargs or {})
 
 
 class _Tape(TorchFunctionMode):  # type: ignore[misc]
@@ -75,9 +98,8 @@ class PerPerson:
             if isinstance(layer, _NormBase) and layer.track_running_stats:
                 layer.eval()  # Its statistics are never updated, so it trains as it will be used.
         self._device = device
-        self.trainable, self._originals = (
-            [each for each in owner.parameters() if each.requires_grad] for owner in (self._model, model)
-        )
+        self.trainable = [each for each in self._model.parameters() if each.requires_grad]
+        self._original = model
         self._generators = generators_held_by(self._model, self._loss, self._score)
         self._numbers: dict[int, int] = {}  # that one person needs, for each group that has been seen
         self._last_numbers = 0
@@ -107,7 +129,9 @@ class PerPerson:
 
     def try_on(self, weights: Tensors, people: People, source: RandomSource) -> None:
         """Take each one's gradient and score, and let their errors out."""
-        with drawing(source, self._generators):
+        mode = _Shunning(self._original)
+        # The hook is for a scripted layer, whose operations no mode sees.
+        with drawing(source, self._generators), mode, register_module_forward_pre_hook(mode.check):
             for group, alone in itertools.product(people.groups, (self._gradient_alone, self._score_alone)):
                 alone(weights, group.one(0, self._device))
 
@@ -116,14 +140,10 @@ class PerPerson:
         """By plain autograd, for what `vmap` cannot do, such as a GRU or a branch on a value."""
         own = [each.detach().clone().requires_grad_() for each in weights]
         value = _mean(self.model_at(own), _on(self._device, self._loss), rows)
-        found = torch.autograd.grad(value, own + self._originals, allow_unused=True)
-        reached = [place for place, each in enumerate(found) if each is not None]
-        if not reached or reached[-1] >= len(own):
-            raise ValueError(
-                "only a copy of the model is trained, and the loss must reach its parameters alone. A lambda or "
-                "a hook that names `self` reaches the original, so make it a method"
-            )
-        pairs = zip(own, found, strict=False)
+        found = torch.autograd.grad(value, own, allow_unused=True)
+        if all(each is None for each in found):
+            raise ValueError(_ONLY_COPIES)
+        pairs = zip(own, found, strict=True)
         return [
             ((torch.zeros_like(weight) if each is None else each).to_dense()[None],) for weight, each in pairs
         ]
