@@ -148,6 +148,20 @@ def test_a_person_who_raises_or_is_not_finite_gives_zero_and_moves_nobody(sums, 
     assert capfd.readouterr() == ("", "") and not recwarn
 
 
+@pytest.mark.filterwarnings("ignore:.*(nested|quantize)")
+def test_a_sparse_row_is_read_as_dense_and_no_kind_of_tensor_stops_the_reading(sums):
+    model, draw, _ = models.case("mlp")
+    *rows, (x, y) = (draw(1) for _ in range(9))
+    odd = (
+        torch.nested.nested_tensor([x], layout=torch.jagged),
+        torch.quantize_per_channel(x, torch.ones(5), torch.zeros(5).long(), 0, torch.qint8),
+    )
+    for added in [x], [x.to_sparse(), *odd]:
+        given = rows + [(each, y) for each in added]
+        trainer_of(model, given, range(len(given))).train(ONE_STEP, NOISE)
+    assert torch.allclose(sums[0][0], sums[1][0], atol=1e-4)
+
+
 def summed_under_one_key(sums, model, rows, people, **terms):
     with recording_usage(RandomSource.keyed(b"key"), []):
         trainer_of(model, rows, people, **terms).train(ONE_STEP, NOISE)
@@ -155,7 +169,17 @@ def summed_under_one_key(sums, model, rows, people, **terms):
 
 
 @pytest.mark.parametrize(
-    "source", ["python", "numpy", "held numpy", "global numpy", "held torch", "new torch", "torch seed"]
+    "source",
+    [
+        "python",
+        "numpy",
+        "held numpy",
+        "global numpy",
+        "held torch",
+        "new torch",
+        "torch by place",
+        "torch seed",
+    ],
 )
 def test_a_draw_that_is_not_each_persons_own_does_not_depend_on_their_company(source, sums, monkeypatch):
     """The first newcomer shifts everyone's place. The second raises, and so splits a chunk."""
@@ -178,6 +202,14 @@ def test_a_draw_that_is_not_each_persons_own_does_not_depend_on_their_company(so
             for added in ([], [(torch.ones(40), 7)])
         )
         assert (whole - split).norm() > 4
+
+
+def test_a_call_that_seeds_only_a_gpus_generator_is_not_taken_in_company(monkeypatch):
+    from peekless._integrations.torch.gradients import _Tape
+
+    monkeypatch.setattr(torch.cuda, "default_generators", (stand_in := torch.Generator(),))
+    with _Tape([], {}), pytest.raises(RuntimeError, match="alone"):
+        stand_in.manual_seed(0), torch.rand(())
 
 
 def test_dropout_is_drawn_for_each_person_apart(sums):

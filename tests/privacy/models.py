@@ -16,7 +16,7 @@ from torch import nn
 
 from peekless import PrivacyLedger, tune_model
 
-_GENERATOR = np.random.default_rng(0)
+_GENERATOR, _TORCH_GENERATOR = np.random.default_rng(0), torch.Generator()
 
 
 def right(output, target):
@@ -54,7 +54,9 @@ class Drawing(nn.Linear):
 
     def __init__(self, size, source):
         super().__init__(size, 1, bias=False)
-        self.source, self.numpy, self.torch = source, np.random.default_rng(0), torch.Generator()
+        self.source, self.numpy = source, np.random.default_rng(0)
+        if source == "held torch":  # Copying it fails under vmap, which would hide what the others test.
+            self.torch = torch.Generator()
 
     def forward(self, x):
         draws = {
@@ -64,6 +66,7 @@ class Drawing(nn.Linear):
             "global numpy": lambda: _GENERATOR.normal(),
             "held torch": lambda: torch.randn((), generator=self.torch),
             "new torch": lambda: torch.randn((), generator=torch.Generator().manual_seed(0)),
+            "torch by place": lambda: torch.poisson(torch.tensor(100.0), _TORCH_GENERATOR) - 100.5,
             "torch seed": lambda: (torch.manual_seed(0), torch.randn(()))[1],
         }
         return super().forward(x * draws[self.source]())

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -47,9 +48,10 @@ class _Shunning(TorchFunctionMode):  # type: ignore[misc]
 
     def __init__(self, model: Any) -> None:
         self._shunned = set(map(id, (*model.modules(), *model.parameters(), *model.buffers())))
+        self._thread = threading.get_ident()  # Others may use the model meanwhile.
 
     def check(self, *used: object) -> None:
-        if not self._shunned.isdisjoint(map(id, tree_leaves(used))):
+        if threading.get_ident() == self._thread and not self._shunned.isdisjoint(map(id, tree_leaves(used))):
             raise ValueError(_ONLY_COPIES)
 
     def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
@@ -70,13 +72,14 @@ class _Tape(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, weights: Tensors, probes: dict[int, Any]) -> None:
         self._unused = {id(weights[place]): place for place in probes}
         self._probes = probes
-        self._seed = torch.initial_seed()
+        self._seeds = _seeds()
         self.inputs: dict[int, Any] = {}
         self.numbers = 0
 
     def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if kwargs.get("generator") or torch.initial_seed() != self._seed or function == _SET_DATA:
+        names_a_generator = any(isinstance(each, torch.Generator) for each in (*args, *kwargs.values()))
+        if names_a_generator or _seeds() != self._seeds or function == _SET_DATA:
             raise RuntimeError("each person must be taken alone")
         linear = function is torch.nn.functional.linear and len(args) > 1 and id(args[1]) in self._unused
         if linear and args[0].numel() == args[1].shape[1]:
@@ -224,6 +227,10 @@ class PerPerson:
         numbers = self._numbers.get(id(group)) or max(_MEMORY // 8, sum(map(torch.numel, self.trainable)))
         wanted = max(_FEW, _CACHE // numbers) if self._device.type == "cpu" else math.inf
         return int(max(1, min(wanted, _MEMORY // numbers)))
+
+
+def _seeds() -> list[int]:
+    return [each.initial_seed() for each in (torch.default_generator, *torch.cuda.default_generators)]
 
 
 def _on(device: Any, function: Any) -> Any:

@@ -94,7 +94,7 @@ def read_people(data: Any, ids: Any, source: RandomSource) -> People:
             try:
                 given, target = data[position]
                 leaves, layout = tree_flatten((_plain(given), _plain(target)))
-                tensors = [torch.as_tensor(leaf).detach().to("cpu", copy=True) for leaf in leaves]
+                tensors = list(map(_dense, leaves))
                 form = layout, *((tensor.shape, tensor.dtype) for tensor in tensors)
                 place = forms.setdefault(form, len(forms))
                 rows_of[person][place].append(tensors)
@@ -108,6 +108,14 @@ def read_people(data: Any, ids: Any, source: RandomSource) -> People:
 def _plain(value: Any) -> Any:
     """A tokeniser gives a mapping of its own kind."""
     return dict(value) if isinstance(value, Mapping) else value
+
+
+def _dense(leaf: Any) -> Any:
+    """A copy that can be stacked. A row that failed later, among the others, would stop the reading."""
+    tensor = torch.as_tensor(leaf).detach()
+    if tensor.is_nested or tensor.is_quantized:
+        raise TypeError
+    return tensor.to_dense().to("cpu", copy=True)
 
 
 def _grouped(rows_of: dict[bytes, Any], layouts: list[Any]) -> People:
