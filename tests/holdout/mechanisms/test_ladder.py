@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from peekless import Holdout
+from peekless._holdout.mechanisms.ladder import Submit
+from peekless._holdout.service import keeping
+from peekless._holdout.service.answering import Asker
 
 
 def model(dev_rows, on_dev, on_scored):
@@ -44,3 +47,27 @@ def test_the_ceiling_still_covers_entries_that_lost_to_a_withdrawn_one(moves):
     answer = holdout.submit(model(100, 0.6, 0.6))
     assert answer.improved and answer.high < 0.8 < answer.ceiling
     assert holdout.verify().ok
+
+
+@pytest.mark.parametrize("withdraws", [False, True])
+def test_the_boards_ceiling_covers_a_team_whose_leader_is_gone_or_on_other_rows(withdraws):
+    holdout = screening(100)
+
+    def submit(team, name, score):
+        holdout._service.as_asker(Asker(team)).ask(Submit([name]), [model(100, score, score)])
+
+    for entry in (("a", "slip", 1), ("a", "good", 0.9), ("b", "fair", 0.6)):
+        submit(*entry)
+    holdout.withdraw("slip")
+    if not withdraws:
+        holdout.move_to_dev(10)
+        submit("a", "poor", 0.3)
+    status = holdout.status()
+    assert status.leader == "fair" and (status.ceiling > 0.9 if withdraws else status.ceiling is None)
+
+
+def test_a_runs_many_repeats_do_not_show_in_a_later_refusal(monkeypatch):
+    monkeypatch.setattr(keeping, "_MOST_BYTES_OF_A_LEADER", 10_000)
+    holdout = Holdout.create(None, items=500)
+    holdout.submit(lambda ids: {id: [1.0] * (9 if id == 7 else 1) for id in ids})
+    assert holdout.compare(np.ones(500), against="leader").difference == 0

@@ -92,8 +92,7 @@ def summarise(
     """`account` is the one that would pay for the reader's next question."""
     settings, scale, board = scoring.settings, scoring.scale, standings.board
     top = board[0] if board else None
-    rivals = [row for row in board if top and row.on_earlier_rows == top.on_earlier_rows]
-    ceilings = [row.ceiling for row in rivals if row.ceiling is not None]
+    ceilings = _ceilings(standings, top) if top else []
     return Status(
         best_score=top.best_score if top else None,
         low=top.low if top else None,
@@ -124,3 +123,14 @@ def summarise(
         baseline_versions=baselines,
         advice=advice,
     )
+
+
+def _ceilings(standings: Standings, top: BoardRow) -> list[float]:
+    """The ceiling of every asker that was scored on the leader's rows, or none if one of them is no longer known."""
+    askers = [it for it in standings.positions.values() if it.submissions]
+    if top.on_earlier_rows:
+        return [] if askers[1:] or top.ceiling is None else [top.ceiling]
+    since = standings.period.settings.rows_since
+    leads = [it.lead.ceiling for it in askers if it.lead and it.lead.scored_at > since]
+    kept = [it.kept_ceiling[1] for it in askers if it.kept_ceiling and it.kept_ceiling[0] == since]
+    return [it for it in leads + kept if it is not None]

@@ -84,7 +84,8 @@ class Keeping:
             entries.keep(self.vault, entry, None)
 
     def _whole(self, entry: Entry, predictions: Values) -> Values | None:
-        if entry.version is not None:
+        # A run chooses its repeats on the scored items, so their size must not decide what can be asked later (H24).
+        if entry.version is not None or (entry.leads and entry.by_run and self.sample.settings.layout.scores):
             return predictions
         if entry.leads and _size(predictions) > _MOST_BYTES_OF_A_LEADER:
             predictions = as_taken(self.scoring, self.sample.columns.rows(RESERVE), predictions)
