@@ -118,14 +118,14 @@ def test_it_takes_new_questions_and_reveals(name, tmp_path):
     with vault_of(holdout).database.writing() as connection:
         connection.execute("DELETE FROM facts WHERE name IN ('rules', 'harness')")
     holdout.submit(predictions, name="perfect")
-    assert holdout.estimate(predictions).score > 0.9
+    best = int(status.higher_is_better)
+    assert abs(holdout.estimate(predictions).score - best) < 0.1
     assert holdout.status().bits > status.bits
     if status.reserve_rows:
         for run in vault_of(holdout).database.fetch("SELECT number FROM runs WHERE state = 'started'"):
             service_of(holdout).fail_run(*run)
-        assert (
-            holdout.reveal(["perfect"]).score == 1 - (name in ("vault-1/classes", "vault-3/migrated")) / 20
-        )  # It has a correction.
+        corrected = name in ("vault-1/classes", "vault-3/migrated")
+        assert holdout.reveal(["perfect"]).score == best - corrected / 20
     assert holdout.verify().events > status.events
 
 
