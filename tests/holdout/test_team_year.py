@@ -19,5 +19,5 @@ def test_a_teams_year_in_one_vault(shared, tmp_path):
     assert (status.rows, status.dev_rows) == (9000 * 0.8 - 200, 9000 * 0.2 + 200)
     assert holdout.verify().events == 250 + 12 * 3 + 1 + 4
     assert all(
-        title in holdout.report() for title in ("Metrics and slices", "Comparisons", "Changes of rows")
+        title in holdout.report() for title in ("Metrics and slices", "Comparisons", "changes of rows")
     )

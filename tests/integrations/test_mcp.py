@@ -91,8 +91,10 @@ def test_an_agent_tries_submits_and_compares_and_reaches_no_file_of_the_hosts(ag
         assert (screened["asked"], screened["bits"]) == (False, first["bits"])
         assert call("submit", content=poor)["asked"]
         assert call("compare", file="good.csv", against="prod")["difference"] == pytest.approx(0.75, abs=0.05)
-        assert call("compare", content=poor, against_file="good.csv")["high"] < 0
-        assert call("compare", content=poor, against="leader", guess=-0.6)["high"] < 0
+        for against in ({"against_file": "good.csv"}, {"against": "leader", "guess": -0.6}):
+            compared = call("compare", content=poor, **against)
+            assert compared["low"] < compared["difference"] == -0.5 < compared["high"]
+            assert compared["high"] == holdout.history()[-1].answer["high"]
         assert call("status")["bits"] == holdout.status().bits > first["bits"]
 
 

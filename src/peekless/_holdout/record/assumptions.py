@@ -58,7 +58,9 @@ def _of_scores(scoring: Scoring) -> list[str]:
             "If a model grades the items, the interval is about that judge's score, and not the judge's own errors.",
         ),
         (
-            settings.classes_from_labels or layout.usual_answers,
+            settings.classes_from_labels
+            or layout.usual_answers
+            or (not layout.classes and _fits(scoring, "balanced_accuracy")),
             "The classes were read from the labels. That these classes occur is taken as known to everyone.",
         ),
         (settings.slices, "The slices were made from the inputs. One made from the labels gives them away."),
