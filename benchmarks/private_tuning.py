@@ -61,8 +61,8 @@ class Setting:
 
 SETTINGS = {
     "digits": Setting(digits, 1, 20),
-    "adult-0.1": Setting(adult, 0.1, 4),
-    "adult-1": Setting(adult, 1, 3),
+    "adult-0.1": Setting(adult, 0.1, 12),
+    "adult-1": Setting(adult, 1, 8),
     "mlp": Setting(digits, 1, 3, hidden=32),
     "batches": Setting(digits, 1, 3, grid=GRID | {"batch": [1000]}),
     "adam": Setting(digits, 1, 3, 0, GRID | {"rate": [0.01, 0.03, 0.1, 0.3, 1]}, torch.optim.Adam),
