@@ -19,6 +19,7 @@ _TOPS = {
     "mae:2": 2,
 }
 ITEM_RANGES = {"cost": (0, 0.5), "rating": (1, 5)}
+_RANGES = {**ITEM_RANGES, "r2": (-1, 1)}
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,7 @@ class Population:
 
     def limits(self, metric=None):
         metric = metric or self.metrics[0]
-        return ITEM_RANGES.get(
-            metric, (0, len(self.classes) - 1 if metric == "brier" else _TOPS.get(metric, 1))
-        )
+        return _RANGES.get(metric, (0, len(self.classes) - 1 if metric == "brier" else _TOPS.get(metric, 1)))
 
     def width(self, metric=None):
         return float(np.ptp(self.limits(metric)))

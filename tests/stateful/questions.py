@@ -97,7 +97,7 @@ def fail(walk):
     """A function that raises on the scored rows is charged. So is one whose process is killed there, just alike."""
     mirror, model, key, dies = walk.mirror, walk.model(), walk.fresh("key"), walk.maybe()
     verb, options = walk.pick([("submit", {}), ("estimate", {}), ("check", {"guess": 0.45, "within": 0.4})])
-    if mirror.is_closed or mirror.population.limits()[0]:
+    if mirror.is_closed or mirror.population.limits()[0] > 0:
         return
     walk.log.append(f"{verb} a function that fails, {dies=}")
 
