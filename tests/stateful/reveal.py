@@ -1,5 +1,7 @@
 """The step that closes a vault, and the check of its final standings."""
 
+import copy
+
 import numpy as np
 
 from tests.stateful.answers import check_exact, check_interval
@@ -43,8 +45,18 @@ def reveal(walk):
     if walk.twin and walk.twin.has_other_reserve:
         walk.drop_twin()
     if walk.twin:
-        theirs, ours = outcomes(walk.twin.site), outcomes(walk.site)
+        _check_twin(walk)
+
+
+def _check_twin(walk):
+    """The twin sums the same reserve in another order, which can move the last digit of an interval's end."""
+    theirs, ours = outcomes(walk.twin.site), outcomes(walk.site)
+    if theirs != ours:
+        theirs, ours = copy.deepcopy((theirs, ours))
+        ends = [np.array(it[-1].pop("ends"), dtype=float) for it in (theirs, ours)]
         assert theirs == ours, f"the twin reveals {theirs[-1]}, not {ours[-1]}"
+        np.testing.assert_allclose(*ends, rtol=1e-13)
+        walk.drop_twin()
 
 
 def check_standings(mirror, holdout):
