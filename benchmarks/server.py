@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -188,6 +189,7 @@ def bearer(token: str) -> dict[str, str]:
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", ".* holds these same rows")
     with tempfile.TemporaryDirectory() as folder:
         if sys.argv[1:]:
             compare(Path(folder), sys.argv[1])

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -93,6 +94,7 @@ def work(labels: np.ndarray, entries: np.ndarray) -> None:
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", ".* holds these same rows")
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=ROWS)
     entries = labels ^ (rng.random((500, ROWS)) < rng.uniform(0.14, 0.2, (500, 1)))
