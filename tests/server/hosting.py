@@ -6,6 +6,7 @@ import sys
 import threading
 import warnings
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import httpx
 import numpy as np
@@ -66,7 +67,9 @@ class Hosted:
         listener = listen("127.0.0.1", 0)
         self.url = url_of(listener)
         self.http = httpx.Client(base_url=self.url, verify=False, timeout=60)
-        self._server = server_for(self.app)
+        # uvicorn closes every log handler, and absl's would then close the file in which pytest captures.
+        with patch("logging.shutdown"):
+            self._server = server_for(self.app)
         self.thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
         self.thread.start()
 
