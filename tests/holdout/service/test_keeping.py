@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.special import softmax
-from sklearn.metrics import accuracy_score, brier_score_loss, top_k_accuracy_score
+from sklearn.metrics import accuracy_score, top_k_accuracy_score
 
 from peekless import Holdout, InputError
 from tests.inner import as_team, vault_of
@@ -19,7 +19,7 @@ PLAIN = {
     "accuracy": lambda labels, chances: accuracy_score(labels, chances.argmax(axis=1)),
     "top_5": lambda labels, chances: top_k_accuracy_score(labels, chances, k=5),
     "log_loss": lambda labels, chances: -np.log(chances[np.arange(len(labels)), labels].clip(0.001)).mean(),
-    "brier": brier_score_loss,
+    "brier": lambda labels, chances: ((chances - np.eye(CLASSES)[labels]) ** 2).sum(axis=1).mean(),
 }
 
 
