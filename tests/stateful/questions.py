@@ -185,6 +185,8 @@ def _refusable(walk, question):
             # A run need only give what its question asks for, and a leader need only keep what ranks it.
             if entry.form in RUNS or name == "leader":
                 fits += [None] * (metric in (*plain.OF_CHANCES, *population.metrics[1:]))
+            if entry.form in RUNS and population.metrics[0] == "auc":  # Scores that only rank name no class.
+                fits += [None] * bool(metric)
         if population.metrics[0] in ("near", "lenient") and "slice" in rule and "metric" not in rule:
             fits += [None] * bool(question.verb == "check" or options.get("certify"))
     return mirror.is_closed or False in fits, None in fits

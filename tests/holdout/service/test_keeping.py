@@ -135,3 +135,21 @@ def test_a_team_pays_once_for_what_the_host_knew_when_it_stored_a_baseline():
     assert first > host_bits > 15 and second < 3
     assert costs(30, 10) == (first, second, host_bits)
     assert costs(0, 30)[0] < 3 and costs(30, 0, renew=True)[0] < 3
+
+
+@pytest.mark.parametrize("name", ["leader", "prod"])
+def test_a_run_that_ranked_the_classes_can_be_compared_on_its_likeliest(name):
+    holdout, theirs, ours = made("top_5"), chances(6), chances(12, seed=1)
+    holdout.submit(lambda ids: theirs[ids])
+    holdout.set_baseline("prod", lambda ids: theirs[ids])
+    lead = np.diff([PLAIN["accuracy"](LABELS[~RESERVE], it[~RESERVE]) for it in (theirs, ours)])[0]
+    assert holdout.gate(ours, metric="accuracy", beats=name, by=lead - 0.0005).passed
+    assert not holdout.gate(ours, metric="accuracy", beats=name, by=lead + 0.0005).passed
+
+
+def test_a_run_that_ranked_the_rows_gives_no_classes():
+    labels = LABELS % 2
+    holdout = Holdout.create(None, labels=labels, metric="auc")
+    holdout.submit(lambda ids: 5.0 * labels[ids] - 2)
+    with pytest.raises(InputError, match="it lacks the probabilities, the classes"):
+        holdout.gate(labels, metric="accuracy", beats="leader")

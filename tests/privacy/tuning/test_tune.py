@@ -106,8 +106,11 @@ def test_a_grid_gives_every_combination_and_is_never_listed():
     assert first != second
 
 
-def test_a_sampler_gets_a_fresh_generator_for_each_run():
-    assert len(set(tried(lambda rng: rng.uniform(), Fixed(20)))) == 20
+def test_a_sampler_is_drawn_into_a_list_that_the_runs_pick_from():
+    drawn = []
+    runs = tried(lambda rng: drawn.append(rng.uniform()) or drawn[-1], Fixed(20))
+    assert len(set(drawn)) == len(drawn) >= 256
+    assert len(runs) == 20 and set(runs) <= set(drawn) and len(set(runs)) > 10
 
 
 @pytest.mark.parametrize(

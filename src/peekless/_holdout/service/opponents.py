@@ -66,8 +66,8 @@ def measured_opponent(
     for target in targets:
         if not _serves(measuring.scoring, target, entry, predictions):
             raise InputError(
-                f"What is stored of {quoted(name)} does not give this metric: it holds classes where that needs "
-                "probabilities, or lacks that score. Store it again as a baseline, with them. Nothing was spent."
+                f"What is stored of {quoted(name)} does not give this metric: it lacks the probabilities, the "
+                "classes or the score that this needs. Store it again as a baseline, with them. Nothing was spent."
             )
     if not entry.by_run:
         measuring.on(targets).check(predictions)
@@ -82,7 +82,10 @@ def _serves(scoring: Scoring, target: Target, entry: Entry, predictions: Values)
     if not entry.by_run:
         return serves(predictions, form, score)
     is_baseline = entry.version is not None
-    return (is_baseline or not score) and form_of_a_run(scoring, is_baseline) in (form, "probabilities")
+    stored = form_of_a_run(scoring, is_baseline)
+    if stored == "ranking" and len(layout.classes or ()) > 2:  # It has a number for each class.
+        return form != "probabilities"
+    return (is_baseline or not score) and stored in (form, "probabilities")
 
 
 def _leader(vault: Vault, team: str, name: str) -> Entry | None:
