@@ -137,7 +137,8 @@ def test_the_published_accuracies():
     assert round(ideal, 3) == 0.284
     assert round(Truncated([0] * 5000, 100).accuracy(), 3) == 0.285  # Seven cells, where the ideal has 7.07.
     assert round(ladder_accuracy(10_000, 1000), 3) == 0.163
-    assert Ladder([0] * 10_000, 1000).accuracy() == ladder_accuracy(10_000, 1000)
+    for confidence in (0.5, 0.95, 0.999):
+        assert Ladder([0] * 10_000, 1000).accuracy(confidence) == ladder_accuracy(10_000, 1000, confidence)
 
 
 @given(st.integers(1, 10**9), st.integers(1, 10**6), st.floats(0, 1e4), st.sampled_from([0.5, 0.95, 0.999]))

@@ -10,6 +10,8 @@ from scipy.special import softmax
 from sklearn.metrics import accuracy_score, top_k_accuracy_score
 
 from peekless import Holdout, InputError
+from peekless._holdout.service import keeping
+from peekless._tables.columns import scores
 from tests.inner import as_team, vault_of
 
 CLASSES = 200
@@ -153,3 +155,33 @@ def test_a_run_that_ranked_the_rows_gives_no_classes():
     holdout.submit(lambda ids: 5.0 * labels[ids] - 2)
     with pytest.raises(InputError, match="it lacks the probabilities, the classes"):
         holdout.gate(labels, metric="accuracy", beats="leader")
+
+
+@pytest.mark.parametrize("metric", ["top_5", "log_loss"])
+def test_a_run_with_a_number_for_each_class_is_not_measured_as_one_number(metric):
+    holdout = made(metric)
+    holdout.submit(lambda ids: chances(6)[ids])
+    with pytest.raises(InputError, match="does not give this metric"):
+        holdout.compare(1.0 * LABELS, against="leader", metric="mae")
+
+
+@pytest.mark.parametrize("different", [1, 1000])
+def test_whether_a_run_is_kept_does_not_tell_how_many_different_answers_it_gave(different, monkeypatch):
+    monkeypatch.setattr(keeping, "_MOST_BYTES_OF_A_LEADER", 1500)
+    labels = np.array([f"word{row}" for row in range(1000)])
+    holdout = Holdout.create(None, labels=labels, classes="text")
+    holdout.submit(lambda ids: [f"other{id % different}" for id in ids])
+    assert holdout.compare(labels, against="leader").low > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::peekless.PeeklessWarning")
+@pytest.mark.parametrize("score", [0.2, 0.9])
+def test_a_run_with_too_many_repeats_to_store_fails_whether_or_not_it_would_win(score, monkeypatch):
+    monkeypatch.setattr(scores, "_MOST_PADDED", 20_000)
+    holdout = Holdout.create(None, items=1000, reserve=0.7)
+    holdout.submit(np.full(1000, 0.5))
+
+    def run(repeats):
+        return holdout.submit(lambda ids: {id: [score] * (repeats if id == ids[0] else 1) for id in ids})
+
+    assert run(50).failed and not run(20).failed

@@ -67,7 +67,7 @@ def ladder_accuracy(rows: int, submissions: int, confidence: float = 0.95) -> fl
         >>> round(ladder_accuracy(10_000, 1000), 3)
         0.163
     """
-    step = _ladder_step(rows, submissions, confidence)
+    step = _ladder_step(rows, submissions)
     return transfer_accuracy(rows, submissions, confidence, bits=_ladder_bits(submissions, step), error=step)
 
 
@@ -232,7 +232,7 @@ class Ladder(Estimator):
 
     def __init__(self, sample: Any, queries: int, *, step: float | None = None) -> None:
         rows, queries = _rows(sample), count("queries", queries, at_most=_MOST)
-        step = _ladder_step(rows, queries, 0.95) if step is None else step
+        step = _ladder_step(rows, queries) if step is None else step
         step = number("step", step, at_least=1 / _MOST, at_most=1)
         super().__init__(rows, queries, _ladder_bits(queries, step), step)
         self._sample, self._step, self._cell = sample, as_written(step), 0
@@ -338,8 +338,8 @@ def _log_tries(queries: int, confidence: float) -> float:
     return math.log(count("The number of queries", queries, at_most=_MOST) / failure)
 
 
-def _ladder_step(rows: int, queries: int, confidence: float) -> float:
-    return min(1.0, math.cbrt(_log_tries(queries, confidence) / count("rows", rows, at_most=_MOST)))
+def _ladder_step(rows: int, queries: int) -> float:
+    return min(1.0, math.cbrt(_log_tries(queries, 0.95) / count("rows", rows, at_most=_MOST)))
 
 
 def _ladder_bits(queries: int, step: float) -> float:

@@ -109,4 +109,5 @@ def on_the_reserve(vault: Vault, sample: Sample, entry: Entry) -> Values:
 
 
 def _size(predictions: Values) -> int:
-    return (predictions if isinstance(predictions, np.ndarray) else predictions.codes).nbytes
+    """A class counts as a byte: the true width follows how many different answers a run gave, which is secret."""
+    return predictions.nbytes if isinstance(predictions, np.ndarray) else len(predictions)

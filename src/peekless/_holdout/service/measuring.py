@@ -17,6 +17,7 @@ from peekless._holdout.store.runs import NotStarted
 from peekless._holdout.store.sample import Sample
 from peekless._shared.progress import progress
 from peekless._shared.text import quoted
+from peekless._tables.columns.scores import are_too_many
 from peekless._tables.layout import Form
 from peekless._tables.solution import DEV, SCORED
 from peekless._tables.values import Categories, Values, serves
@@ -121,6 +122,10 @@ class Measuring:
             has_run, model.measured[SCORED] = True, self._measured(SCORED, values)
             if (form := self.stored_form) is not None:
                 parts = {SCORED: values} | ({} if model.predictions is None else {DEV: model.predictions})
+                # Only a winner is stored, so a size that cannot be must fail before it is known who wins (H24).
+                repeated = [it for it in parts.values() if isinstance(it, np.ndarray) and it.ndim == 3]
+                if any(are_too_many(columns.count, *it.shape[1:]) for it in repeated):
+                    return False
                 model.predictions = columns.scattered(
                     {usage: self._as(form, it) for usage, it in parts.items()}
                 )

@@ -83,9 +83,10 @@ def _serves(scoring: Scoring, target: Target, entry: Entry, predictions: Values)
         return serves(predictions, form, score)
     is_baseline = entry.version is not None
     stored = form_of_a_run(scoring, is_baseline)
-    if stored == "ranking" and len(layout.classes or ()) > 2:  # It has a number for each class.
-        return form != "probabilities"
-    return (is_baseline or not score) and stored in (form, "probabilities")
+    is_of_each_class = stored == "probabilities" or (stored == "ranking" and len(layout.classes or ()) > 2)
+    return (is_baseline or not score) and (
+        form == stored or (is_of_each_class and form in ("class", "ranking"))
+    )
 
 
 def _leader(vault: Vault, team: str, name: str) -> Entry | None:

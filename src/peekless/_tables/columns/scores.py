@@ -44,6 +44,10 @@ def by_score(columns: Mapping[str, Cells], asked: Sequence[str], reading: Readin
     return found
 
 
+def are_too_many(items: int, scores: int, repeats: int) -> bool:
+    return repeats > MAX_REPEATS or (repeats > 1 and items * scores * repeats > _MOST_PADDED)
+
+
 def read_scores(columns: Mapping[str, Cells], places: Integers, count: int, reading: Reading) -> Floats:
     """The scores of so many items. Row i belongs to the item `places[i]`."""
     layout, faults, read = reading.layout, reading.faults, {}
@@ -54,7 +58,7 @@ def read_scores(columns: Mapping[str, Cells], places: Integers, count: int, read
     faults.refuse_if_any()
     widths = {score: int(np.bincount(items).max()) for score, (_, items) in read.items()}
     most = max(widths.values())
-    if most > MAX_REPEATS or (most > 1 and count * len(layout.scores) * most > _MOST_PADDED):
+    if are_too_many(count, len(layout.scores), most):
         raise faults.refusal(
             f"An item has {most:,} repeats, which is past the limit of {MAX_REPEATS:,}, or of {_MOST_PADDED:,} for "
             "all items and scores together. Give fewer."
