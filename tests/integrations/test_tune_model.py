@@ -148,12 +148,13 @@ def test_a_person_who_raises_or_is_not_finite_gives_zero_and_moves_nobody(sums, 
     assert capfd.readouterr() == ("", "") and not recwarn
 
 
-@pytest.mark.filterwarnings("ignore:.*(nested|quantize)")
+@pytest.mark.filterwarnings("ignore:.*(nested|quantize|MaskedTensor)")
 def test_a_sparse_row_is_read_as_dense_and_no_kind_of_tensor_stops_the_reading(sums):
     model, draw, _ = models.case("mlp")
     *rows, (x, y) = (draw(1) for _ in range(9))
     odd = (
         torch.nested.nested_tensor([x], layout=torch.jagged),
+        torch.masked.masked_tensor(x, x > 0),
         torch.quantize_per_channel(x, torch.ones(5), torch.zeros(5).long(), 0, torch.qint8),
     )
     for added in [x], [x.to_sparse(), *odd]:
@@ -414,8 +415,23 @@ def test_a_lambda_cannot_carry_rows_into_a_shared_frozen_layer_and_so_into_the_o
     with pytest.raises(InputError, match="names `self`"):
         search()
     assert backbone.num_batches_tracked == 0
-    monkeypatch.setattr(gradients._Shunning, "check", lambda *_: None)  # The broken variant.
+    monkeypatch.setattr(gradients._Shunning, "check", lambda *_: None)  # As if the trial had missed it.
+    assert search().output["0.running_mean"] == 0 == backbone.num_batches_tracked
+    spare = gradients._with_spare_buffers
+    monkeypatch.setattr(gradients, "_with_spare_buffers", lambda _: spare(nn.Module()))  # The broken variant.
     assert search().output["0.running_mean"] > 500
+
+
+@pytest.mark.parametrize("start", [None, 0.0])
+def test_a_hook_that_assigns_to_the_originals_buffer_carries_no_row_into_the_output(start):
+    model = nn.Linear(3, 2)
+    model.register_buffer("last", None if start is None else torch.tensor(start))
+    model.register_forward_hook(
+        lambda _, given, __: setattr(model, "last", torch.tensor(given[0].max().item()))
+    )
+    few = {"data": [(torch.arange(3.0) + 777, 0)] * 40, "people": range(40)}
+    output = small_search({"rate": [1], "steps": [1]}, make_model=lambda _: model, **few).output
+    assert output.get("last") == start == model.last
 
 
 def test_it_learns_and_its_report_names_the_person_and_what_is_trusted():

@@ -5,6 +5,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from torch.utils._pytree import tree_leaves
 
 from peekless._integrations.torch.draws import drawing
 from peekless._integrations.torch.people import FAILURES, Group, People, Rows
+from peekless._privacy.execution.generators import GLOBALS
 from peekless._privacy.execution.holdings import generators_held_by
 from peekless._privacy.sampling.noise import RandomSource
 
@@ -41,22 +43,32 @@ _ONLY_COPIES = (
 
 
 class _Shunning(TorchFunctionMode):  # type: ignore[misc]
-    """Raises at any use of a model's own layers and tensors, which a copy can still reach through a closure.
+    """Raises at any use of a model's own layers and tensors, which a copy can still reach through a closure."""
 
-    Even a frozen layer may write to them, as BatchNorm does. The next run would copy that into its output.
-    """
-
-    def __init__(self, model: Any) -> None:
-        self._shunned = set(map(id, (*model.modules(), *model.parameters(), *model.buffers())))
+    def __init__(self, *shunned: object) -> None:
+        self._shunned = {id(each): each for each in shunned}  # Each is kept, so that its id is not reused.
         self._thread = threading.get_ident()  # Others may use the model meanwhile.
 
     def check(self, *used: object) -> None:
-        if threading.get_ident() == self._thread and not self._shunned.isdisjoint(map(id, tree_leaves(used))):
+        if threading.get_ident() == self._thread and any(id(it) in self._shunned for it in tree_leaves(used)):
             raise ValueError(_ONLY_COPIES)
 
     def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
         self.check(args, kwargs)
         return function(*args, **kwargs or {})
+
+
+@contextmanager
+def _with_spare_buffers(model: Any) -> Iterator[None]:
+    """A closure may still write to the original, as a frozen BatchNorm does. The next run would release that."""
+    own = [(layer._buffers, name, it) for layer in model.modules() for name, it in layer._buffers.items()]
+    try:
+        for buffers, name, it in own:
+            buffers[name] = None if it is None else it.clone()
+        yield
+    finally:
+        for buffers, name, it in own:
+            buffers[name] = it
 
 
 class _Tape(TorchFunctionMode):  # type: ignore[misc]
@@ -96,7 +108,8 @@ class PerPerson:
     """Evaluates `model` at given values of its trainable parameters. The model itself is never called."""
 
     def __init__(self, model: Any, loss: Any, score: Any, device: Any) -> None:
-        self._model, self._loss, self._score = (_on(device, each) for each in (model, loss, score))
+        with GLOBALS:  # No other thread is then inside a call on people.
+            self._model, self._loss, self._score = (_on(device, each) for each in (model, loss, score))
         for layer in self._model.modules():
             if isinstance(layer, _NormBase) and layer.track_running_stats:
                 layer.eval()  # Its statistics are never updated, so it trains as it will be used.
@@ -132,11 +145,14 @@ class PerPerson:
 
     def try_on(self, weights: Tensors, people: People, source: RandomSource) -> None:
         """Take each one's gradient and score, and let their errors out."""
-        mode = _Shunning(self._original)
-        # The hook is for a scripted layer, whose operations no mode sees.
-        with drawing(source, self._generators), mode, register_module_forward_pre_hook(mode.check):
-            for group, alone in itertools.product(people.groups, (self._gradient_alone, self._score_alone)):
-                alone(weights, group.one(0, self._device))
+        original, calls = self._original, (self._gradient_alone, self._score_alone)
+        own = (*original.modules(), *original.parameters(), *original.buffers())
+        with drawing(source, self._generators), _with_spare_buffers(original):
+            mode = _Shunning(*own, *original.buffers())
+            # The hook is for a scripted layer, whose operations no mode sees.
+            with mode, register_module_forward_pre_hook(mode.check):
+                for group, alone in itertools.product(people.groups, calls):
+                    alone(weights, group.one(0, self._device))
 
     @torch.enable_grad()  # type: ignore[untyped-decorator]
     def _gradient_alone(self, weights: Tensors, rows: Rows) -> list[Factors]:
@@ -196,6 +212,7 @@ class PerPerson:
         restart: Callable[[], None],
     ) -> Iterator[Any]:
         """What `together` gives for each chunk. Where it raises, smaller chunks find those who are the cause."""
+        together, alone = map(_with_spare_buffers(self._original), (together, alone))
 
         def of_chunk(group: Group, members: NDArray[np.intp]) -> Iterator[Any]:
             restart()

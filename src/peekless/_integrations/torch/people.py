@@ -115,7 +115,10 @@ def _dense(leaf: Any) -> Any:
     tensor = torch.as_tensor(leaf).detach()
     if tensor.is_nested or tensor.is_quantized:
         raise TypeError
-    return tensor.to_dense().to("cpu", copy=True)
+    dense = tensor.to_dense().to("cpu", copy=True)
+    if type(dense) is not torch.Tensor:
+        torch.stack([torch.zeros(dense.shape, dtype=dense.dtype), dense])
+    return dense
 
 
 def _grouped(rows_of: dict[bytes, Any], layouts: list[Any]) -> People:
