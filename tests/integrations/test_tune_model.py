@@ -163,6 +163,14 @@ def test_a_sparse_row_is_read_as_dense_and_no_kind_of_tensor_stops_the_reading(s
     assert torch.allclose(sums[0][0], sums[1][0], atol=1e-4)
 
 
+def test_rows_of_unrelated_kinds_of_tensor_are_all_read(sums):
+    model, draw, _ = models.case("mlp")
+    rows = [draw(1) for _ in range(4)]
+    for given in rows, [(x.as_subclass(type("Own", (torch.Tensor,), {})), y) for x, y in rows]:
+        trainer_of(model, given, range(4)).train(ONE_STEP, NOISE)
+    assert torch.allclose(sums[0][0], sums[1][0], atol=1e-4)
+
+
 def summed_under_one_key(sums, model, rows, people, **terms):
     with recording_usage(RandomSource.keyed(b"key"), []):
         trainer_of(model, rows, people, **terms).train(ONE_STEP, NOISE)

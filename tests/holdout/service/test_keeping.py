@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.metrics import accuracy_score, top_k_accuracy_score
 
 from peekless import Holdout, InputError
-from peekless._holdout.service import keeping
+from peekless._holdout.service import keeping, measuring
 from peekless._tables.columns import scores
 from tests.inner import as_team, vault_of
 
@@ -185,3 +185,17 @@ def test_a_run_with_too_many_repeats_to_store_fails_whether_or_not_it_would_win(
         return holdout.submit(lambda ids: {id: [score] * (repeats if id == ids[0] else 1) for id in ids})
 
     assert run(50).failed and not run(20).failed
+
+
+@pytest.mark.filterwarnings("ignore::peekless.PeeklessWarning")
+@pytest.mark.parametrize("right", [0, 900])
+def test_so_does_one_whose_texts_are_too_long(right, monkeypatch):
+    monkeypatch.setattr(measuring, "_MOST_BYTES_OF_TEXTS", 50_000)
+    labels = np.array([f"word{row}" for row in range(1000)])
+    holdout = Holdout.create(None, labels=labels, classes="text")
+    holdout.submit(np.where(np.arange(1000) < 500, labels, "other"))
+
+    def run(length):
+        return holdout.submit(lambda ids: [labels[id] if id < right else "x" * length for id in ids])
+
+    assert run(60_000).failed and not run(10).failed

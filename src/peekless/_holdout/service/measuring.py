@@ -1,5 +1,6 @@
 """The models of one question: read, or run, and measured on each kind of row."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,7 @@ from peekless._tables.solution import DEV, SCORED
 from peekless._tables.values import Categories, Values, serves
 
 _MOST_FAULTS = 10
+_MOST_BYTES_OF_TEXTS = 400_000_000  # for the dev rows, and again for the scored ones. SQLite takes 1 GB.
 
 
 @dataclass(repr=False)
@@ -123,8 +125,7 @@ class Measuring:
             if (form := self.stored_form) is not None:
                 parts = {SCORED: values} | ({} if model.predictions is None else {DEV: model.predictions})
                 # Only a winner is stored, so a size that cannot be must fail before it is known who wins (H24).
-                repeated = [it for it in parts.values() if isinstance(it, np.ndarray) and it.ndim == 3]
-                if any(are_too_many(columns.count, *it.shape[1:]) for it in repeated):
+                if any(_is_too_large(it, columns.count) for it in parts.values()):
                     return False
                 model.predictions = columns.scattered(
                     {usage: self._as(form, it) for usage, it in parts.items()}
@@ -170,6 +171,13 @@ class Measuring:
 def form_of_a_run(scoring: Scoring, is_baseline: bool) -> Form:
     """It is public, so that no later refusal tells in which form a run answered on the scored rows."""
     return scoring.settings.layout.expects if is_baseline else scoring.metric.expects
+
+
+def _is_too_large(part: Values, rows: int) -> bool:
+    """Whether what a run chose, its texts or its repeats, could keep a column of so many rows from being stored."""
+    if isinstance(part, Categories):
+        return len(json.dumps(list(part.texts))) > _MOST_BYTES_OF_TEXTS
+    return part.ndim == 3 and are_too_many(rows, *part.shape[1:])
 
 
 def _utility(model: Model) -> Fraction | float:

@@ -118,7 +118,7 @@ def _dense(leaf: Any) -> Any:
     dense = tensor.to_dense().to("cpu", copy=True)
     if type(dense) is not torch.Tensor:
         torch.stack([torch.zeros(dense.shape, dtype=dense.dtype), dense])
-    return dense
+    return dense.as_subclass(torch.Tensor)
 
 
 def _grouped(rows_of: dict[bytes, Any], layouts: list[Any]) -> People:
