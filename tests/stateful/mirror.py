@@ -74,8 +74,8 @@ class Mirror:
         rows = np.union1d(self.scored, self.dev) if form in RUNS else np.arange(self.count)
         return Entry(name, model, rows, number, form, team)
 
-    def table_of(self, model):
-        return self.population.predictions(model, np.arange(self.count))
+    def table_of(self, model, with_later_rows=False):
+        return self.population.predictions(model, np.arange(len(model) if with_later_rows else self.count))
 
     def learn_split(self, site):
         """A function of ids is told the scored ones. That is a charged question, so it is put to a copy."""

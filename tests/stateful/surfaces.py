@@ -145,8 +145,10 @@ class Site:
 
     def ask(self, question, table_of):
         """The answer, as JSON has it. `table_of` turns a model into its table."""
+        # A candidate is stored, and may be run on rows that are added later.
+        own = {"with_later_rows": True} if question.form == "candidate" else {}
         given = {
-            name: source(question.recast(table_of(model)), question.form, self.files / name)
+            name: source(question.recast(table_of(model, **own)), question.form, self.files / name)
             for name, model in question.models.items()
         }
         options = dict(question.options)
