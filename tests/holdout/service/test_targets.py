@@ -67,7 +67,7 @@ def test_classes_serve_the_metrics_of_classes_alone():
     holdout.set_baseline("hard", names[LABELS])
     with pytest.raises(InputError):
         holdout.estimate(names[LABELS], metric="log_loss")
-    with pytest.raises(InputError, match="holds classes"):
+    with pytest.raises(InputError, match="lacks the probabilities"):
         holdout.compare(CHANCES, against="hard", metric="log_loss")
     backwards = Holdout.create(None, labels=LABELS, classes=[1, 0], other_metrics=["log_loss"])
     assert backwards.submit(pd.DataFrame(np.eye(2)[LABELS], columns=["p0", "p1"])).best_score == 1
