@@ -45,4 +45,4 @@ def thaw(walk, name, folders):
         mirror.led[row.team].append(entry)
     if name == "vault-1/classes":
         mirror.corrections[57], mirror.is_open_ended = _ANIMALS.index("eel"), True
-        mirror.most_bits = 40
+        mirror.most_bits = 35  # It retires at 44, less the dearest claim of whoever asks next.
