@@ -9,7 +9,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import accuracy_score, top_k_accuracy_score
 
-from peekless import Holdout, InputError
+from peekless import Holdout, InputError, Rule
 from peekless._holdout.service import keeping, measuring
 from peekless._tables.columns import scores
 from tests.inner import as_team, vault_of
@@ -199,3 +199,12 @@ def test_so_does_one_whose_texts_are_too_long(right, monkeypatch):
         return holdout.submit(lambda ids: [labels[id] if id < right else "x" * length for id in ids])
 
     assert run(60_000).failed and not run(10).failed
+
+
+def test_a_gate_names_its_first_baselines_version_after_a_rule_on_the_leader_and_so_does_its_retry():
+    holdout, scores = Holdout.create(None, items=4000, binary=True), np.arange(4000) % 2
+    holdout.submit(scores)
+    for _ in range(2):
+        holdout.set_baseline("prod", scores)
+    rules = [Rule(beats="leader"), Rule(beats="prod")]
+    assert [holdout.gate(scores, rules=rules, key="once").baseline_version for _ in range(2)] == [2, 2]

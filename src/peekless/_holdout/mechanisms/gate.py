@@ -136,7 +136,9 @@ class Gate(Question):
                 failed_rule = outcome[0] if len(self.conditions) > 1 else 0
                 account = self._after_naming(account, failed_rule)
             low, high = self._claim(scoring, passed, scoring.log_level(account.bits))
-        versions = (it.baseline_version for it in self.conditions if it.baseline is not None)
+        versions = (
+            it.baseline_version for it in self.conditions if it.baseline_version
+        )  # A leader has none.
         return account, GateAnswer(
             passed,
             self.certify,
